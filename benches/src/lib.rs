@@ -1,0 +1,1 @@
+//! Benchmarks of sparsid and its peers.

@@ -1,0 +1,1 @@
+//! Sparse-representation classification of vectors.

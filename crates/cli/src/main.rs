@@ -1,0 +1,3 @@
+//! The sparsid command line.
+
+fn main() {}

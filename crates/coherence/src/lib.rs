@@ -1,0 +1,1 @@
+//! Mutual coherence, row coherence, spectral norm and the Welch bound.

@@ -1,0 +1,1 @@
+//! Labelled samples from files, splits and rendered faces.

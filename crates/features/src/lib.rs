@@ -1,0 +1,1 @@
+//! Pixel and Gabor features of grey face images.

@@ -1,0 +1,1 @@
+//! Random, optimised and learned linear projections for sparse classification.

@@ -1,0 +1,1 @@
+//! Fast, exact sparse solvers: lasso homotopy, OMP and FMP.

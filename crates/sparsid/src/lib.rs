@@ -1,0 +1,1 @@
+//! Face recognition by sparse representation.
