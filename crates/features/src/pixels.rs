@@ -1,0 +1,50 @@
+use crate::{Error, Extractor, Gray, Result, resize::resize};
+
+/// The image itself at a fixed size, row after row, from 0 (black) to 1 (white).
+///
+/// Enlarging is bilinear. Shrinking widens the same tent filter to the new pixel pitch, so that
+/// fine patterns average out and do not alias.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pixels {
+    width: usize,
+    height: usize,
+}
+
+impl Pixels {
+    /// The longest side that an image can be resized to.
+    pub const MAX_SIDE: usize = 4096;
+
+    /// Resizes every image to `width × height`, whatever its shape.
+    pub fn new(width: usize, height: usize) -> Result<Self> {
+        if [width, height]
+            .iter()
+            .all(|side| (1..=Self::MAX_SIDE).contains(side))
+        {
+            Ok(Self { width, height })
+        } else {
+            Err(Error::Size { width, height })
+        }
+    }
+
+    /// The width after resizing.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The height after resizing.
+    pub fn height(&self) -> usize {
+        self.height
+    }
+}
+
+impl Extractor for Pixels {
+    fn dim(&self) -> usize {
+        self.width * self.height
+    }
+
+    fn extract(&self, image: Gray<'_>, out: &mut [f32]) -> Result<()> {
+        Error::check_output(out, self.dim())?;
+        resize(image, self.width, self.height, out);
+        Ok(())
+    }
+}
