@@ -1,0 +1,57 @@
+//! What the file names of public face sets mean.
+
+use std::path::Path;
+
+/// Yale B's 64 lightings as (azimuth, elevation), in the order in which they were captured.
+/// Its own `.info` files are incomplete for ten subjects and misspelt for another.
+#[rustfmt::skip]
+const YALE_B_LIGHTINGS: [(i16, i16); 64] = [
+    (0, 0), (10, -20), (20, -10), (25, 0), (20, 10), (15, 20), (0, 20), (-15, 20),
+    (-20, 10), (-25, 0), (-20, -10), (-10, -20), (0, -20), (50, -40), (60, -20), (70, 0),
+    (60, 20), (70, 45), (35, 65), (-35, 65), (-70, 45), (-60, 20), (-70, 0), (-60, -20),
+    (-50, -40), (-130, 20), (-110, 15), (-120, 0), (-110, -20), (130, 20), (110, 15), (120, 0),
+    (110, -20), (-70, -35), (-85, -20), (-95, 0), (-85, 20), (-110, 40), (-110, 65), (0, 90),
+    (110, 65), (110, 40), (85, 20), (95, 0), (85, -20), (70, -35), (-20, -40), (-35, -20),
+    (-50, 0), (-35, 15), (-35, 40), (0, 45), (35, 40), (35, 15), (50, 0), (35, -20),
+    (20, -40), (0, -35), (-5, -10), (-10, 0), (-5, 10), (5, 10), (10, 0), (5, -10),
+];
+
+fn file_name(path: &Path) -> Option<&str> {
+    path.file_name()?.to_str()
+}
+
+/// Whether this is one of Yale B's unlit frames or corrupt captures, which are not samples.
+pub(crate) fn is_yale_b_extra(path: &Path) -> bool {
+    file_name(path).is_some_and(|name| {
+        name.starts_with("yaleB") && (name.contains("_Ambient.") || name.ends_with(".bad"))
+    })
+}
+
+/// The pose and capture position of a file named like `yaleB01_P00A-035E+15.pgm`.
+pub(crate) fn yale_b_position(path: &Path) -> Option<(u8, usize)> {
+    let (_, rest) = path
+        .file_stem()?
+        .to_str()?
+        .strip_prefix("yaleB")?
+        .split_once("_P")?;
+    let (pose, rest) = rest.split_once('A')?;
+    let (azimuth, elevation) = rest.split_once('E')?;
+    let lighting = (azimuth.parse().ok()?, elevation.parse().ok()?);
+    let position = YALE_B_LIGHTINGS
+        .iter()
+        .position(|&known| known == lighting)?;
+    Some((pose.parse().ok()?, position))
+}
+
+/// The person in a flat set's file: `m-001` in AR's `M-001-01.bmp`, `subject01` in Yale A's `subject01.sad`.
+pub(crate) fn person_in_file_name(path: &Path) -> Option<String> {
+    let name = file_name(path)?.split('.').next()?.to_ascii_lowercase();
+    let number = |text: &str| text.parse::<u16>().is_ok();
+    match *name.split('-').collect::<Vec<_>>() {
+        [sex @ ("m" | "w"), person, shot] if number(person) && number(shot) => {
+            Some(format!("{sex}-{person}"))
+        }
+        [subject] if subject.strip_prefix("subject").is_some_and(number) => Some(name),
+        _ => None,
+    }
+}
