@@ -7,6 +7,7 @@ mod format;
 mod labels;
 mod layouts;
 pub mod limits;
+mod render;
 mod split;
 mod walk;
 
@@ -15,6 +16,7 @@ pub use error::{Error, Result};
 pub use folder::Folder;
 pub use format::is_photo;
 pub use labels::{Labels, clean_name};
+pub use render::Faces;
 pub use sparsid_features::GrayImage;
 pub use split::{Partition, Split};
 pub use walk::{Listing, Warning, list_photos};

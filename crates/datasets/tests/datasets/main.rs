@@ -1,5 +1,6 @@
 //! Tests of the readers, the splits and the renderer.
 
+mod faces;
 mod folders;
 mod splits;
 
