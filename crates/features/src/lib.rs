@@ -1,11 +1,13 @@
 #![doc = include_str!("../README.md")]
 
 mod error;
+mod gabor;
 mod gray;
 mod pixels;
 mod resize;
 
 pub use error::{Error, Result};
+pub use gabor::Gabor;
 pub use gray::{Gray, GrayImage, Rect};
 pub use pixels::Pixels;
 
