@@ -11,6 +11,7 @@ use unicode_normalization::UnicodeNormalization;
 pub struct Labels {
     names: Vec<String>,
     ids: Vec<usize>,
+    id_by_name: HashMap<String, usize>,
 }
 
 impl Labels {
@@ -28,21 +29,26 @@ impl Labels {
     pub fn name_of(&self, sample: usize) -> &str {
         &self.names[self.ids[sample]]
     }
+
+    /// Adds a sample of the class with this name.
+    pub fn push(&mut self, name: &str) {
+        let id = self
+            .id_by_name
+            .entry(clean_name(name))
+            .or_insert_with_key(|name| {
+                self.names.push(name.clone());
+                self.names.len() - 1
+            });
+        self.ids.push(*id);
+    }
 }
 
 impl<S: AsRef<str>> FromIterator<S> for Labels {
-    fn from_iter<I: IntoIterator<Item = S>>(samples: I) -> Self {
+    fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
         let mut labels = Self::default();
-        let mut known = HashMap::new();
-        for name in samples {
-            let id = known
-                .entry(clean_name(name.as_ref()))
-                .or_insert_with_key(|name| {
-                    labels.names.push(name.clone());
-                    labels.names.len() - 1
-                });
-            labels.ids.push(*id);
-        }
+        names
+            .into_iter()
+            .for_each(|name| labels.push(name.as_ref()));
         labels
     }
 }

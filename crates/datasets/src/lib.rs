@@ -1,25 +1,28 @@
 #![doc = include_str!("../README.md")]
 
-mod decode;
 mod error;
 mod folder;
-mod format;
 mod labels;
 mod layouts;
 pub mod limits;
+mod photo;
 mod render;
 mod split;
+mod table;
 mod walk;
+mod warning;
 
-pub use decode::{read_image, read_image_reduced};
 pub use error::{Error, Result};
 pub use folder::Folder;
-pub use format::is_photo;
+pub use image::RgbImage;
 pub use labels::{Labels, clean_name};
+pub use photo::{Photo, is_photo, read_image, read_image_reduced};
 pub use render::Faces;
 pub use sparsid_features::GrayImage;
 pub use split::{Partition, Split};
-pub use walk::{Listing, Warning, list_photos};
+pub use table::{Columns, Table, TableOptions};
+pub use walk::{Listing, list_photos};
+pub use warning::Warning;
 
 /// Labelled images in a stable order, decoded on demand.
 pub trait Dataset: Sync {

@@ -1,4 +1,4 @@
-//! The largest inputs that the readers accept.
+//! The largest inputs that the readers accept. Each is checked before memory is spent on it.
 
 use std::path::Path;
 
@@ -8,6 +8,12 @@ use crate::{Error, Result};
 pub const MAX_PIXELS: usize = 1 << 28;
 /// Photos in one folder, or rows in one table.
 pub const MAX_SAMPLES: usize = 1_000_000;
+/// Columns in one table.
+pub const MAX_DIMENSIONS: usize = 250_000;
+/// Rows times columns in one table, which then takes 4 GB.
+pub const MAX_VALUES: usize = 1_000_000_000;
+/// Bytes in one CSV, TSV or LIBSVM file.
+pub const MAX_TEXT_BYTES: usize = 2_000_000_000;
 
 /// Refuses a file that holds more than `limit` of `what`.
 pub(crate) fn check(path: &Path, what: &'static str, count: usize, limit: usize) -> Result<()> {
@@ -19,4 +25,16 @@ pub(crate) fn check(path: &Path, what: &'static str, count: usize, limit: usize)
         });
     }
     Ok(())
+}
+
+/// Refuses a table of too many rows, columns or both.
+pub(crate) fn check_shape(path: &Path, rows: usize, columns: usize) -> Result<()> {
+    check(path, "rows", rows, MAX_SAMPLES)?;
+    check(path, "columns", columns, MAX_DIMENSIONS)?;
+    check(
+        path,
+        "values (rows times columns)",
+        rows.saturating_mul(columns),
+        MAX_VALUES,
+    )
 }

@@ -3,13 +3,13 @@
 use std::{
     collections::HashSet,
     ffi::OsStr,
-    fmt, io,
+    io,
     path::{Path, PathBuf},
 };
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{Error, Result, format::is_photo, layouts, limits};
+use crate::{Error, Result, Warning, is_photo, layouts, limits};
 
 /// Folders that operating systems and file servers leave behind, often full of thumbnails.
 const SYSTEM_FOLDERS: [&str; 4] = [
@@ -28,34 +28,6 @@ pub struct Listing {
     pub warnings: Vec<Warning>,
     /// The folders directly under the root.
     pub(crate) folders: Vec<PathBuf>,
-}
-
-/// Something odd in a folder that does not stop it from being read.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Warning {
-    /// A link to nothing, which may have been a folder of photos.
-    BrokenLink(PathBuf),
-    /// A person's folder without a photo.
-    NoPhotos(PathBuf),
-    /// A photo beside the people's folders, which has no name to go by.
-    Stray(PathBuf),
-    /// The only person's folder holds nothing but folders, which may be the real people.
-    Wrapper(PathBuf),
-}
-
-impl fmt::Display for Warning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (path, text) = match self {
-            Self::BrokenLink(path) => (path, "skipped a link that leads nowhere"),
-            Self::NoPhotos(path) => (path, "skipped a folder with no photos"),
-            Self::Stray(path) => (path, "skipped a photo that is in no person's folder"),
-            Self::Wrapper(path) => (
-                path,
-                "read as one person; if its sub-folders are the people, name it instead",
-            ),
-        };
-        write!(f, "{}: {text}", path.display())
-    }
 }
 
 /// Lists the photos under `root` at any depth, following links and skipping clutter.

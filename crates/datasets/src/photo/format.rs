@@ -1,0 +1,74 @@
+//! Telling photos from other files, and one format from another.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader},
+    path::Path,
+};
+
+use image::{ImageFormat, ImageReader};
+
+use super::Codec;
+
+/// Extensions that promise a photo, including formats that we can only name in an error.
+const PHOTO_EXTENSIONS: [&str; 20] = [
+    "jpg", "jpeg", "jpe", "jfif", "png", "pgm", "ppm", "pbm", "pnm", "bmp", "gif", "tif", "tiff",
+    "webp", "heic", "heif", "hif", "avif", "jxl", "jp2",
+];
+
+/// Whether a file's extension or content says that it is a photo.
+pub fn is_photo(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    PHOTO_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+        // A file that will not open might be a photo, and must not be dropped unnoticed.
+        || has_photo_content(path).unwrap_or_else(|_| path.exists())
+}
+
+fn has_photo_content(path: &Path) -> io::Result<bool> {
+    let mut file = BufReader::new(File::open(path)?);
+    let start = file.fill_buf()?;
+    Ok(match image::guess_format(start) {
+        // Ordinary text can begin with "BM" or "P1".
+        Ok(format @ (ImageFormat::Bmp | ImageFormat::Pnm)) => {
+            ImageReader::with_format(file, format)
+                .into_dimensions()
+                .is_ok()
+        }
+        Ok(format) if format.reading_enabled() => true,
+        _ => heif_kind(start).is_some(),
+    })
+}
+
+/// The codec for a file that starts with these bytes, or why there is none.
+pub(super) fn codec(start: &[u8]) -> Result<Codec, String> {
+    match (heif_kind(start), image::guess_format(start)) {
+        #[cfg(feature = "heif")]
+        (Some(_), _) => Ok(Codec::Heif),
+        #[cfg(not(feature = "heif"))]
+        (Some(kind), _) => Err(format!(
+            "{kind} images need the cargo feature `heif`, which this build lacks; \
+             reinstall with `--features heif`, or convert the photo to JPEG"
+        )),
+        (None, Ok(ImageFormat::Jpeg)) => Ok(Codec::Jpeg),
+        (None, Ok(format)) if format.reading_enabled() => Ok(Codec::Other(format)),
+        _ if start.is_empty() => Err("the file is empty".into()),
+        _ => Err("not a JPEG, PNG, PGM, BMP, GIF, TIFF or WebP image".into()),
+    }
+}
+
+/// "HEIC" or "AVIF", if the file's first box lists such a brand. Videos have the same box.
+fn heif_kind(start: &[u8]) -> Option<&'static str> {
+    let [size, kind, brands @ ..] = start.as_chunks::<4>().0 else {
+        return None;
+    };
+    let count = (u32::from_be_bytes(*size) as usize / 4).saturating_sub(2);
+    brands
+        .iter()
+        .take(count)
+        .filter(|_| kind == b"ftyp")
+        .find_map(|brand| match brand {
+            b"avif" | b"avis" => Some("AVIF"),
+            b"heic" | b"heix" | b"hevc" | b"hevx" => Some("HEIC"),
+            _ => None,
+        })
+}

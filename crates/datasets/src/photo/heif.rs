@@ -1,0 +1,44 @@
+//! HEIC and AVIF, through libheif, which also turns the picture upright.
+
+use std::{
+    fs::File,
+    io::{BufReader, Seek},
+};
+
+use image::{DynamicImage, RgbaImage, metadata::Orientation};
+use libheif_rs::{ColorSpace, HeifContext, LibHeif, RgbChroma, StreamReader};
+
+use super::{Decoded, Header};
+
+fn context(file: &mut BufReader<File>) -> Decoded<HeifContext<'_>> {
+    let size = file.get_ref().metadata()?.len();
+    file.rewind()?;
+    Ok(HeifContext::read_from_reader(Box::new(StreamReader::new(
+        file, size,
+    )))?)
+}
+
+pub(super) fn header(file: &mut BufReader<File>) -> Decoded<Header> {
+    let context = context(file)?;
+    let handle = context.primary_image_handle()?;
+    let (width, height) = (handle.width() as usize, handle.height() as usize);
+    Ok(Header {
+        width,
+        height,
+        orientation: Orientation::NoTransforms,
+    })
+}
+
+pub(super) fn decode(file: &mut BufReader<File>) -> Decoded<DynamicImage> {
+    let library = LibHeif::new_checked()?;
+    let context = context(file)?;
+    let handle = context.primary_image_handle()?;
+    let image = library.decode(&handle, ColorSpace::Rgb(RgbChroma::Rgba), None)?;
+    let plane = image.planes().interleaved.ok_or("no pixels")?;
+    let rows = plane
+        .data
+        .chunks(plane.stride)
+        .map(|row| &row[..4 * plane.width as usize]);
+    let image = RgbaImage::from_raw(plane.width, plane.height, rows.collect::<Vec<_>>().concat());
+    Ok(image.ok_or("too few pixels")?.into())
+}

@@ -1,0 +1,79 @@
+//! JPEG, shrunk while it is decoded.
+
+use std::io::{BufRead, Read, Seek};
+
+use image::{DynamicImage, ImageBuffer, metadata::Orientation};
+use zune_jpeg::{
+    JpegDecoder,
+    zune_core::{
+        bytestream::ZCursor,
+        colorspace::ColorSpace,
+        options::{DecoderOptions, JpegScale},
+    },
+};
+
+use super::{Decoded, Header};
+
+/// The pixel limit is ours to check, and a panorama is wider than the decoder's default.
+fn options() -> DecoderOptions {
+    DecoderOptions::default()
+        .set_max_width(usize::MAX)
+        .set_max_height(usize::MAX)
+}
+
+pub(super) fn header(file: impl BufRead + Seek) -> Decoded<Header> {
+    let mut decoder = JpegDecoder::new_with_options(file, options().set_strict_mode(false));
+    decoder.decode_headers()?;
+    let (width, height) = decoder.output_dimensions().ok_or("no frame header")?;
+    let orientation = decoder
+        .exif()
+        .and_then(|exif| Orientation::from_exif_chunk(exif));
+    Ok(Header {
+        width,
+        height,
+        orientation: orientation.unwrap_or(Orientation::NoTransforms),
+    })
+}
+
+pub(super) fn decode(mut file: impl Read, factor: usize, color: bool) -> Decoded<DynamicImage> {
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    // Webcams leave out the marker that ends the file.
+    bytes.extend([0xff, 0xd9]);
+    // Cameras leave harmless junk between headers, so those are read leniently. The scans are
+    // not: a lenient decoder fills what is missing with grey and calls it a success.
+    let lenient = options().set_strict_mode(false);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&bytes), lenient);
+    decoder.decode_headers()?;
+    let has_luma = matches!(
+        decoder.input_colorspace(),
+        Some(ColorSpace::YCbCr | ColorSpace::Luma)
+    );
+    let output = if has_luma && !color {
+        ColorSpace::Luma
+    } else {
+        ColorSpace::RGB
+    };
+    let scales = [JpegScale::Half, JpegScale::Quarter, JpegScale::Eighth];
+    let scale = scales
+        .into_iter()
+        .find(|scale| scale.denominator() == factor);
+    let strict = options().set_strict_mode(true);
+    decoder.set_options(strict.jpeg_set_out_colorspace(output).jpeg_set_scale(scale));
+
+    let pixels = decoder
+        .decode()
+        .map_err(|error| match error.is_recoverable_eof() {
+            true => "the file is cut short".to_owned(),
+            false => error.to_string(),
+        })?;
+    let (width, height) = decoder.output_dimensions().ok_or("no frame header")?;
+    let (width, height) = (width as u32, height as u32);
+    let image = match output {
+        ColorSpace::Luma => {
+            ImageBuffer::from_raw(width, height, pixels).map(DynamicImage::ImageLuma8)
+        }
+        _ => ImageBuffer::from_raw(width, height, pixels).map(DynamicImage::ImageRgb8),
+    };
+    Ok(image.ok_or("too few pixels")?)
+}

@@ -1,0 +1,101 @@
+//! CSV, TSV and their kin, as programs and spreadsheets save them.
+
+use csv::StringRecord;
+
+use super::{
+    Table, TableOptions,
+    columns::{Roles, is_known_header},
+    numbers::{self, Numbers},
+    sheet::{self, Sheet},
+    text::{NOT_UTF8, Text},
+};
+use crate::{Error, Labels, Result, limits};
+
+pub(super) fn read(text: &Text, options: &TableOptions) -> Result<Table> {
+    let fail = |reason: String| Error::content(text.path, reason);
+    // A row far too wide is refused before it is split into cells.
+    let cells = |line: &str| line.matches([',', ';', '\t', '|', ' ']).count() / 8;
+    limits::check_shape(
+        text.path,
+        0,
+        text.opening
+            .split(['\n', '\r'])
+            .map(cells)
+            .max()
+            .unwrap_or(0),
+    )?;
+    let sheet = Sheet::recognise(&text.opening, |cells| is_known_header(cells, options))
+        .ok_or_else(|| fail("no rows of numbers".into()))?;
+    let roles = Roles::assign(text.path, &sheet, options)?;
+    let dim = roles.features.len();
+    let mut numbers = Numbers::with_capacity(text.count_rows(dim)? * dim);
+    let mut labels = Labels::default();
+
+    let mut reader = sheet::reader(text.reader()?, sheet.delimiter);
+    for record in reader.byte_records().take(sheet.preamble) {
+        record.map_err(|error| fail(error.to_string()))?;
+    }
+    let (mut record, mut rows) = (StringRecord::new(), 0);
+    while reader
+        .read_record(&mut record)
+        .map_err(|error| fail(explain(error, rows + 1)))?
+    {
+        let cells: Vec<_> = sheet::cells(&record, sheet.delimiter).collect();
+        // Files that were joined end to end repeat their header.
+        let is_header = sheet.header.as_ref().is_some_and(|header| *header == cells)
+            && cells.iter().any(|cell| numbers::parse(cell).is_none());
+        if is_header || cells.iter().all(|cell| cell.is_empty()) {
+            continue;
+        }
+        rows += 1;
+        limits::check_shape(text.path, rows, dim)?;
+        let cell = |column: usize| cells.get(column).copied().unwrap_or_default();
+        let place = |column: usize| {
+            let name = sheet.header.as_ref().and_then(|names| names.get(column));
+            match name.filter(|name| !name.is_empty()) {
+                Some(name) => format!("row {rows}, column `{name}`"),
+                None => format!("row {rows}, column {}", column + 1),
+            }
+        };
+
+        let mut outside = roles.blank.iter().copied().chain(roles.width..cells.len());
+        if let Some(column) = outside.find(|&column| !cell(column).is_empty()) {
+            return Err(fail(format!(
+                "{}: `{}` is under no heading; is there a stray `{}` in the row?",
+                place(column),
+                cell(column),
+                char::from(sheet.delimiter).escape_default(),
+            )));
+        }
+        for &column in &roles.features {
+            numbers.push(cell(column), || place(column)).map_err(fail)?;
+        }
+        match roles.label.map(|column| (column, cell(column))) {
+            Some((column, "")) => {
+                return Err(fail(format!("{}: the cell is empty", place(column))));
+            }
+            Some((_, label)) => labels.push(label),
+            None => {}
+        }
+    }
+
+    // Spreadsheets turn to semicolons because the comma is their decimal mark.
+    let values = numbers
+        .finish(if sheet.delimiter == b';' { ',' } else { '.' })
+        .map_err(fail)?;
+    Ok(Table {
+        columns: roles.columns,
+        values,
+        labels,
+        warnings: roles.warnings,
+    })
+}
+
+fn explain(error: csv::Error, row: usize) -> String {
+    match error.kind() {
+        csv::ErrorKind::Utf8 { err, .. } => {
+            format!("row {row}, column {}: {NOT_UTF8}", err.field() + 1)
+        }
+        _ => error.to_string(),
+    }
+}

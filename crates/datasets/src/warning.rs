@@ -1,0 +1,24 @@
+//! What is odd in the data, but does not stop it from being read.
+
+use std::path::PathBuf;
+
+/// Something left out or suspicious, which the user should be told.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Warning {
+    /// A link to nothing, which may have been a folder of photos.
+    #[error("{0}: skipped a link that leads nowhere")]
+    BrokenLink(PathBuf),
+    /// A person's folder without a photo.
+    #[error("{0}: skipped a folder with no photos")]
+    NoPhotos(PathBuf),
+    /// A photo beside the people's folders, which has no name to go by.
+    #[error("{0}: skipped a photo that is in no person's folder")]
+    Stray(PathBuf),
+    /// The only person's folder holds nothing but folders, which may be the real people.
+    #[error("{0}: read as one person; if its sub-folders are the people, give this folder instead")]
+    Wrapper(PathBuf),
+    /// A table's column, counted from 1, that numbers or names the rows and so is no feature.
+    #[error("{0}: skipped column {1}, which looks like row numbers")]
+    RowNumbers(PathBuf, usize),
+}
