@@ -1,0 +1,82 @@
+//! What a solver returns.
+
+use crate::Real;
+
+/// A sparse code x with y ≈ Ax, for the atoms as the caller gave them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Code<T> {
+    /// The atoms with a non-zero coefficient, unsorted. OMP lists them in the order chosen.
+    pub support: Vec<usize>,
+    /// Their coefficients.
+    pub values: Vec<T>,
+    /// ‖y − Ax‖₂.
+    pub residual_norm: T,
+    /// The λ at which a homotopy's code is the lasso solution. 0 for OMP and FMP.
+    pub penalty: T,
+    /// Path segments for homotopy, iterations for OMP and FMP.
+    pub steps: usize,
+    /// Why the solver stopped.
+    pub stop: Stop,
+}
+
+impl<T: Real> Code<T> {
+    /// Each atom of the support with its coefficient.
+    pub fn iter(&self) -> impl Iterator<Item = (usize, T)> + '_ {
+        self.support
+            .iter()
+            .copied()
+            .zip(self.values.iter().copied())
+    }
+
+    /// The coefficients of all `atoms` atoms.
+    ///
+    /// # Panics
+    /// If `atoms` is too few to hold the support.
+    pub fn to_dense(&self, atoms: usize) -> Vec<T> {
+        let mut dense = vec![T::ZERO; atoms];
+        for (atom, value) in self.iter() {
+            dense[atom] = value;
+        }
+        dense
+    }
+}
+
+/// Why a solver stopped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Stop {
+    /// The path reached the penalty λ.
+    Penalty,
+    /// The residual is within its bound.
+    Residual,
+    /// The code's ℓ1 norm reached its bound.
+    L1Norm,
+    /// The code has as many atoms as it may.
+    Atoms,
+    /// No atom can lower the residual: the code is a least-squares fit, and the bound or the
+    /// number of atoms that was asked for is out of reach.
+    LeastSquares,
+    /// FMP's residual stopped falling.
+    Plateau,
+    /// FMP used all its iterations.
+    Iterations,
+    /// The solver stopped short, because the problem is too ill-conditioned for the float type.
+    /// The code is its last estimate.
+    #[default]
+    Stalled,
+}
+
+impl Stop {
+    /// The variant's name in snake case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Penalty => "penalty",
+            Self::Residual => "residual",
+            Self::L1Norm => "l1_norm",
+            Self::Atoms => "atoms",
+            Self::LeastSquares => "least_squares",
+            Self::Plateau => "plateau",
+            Self::Iterations => "iterations",
+            Self::Stalled => "stalled",
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! FMP's explicit inverse, kept by block Schur–Banachiewicz updates.
+//!
+//! For M = [A B; Bᵀ D], with U = A⁻¹B and the Schur complement S = D − BᵀU,
+//!
+//! ```text
+//! forward:  M⁻¹ = [A⁻¹ 0; 0 0] + [U; −I]·S⁻¹·[U; −I]ᵀ
+//! reverse:  A⁻¹ = N₁₁ − N₁₂·N₂₂⁻¹·N₂₁,  where N = M⁻¹
+//! ```
+//!
+//! Both have the form ±C·K⁻¹·Cᵀ for a small K. Gaussian elimination on the columns of C turns that
+//! into a sum of outer products, and shows on the way which atoms add nothing to the span.
+
+use std::mem::take;
+
+use crate::storage::{Columns, Vector};
+use crate::{Dictionary, Real, SimdLevel};
+
+#[derive(Debug, Default)]
+pub(super) struct Inverse<T: Real> {
+    /// The support's Gram matrix, against which every solve is corrected.
+    gram: Columns<T>,
+    inverse: Columns<T>,
+    /// The columns of C.
+    block: Columns<T>,
+    column: Vector<T>,
+    solution: Vector<T>,
+    defect: Vector<T>,
+    correction: Vector<T>,
+    dependent: Vec<usize>,
+    pruned: bool,
+}
+
+impl<T: Real> Inverse<T> {
+    /// Empties the inverse, and makes room for `atoms` atoms.
+    pub fn reset(&mut self, atoms: usize) {
+        for matrix in [&mut self.gram, &mut self.inverse, &mut self.block] {
+            matrix.reset(0);
+            matrix.reserve(atoms, atoms);
+        }
+        for vector in [
+            &mut self.column,
+            &mut self.solution,
+            &mut self.defect,
+            &mut self.correction,
+        ] {
+            vector.reserve(atoms);
+        }
+        self.dependent.clear();
+        self.dependent.reserve(atoms);
+        self.pruned = false;
+    }
+
+    /// Whether the last call of `prune` removed anything.
+    pub fn was_pruned(&self) -> bool {
+        self.pruned
+    }
+
+    /// The forward update. Appends to the support those of `atoms` that widen its span.
+    pub fn join(&mut self, dictionary: &Dictionary<T>, support: &mut Vec<usize>, atoms: &[usize]) {
+        let (old, size) = (support.len(), support.len() + atoms.len());
+        support.extend(atoms);
+        self.gram.grow_rows(size);
+        for (place, &atom) in (old..).zip(atoms) {
+            dictionary.overlaps(self.gram.push(), atom, support);
+            self.column.assign(&self.gram.column(place)[..old]);
+            for (column, &overlap) in self.gram.iter_mut().zip(self.column.iter()) {
+                column[place] = overlap;
+            }
+        }
+        self.forward(dictionary.simd(), old);
+        while let Some(place) = self.dependent.pop() {
+            self.swap_remove(place);
+            support.swap_remove(place);
+        }
+    }
+
+    /// Extends the inverse from the first `old` atoms of the Gram matrix to all. Atoms that add
+    /// nothing keep a zero row and column, and are listed in `dependent`.
+    fn forward(&mut self, simd: SimdLevel, old: usize) {
+        let size = self.gram.len();
+        self.inverse.grow_rows(size);
+        self.inverse.resize(size);
+        self.block.reset(size);
+        self.dependent.clear();
+        let (mut column, mut solution) = (take(&mut self.column), take(&mut self.solution));
+        for place in old..size {
+            // A column of [U; −I], less its parts along the block's earlier columns.
+            column.assign(&self.gram.column(place)[..size]);
+            self.refined_product(simd, &mut solution, &column);
+            solution[place] = -T::ONE;
+            for earlier in 0..self.block.len() {
+                let earlier = self.block.column(earlier);
+                simd.add(
+                    solution.padded_mut(),
+                    simd.dot(earlier, column.padded()),
+                    earlier,
+                );
+            }
+            let pivot = -simd.dot(solution.padded(), column.padded());
+            let noise = T::epsilon() * simd.dot(solution.padded(), solution.padded());
+            // An explicit inverse needs a wider margin than a factor does.
+            if pivot > T::of(32.0) * noise {
+                simd.scale(solution.padded_mut(), pivot.sqrt().recip());
+                self.block.push().copy_from_slice(&solution);
+            } else {
+                self.dependent.push(place);
+            }
+        }
+        (self.column, self.solution) = (column, solution);
+        self.add_block(simd, T::ONE);
+    }
+
+    /// The reverse update. Removes the atoms at `places`, which descend; each time the last atom
+    /// takes the place.
+    pub fn prune(&mut self, simd: SimdLevel, places: &[usize]) {
+        let size = self.gram.len();
+        self.pruned = !places.is_empty();
+        self.block.reset(size);
+        for &place in places {
+            self.column.assign(&self.inverse.column(place)[..size]);
+            for earlier in 0..self.block.len() {
+                let earlier = self.block.column(earlier);
+                simd.add(self.column.padded_mut(), -earlier[place], earlier);
+            }
+            let pivot = self.column[place];
+            if pivot > T::ZERO {
+                simd.scale(self.column.padded_mut(), pivot.sqrt().recip());
+                self.block.push().copy_from_slice(&self.column);
+            }
+        }
+        self.add_block(simd, -T::ONE);
+        places.iter().for_each(|&place| self.swap_remove(place));
+    }
+
+    /// out ← G⁻¹·rhs. Rebuilds the inverse if it has drifted.
+    pub fn solve(&mut self, simd: SimdLevel, out: &mut Vector<T>, rhs: &Vector<T>) {
+        self.refined_product(simd, out, rhs);
+        // One correction squares the relative error, so the root of epsilon is all it can repair.
+        let repairable = T::epsilon().sqrt() * simd.largest(out.padded());
+        if simd.largest(self.correction.padded()) > repairable {
+            self.inverse.reset(0);
+            self.forward(simd, 0);
+            self.refined_product(simd, out, rhs);
+            self.correct(simd, out, rhs);
+        }
+    }
+
+    fn refined_product(&mut self, simd: SimdLevel, out: &mut Vector<T>, rhs: &Vector<T>) {
+        out.resize(rhs.len());
+        simd.combine(out.padded_mut(), &self.inverse, |i| i, rhs);
+        self.correct(simd, out, rhs);
+    }
+
+    /// One step of iterative refinement.
+    fn correct(&mut self, simd: SimdLevel, out: &mut Vector<T>, rhs: &Vector<T>) {
+        self.defect.resize(rhs.len());
+        self.correction.resize(rhs.len());
+        simd.combine(self.defect.padded_mut(), &self.gram, |i| i, out);
+        simd.mix(self.defect.padded_mut(), -T::ONE, T::ONE, rhs.padded());
+        simd.combine(
+            self.correction.padded_mut(),
+            &self.inverse,
+            |i| i,
+            &self.defect,
+        );
+        simd.add(out.padded_mut(), T::ONE, self.correction.padded());
+    }
+
+    fn add_block(&mut self, simd: SimdLevel, sign: T) {
+        for index in 0..self.block.len() {
+            let column = self.block.column(index);
+            simd.add_outer(&mut self.inverse, sign, column, column);
+        }
+    }
+
+    fn swap_remove(&mut self, place: usize) {
+        for matrix in [&mut self.gram, &mut self.inverse] {
+            matrix.swap_remove(place);
+            matrix.swap_remove_row(place);
+        }
+    }
+}

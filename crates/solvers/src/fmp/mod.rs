@@ -1,0 +1,268 @@
+//! Fast matching pursuit, after Abdel-Sayed, Khattab and Abu-Elyazeed.
+
+mod inverse;
+
+use crate::error::{check_fraction, check_non_negative};
+use crate::pursuit::{Pursuit, Rounds, usual_support};
+use crate::storage::Vector;
+use crate::{Dictionary, Real, Result, Stop, Workspace};
+use inverse::Inverse;
+
+/// Fast matching pursuit: add several atoms at a time, fit, and prune back to `k`.
+///
+/// Pruning can raise the residual, so the code is the best iterate, not always the last.
+///
+/// ```
+/// use sparsid_solvers::Fmp;
+///
+/// let as_in_the_paper = Fmp::new(32);
+/// let bolder = Fmp::new(32).alpha(0.5).beta(0.5).residual(0.05);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fmp {
+    k: usize,
+    alpha: f64,
+    beta: f64,
+    residual: Option<f64>,
+    min_gain: f64,
+}
+
+impl Fmp {
+    /// Keeps at most `k` atoms, and takes at most `k` iterations.
+    pub fn new(k: usize) -> Self {
+        Self {
+            k,
+            alpha: 0.7,
+            beta: 0.25,
+            residual: None,
+            min_gain: 1e-3,
+        }
+    }
+
+    /// An atom joins only if its correlation is at least `alpha` times the largest. Default 0.7.
+    pub fn alpha(self, alpha: f64) -> Self {
+        Self { alpha, ..self }
+    }
+
+    /// At most max(1, round(`beta`·k)) atoms join at a time. Default 0.25.
+    pub fn beta(self, beta: f64) -> Self {
+        Self { beta, ..self }
+    }
+
+    /// Stops once ‖y − Ax‖₂ ≤ `bound`: the paper's ε₁.
+    pub fn residual(self, bound: f64) -> Self {
+        Self {
+            residual: Some(bound),
+            ..self
+        }
+    }
+
+    /// Stops once an iteration that prunes lowers the residual's norm by less than this fraction of
+    /// it: the paper's ε₂, made independent of scale. Default 0.001.
+    pub fn min_gain(self, min_gain: f64) -> Self {
+        Self { min_gain, ..self }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct State<T: Real> {
+    inverse: Inverse<T>,
+    /// Atoms about to join, or places in the support about to be pruned.
+    chosen: Vec<usize>,
+    /// Aᵀy on the support.
+    targets: Vector<T>,
+    best_support: Vec<usize>,
+    best_values: Vector<T>,
+    best_residual: T,
+}
+
+impl<T: Real> Rounds<T> for Fmp {
+    fn check(&self, _: &Dictionary<T>) -> Result<()> {
+        check_fraction("alpha", self.alpha)?;
+        check_fraction("beta", self.beta)?;
+        check_non_negative("residual", self.residual.unwrap_or(0.0))?;
+        check_non_negative("min_gain", self.min_gain)
+    }
+
+    fn products(&self) -> usize {
+        self.k.min(10)
+    }
+
+    fn start(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {
+        let Workspace {
+            pursuit,
+            fmp: state,
+            ..
+        } = workspace;
+        let kept = usual_support(dictionary).min(self.k);
+        let atoms = kept + self.reduced_set().min(usual_support(dictionary));
+        pursuit.reserve(atoms);
+        state.inverse.reset(atoms);
+        state.chosen.clear();
+        state.chosen.reserve(dictionary.len());
+        state.targets.reserve(atoms);
+        state.best_support.clear();
+        state.best_support.reserve(atoms);
+        state.best_values.clear();
+        state.best_values.reserve(atoms);
+        state.best_residual = pursuit.residual_norm;
+    }
+
+    fn round(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) -> Option<Stop> {
+        let Workspace {
+            pursuit,
+            fmp: state,
+            ..
+        } = workspace;
+        let stop = self
+            .reached(pursuit)
+            .or_else(|| self.iterate(dictionary, pursuit, state));
+        match stop {
+            None => pursuit.query.assign(&pursuit.values),
+            Some(_) => {
+                pursuit.support.clone_from(&state.best_support);
+                pursuit.values.assign(&state.best_values);
+                pursuit.residual_norm = state.best_residual;
+            }
+        }
+        stop
+    }
+}
+
+impl Fmp {
+    fn iterate<T: Real>(
+        &self,
+        dictionary: &Dictionary<T>,
+        pursuit: &mut Pursuit<T>,
+        state: &mut State<T>,
+    ) -> Option<Stop> {
+        let before = pursuit.residual_norm;
+        if let Some(stop) = self.identify_support(dictionary, pursuit, state) {
+            return Some(stop);
+        }
+        state.estimate_signal(dictionary, pursuit);
+        let pruned = self.prune(dictionary, pursuit, state);
+        let after = pursuit.update_residual(dictionary);
+        pursuit.steps += 1;
+        if after < state.best_residual {
+            state.best_support.clone_from(&pursuit.support);
+            state.best_values.assign(&pursuit.values);
+            state.best_residual = after;
+        }
+        let plateau = pruned && before - after <= T::of(self.min_gain) * before;
+        self.reached(pursuit).or(plateau.then_some(Stop::Plateau))
+    }
+
+    fn reached<T: Real>(&self, pursuit: &Pursuit<T>) -> Option<Stop> {
+        if self
+            .residual
+            .is_some_and(|bound| pursuit.residual_norm <= pursuit.scaled(bound))
+        {
+            return Some(Stop::Residual);
+        }
+        (pursuit.steps >= self.k).then_some(Stop::Iterations)
+    }
+
+    fn reduced_set(&self) -> usize {
+        ((self.beta * self.k as f64).round() as usize).max(1)
+    }
+
+    /// Double thresholding: of the largest βk correlations, those within α of the largest join.
+    /// Stops if none can.
+    fn identify_support<T: Real>(
+        &self,
+        dictionary: &Dictionary<T>,
+        pursuit: &mut Pursuit<T>,
+        state: &mut State<T>,
+    ) -> Option<Stop> {
+        let simd = dictionary.simd();
+        let noise = T::of(8.0) * pursuit.noise(dictionary);
+        let Pursuit {
+            product: correlations,
+            initial,
+            support,
+            peak,
+            ..
+        } = pursuit;
+        simd.mix(correlations.padded_mut(), -T::ONE, T::ONE, initial.padded());
+        let unfitted = support.iter().fold(T::ZERO, |worst, &atom| {
+            worst.max(std::mem::take(&mut correlations[atom]).abs())
+        });
+        let wanted = self.reduced_set().min(dictionary.len());
+        let mut passed_over = T::ZERO;
+        let size = support.len();
+        while support.len() == size {
+            let largest = simd.largest(correlations.padded());
+            if largest.is_nan() || largest <= noise || size >= dictionary.rows() {
+                let left = largest.max(passed_over).max(unfitted);
+                let fitted = left <= noise.max(T::of(T::ACCURACY) * *peak);
+                // After pruning the estimate is no least-squares fit yet; fitting again makes it one.
+                let refit = !fitted && state.inverse.was_pruned();
+                return (!refit).then_some(if fitted {
+                    Stop::LeastSquares
+                } else {
+                    Stop::Stalled
+                });
+            }
+            let floor = noise.max(T::of(self.alpha) * largest * (T::ONE - T::epsilon()));
+            state.chosen.clear();
+            simd.shortlist(&mut state.chosen, correlations.padded(), floor, wanted);
+            largest_first(&mut state.chosen, correlations);
+            state.chosen.truncate(wanted.min(dictionary.rows() - size));
+            state.inverse.join(dictionary, support, &state.chosen);
+            // If all of them lay in the span of the support, look further down.
+            passed_over = passed_over.max(largest);
+            state
+                .chosen
+                .iter()
+                .for_each(|&atom| correlations[atom] = T::ZERO);
+        }
+        None
+    }
+
+    /// Keeps the k largest coefficients, and returns whether there were more.
+    fn prune<T: Real>(
+        &self,
+        dictionary: &Dictionary<T>,
+        pursuit: &mut Pursuit<T>,
+        state: &mut State<T>,
+    ) -> bool {
+        let Pursuit {
+            support, values, ..
+        } = pursuit;
+        let surplus = support.len().saturating_sub(self.k);
+        state.chosen.clear();
+        if surplus > 0 {
+            state.chosen.extend(0..support.len());
+            state
+                .chosen
+                .select_nth_unstable_by_key(surplus - 1, |&i| magnitude_key(values[i]));
+            state.chosen.truncate(surplus);
+            state.chosen.sort_unstable_by(|a, b| b.cmp(a));
+        }
+        state.inverse.prune(dictionary.simd(), &state.chosen);
+        for &place in &state.chosen {
+            support.swap_remove(place);
+            values.swap_remove(place);
+        }
+        surplus > 0
+    }
+}
+
+impl<T: Real> State<T> {
+    /// The least-squares fit on the support.
+    fn estimate_signal(&mut self, dictionary: &Dictionary<T>, pursuit: &mut Pursuit<T>) {
+        self.targets.gather(&pursuit.initial, &pursuit.support);
+        self.inverse
+            .solve(dictionary.simd(), &mut pursuit.values, &self.targets);
+    }
+}
+
+/// Orders floats by magnitude, as integers.
+fn magnitude_key<T: Real>(value: T) -> u64 {
+    value.abs().into().to_bits()
+}
+
+fn largest_first<T: Real>(places: &mut [usize], values: &[T]) {
+    places.sort_unstable_by_key(|&i| (std::cmp::Reverse(magnitude_key(values[i])), i));
+}

@@ -1,0 +1,158 @@
+//! What the three solvers share. Each works in rounds, and between two rounds needs one product
+//! AᵀA·q for a q on its support. Whoever drives the rounds picks the cheapest way to get it: Gram
+//! columns, the atoms themselves, or one matrix product for many signals at once.
+
+use faer::ColRef;
+
+use crate::dictionary::normalise;
+use crate::storage::Vector;
+use crate::{Code, Dictionary, Real, Result, Stop, Workspace};
+
+/// A solver that works in rounds.
+pub(crate) trait Rounds<T: Real>: Sync {
+    /// Checks the settings.
+    fn check(&self, dictionary: &Dictionary<T>) -> Result<()>;
+
+    /// About how many products with Aᵀ a signal costs without a Gram matrix.
+    fn products(&self) -> usize;
+
+    /// Prepares for the signal in the workspace's pursuit.
+    fn start(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>);
+
+    /// Either stops, with the pursuit's residual up to date, or leaves a query in the pursuit.
+    fn round(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) -> Option<Stop>;
+}
+
+/// One signal on its way to a code. The signal and the atoms have unit norm here, so that no scale
+/// can overflow and tolerances are plain multiples of the type's epsilon.
+#[derive(Debug, Default)]
+pub(crate) struct Pursuit<T: Real> {
+    pub signal: Vector<T>,
+    /// The norm of the signal as given.
+    pub scale: T,
+    /// Aᵀy.
+    pub initial: Vector<T>,
+    /// ‖Aᵀy‖∞.
+    pub peak: T,
+    pub support: Vec<usize>,
+    pub values: Vector<T>,
+    pub query: Vector<T>,
+    /// AᵀA·query.
+    pub product: Vector<T>,
+    pub residual: Vector<T>,
+    pub residual_norm: T,
+    pub penalty: T,
+    pub steps: usize,
+}
+
+impl<T: Real> Pursuit<T> {
+    /// Starts on a signal whose `signal`, `scale` and `initial` are in place, with an empty support.
+    pub fn begin(&mut self, dictionary: &Dictionary<T>) {
+        self.peak = dictionary.simd().largest(self.initial.padded());
+        self.support.clear();
+        self.values.clear();
+        self.query.clear();
+        self.product.clear();
+        self.product.resize(dictionary.len());
+        self.residual.resize(dictionary.rows());
+        self.residual_norm = if self.scale > T::ZERO {
+            T::ONE
+        } else {
+            T::ZERO
+        };
+        (self.penalty, self.steps) = (T::ZERO, 0);
+    }
+
+    /// Makes room for a support of `atoms`.
+    pub fn reserve(&mut self, atoms: usize) {
+        self.support.reserve(atoms);
+        self.values.reserve(atoms);
+        self.query.reserve(atoms);
+    }
+
+    /// A length in the caller's units, in ours.
+    pub fn scaled(&self, length: f64) -> T {
+        if length == 0.0 {
+            T::ZERO
+        } else {
+            T::of(length / self.scale.into()).min(T::max_value())
+        }
+    }
+
+    /// The rounding error in a correlation, at the present values.
+    pub fn noise(&self, dictionary: &Dictionary<T>) -> T {
+        let values = self.values.padded();
+        T::epsilon() * (self.peak + dictionary.simd().dot(values, values).sqrt())
+    }
+
+    /// Computes y − Ax from the atoms, which is precise however small it is, and returns its norm.
+    pub fn update_residual(&mut self, dictionary: &Dictionary<T>) -> T {
+        let (simd, residual) = (dictionary.simd(), self.residual.padded_mut());
+        dictionary.synthesise(residual, &self.support, &self.values);
+        simd.mix(residual, -T::ONE, T::ONE, self.signal.padded());
+        self.residual_norm = simd.dot(residual, residual).sqrt();
+        self.residual_norm
+    }
+
+    /// Each non-zero coefficient, in the caller's units.
+    pub fn coefficients(&self, dictionary: &Dictionary<T>) -> impl Iterator<Item = (usize, T)> {
+        let inverse_norms = &dictionary.inverse_norms()[..];
+        let entries = self.support.iter().zip(self.values.iter());
+        entries
+            .map(move |(&atom, &value)| (atom, value * self.scale * inverse_norms[atom]))
+            .filter(|&(_, value)| value != T::ZERO)
+    }
+
+    pub fn write(&self, dictionary: &Dictionary<T>, stop: Stop, code: &mut Code<T>) {
+        code.support.clear();
+        code.values.clear();
+        code.support.reserve(self.support.len());
+        code.values.reserve(self.support.len());
+        let mut finite = self.residual_norm.is_finite();
+        for (atom, value) in self.coefficients(dictionary) {
+            code.support.push(atom);
+            code.values.push(value);
+            finite &= value.is_finite();
+        }
+        code.residual_norm = self.residual_norm * self.scale;
+        (code.penalty, code.steps) = (self.penalty, self.steps);
+        code.stop = if finite { stop } else { Stop::Stalled };
+    }
+
+    /// Answers the query without help from other signals.
+    fn multiply(&mut self, dictionary: &Dictionary<T>) {
+        if !dictionary.combine_gram(self.product.padded_mut(), &self.support, &self.query) {
+            dictionary.synthesise(self.residual.padded_mut(), &self.support, &self.query);
+            dictionary.correlate(&mut self.product, self.residual.padded());
+        }
+    }
+
+    /// Takes in a signal of the right length. `None` if it is not finite.
+    pub fn load(&mut self, dictionary: &Dictionary<T>, signal: ColRef<T>) -> Option<()> {
+        self.signal.resize(dictionary.rows());
+        self.scale = normalise(dictionary.simd(), self.signal.padded_mut(), signal)?;
+        Some(())
+    }
+}
+
+/// Runs a solver on a signal that is loaded and correlated.
+pub(crate) fn run<T: Real>(
+    solver: &impl Rounds<T>,
+    dictionary: &Dictionary<T>,
+    workspace: &mut Workspace<T>,
+) -> Stop {
+    workspace.pursuit.begin(dictionary);
+    solver.start(dictionary, workspace);
+    loop {
+        match solver.round(dictionary, workspace) {
+            Some(stop) => return stop,
+            None => workspace.pursuit.multiply(dictionary),
+        }
+    }
+}
+
+/// The support size to make room for, so that the next signal allocates nothing: the rank, up to a
+/// size where growing on demand costs nothing beside the solve.
+pub(crate) fn usual_support<T: Real>(dictionary: &Dictionary<T>) -> usize {
+    dictionary.len().min(dictionary.rows() + 1).min(1024)
+}

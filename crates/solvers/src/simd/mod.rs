@@ -1,0 +1,69 @@
+//! Vector kernels, each written once for every CPU and both float types.
+//!
+//! The kernels are methods of [`SimdLevel`]. They take slices padded with zeros to whole cache
+//! lines (see `storage`), so none has a scalar tail.
+
+mod products;
+mod real;
+mod searches;
+mod wide;
+
+pub use real::Real;
+pub(crate) use searches::{Bounds, Crossing};
+
+use pulp::Arch;
+
+/// An instruction set that this CPU has. The default is its best.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SimdLevel(Arch);
+
+impl SimdLevel {
+    /// Every level that this CPU can run, slowest first.
+    pub fn available() -> Vec<Self> {
+        let levels = [
+            Some(Arch::Scalar),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            pulp::x86::V3::try_new().map(Arch::V3),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            pulp::x86::V4::try_new().map(Arch::V4),
+            #[cfg(target_arch = "aarch64")]
+            pulp::aarch64::Neon::try_new().map(Arch::Neon),
+        ];
+        levels.into_iter().flatten().map(Self).collect()
+    }
+
+    /// `"avx512"`, `"avx2"`, `"neon"` or `"scalar"`.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Arch::V4(_) => "avx512",
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Arch::V3(_) => "avx2",
+            #[cfg(target_arch = "aarch64")]
+            Arch::Neon(_) => "neon",
+            _ => "scalar",
+        }
+    }
+}
+
+/// Compiles a closure once for each instruction set, and runs the one for `level`.
+macro_rules! dispatch {
+    ($level:expr, |$simd:ident| $body:expr) => {
+        match $level.0 {
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            pulp::Arch::V4($simd) => dispatch!(@on $simd, $body),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            pulp::Arch::V3($simd) => dispatch!(@on $simd, $body),
+            #[cfg(target_arch = "aarch64")]
+            pulp::Arch::Neon($simd) => dispatch!(@on $simd, $body),
+            _ => {
+                let $simd = pulp::Scalar;
+                dispatch!(@on $simd, $body)
+            }
+        }
+    };
+    (@on $simd:ident, $body:expr) => {
+        pulp::Simd::vectorize($simd, #[inline(always)] || $body)
+    };
+}
+use dispatch;

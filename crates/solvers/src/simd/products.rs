@@ -1,0 +1,170 @@
+//! Products of vectors and matrices.
+
+use pulp::Simd;
+
+use super::wide::{Wide, packs, packs_mut, splat};
+use super::{Real, SimdLevel, dispatch};
+use crate::storage::Columns;
+
+impl SimdLevel {
+    /// aᵀb.
+    pub(crate) fn dot<T: Real>(self, a: &[T], b: &[T]) -> T {
+        dispatch!(self, |simd| dot_block(simd, [a], [b])[0][0])
+    }
+
+    /// y ← factor·y.
+    pub(crate) fn scale<T: Real>(self, y: &mut [T], factor: T) {
+        dispatch!(self, |_simd| y.iter_mut().for_each(|y| *y *= factor))
+    }
+
+    /// y ← keep·y + scale·x.
+    pub(crate) fn mix<T: Real>(self, y: &mut [T], keep: T, scale: T, x: &[T]) {
+        dispatch!(self, |simd| mix(simd, y, keep, scale, x))
+    }
+
+    /// y ← y + scale·x.
+    pub(crate) fn add<T: Real>(self, y: &mut [T], scale: T, x: &[T]) {
+        self.mix(y, T::ONE, scale, x);
+    }
+
+    /// Adds scale·u·vᵀ to the first `v.len()` columns.
+    pub(crate) fn add_outer<T: Real>(self, matrix: &mut Columns<T>, scale: T, u: &[T], v: &[T]) {
+        dispatch!(self, |simd| {
+            for (column, &v) in matrix.iter_mut().zip(v) {
+                mix(simd, column, T::ONE, scale * v, u);
+            }
+        })
+    }
+
+    /// out ← Σᵢ weights\[i\] · column `index(i)`, over the first `out.len()` rows.
+    pub(crate) fn combine<T: Real>(
+        self,
+        out: &mut [T],
+        matrix: &Columns<T>,
+        index: impl Fn(usize) -> usize + Copy,
+        weights: &[T],
+    ) {
+        dispatch!(self, |simd| {
+            let mut rest = packs_mut(simd, out);
+            let mut first = 0;
+            // The sums stay in registers while every column streams past them.
+            macro_rules! blocks_of {
+                ($($height:literal)*) => {$(
+                    while rest.len() >= $height {
+                        let (block, after) = rest.split_at_mut($height);
+                        combine_block::<T, _, $height>(simd, block, matrix, first, index, weights);
+                        (rest, first) = (after, first + $height);
+                    }
+                )*};
+            }
+            blocks_of!(8 6 4 3 2 1);
+        })
+    }
+
+    /// outs\[v\]\[i\] ← column `index(i)` · vectors\[v\], over the vectors' length. Each sum runs in
+    /// the same order whatever `N` and its neighbours are, so it always has the same bits.
+    pub(crate) fn dots<T: Real, const N: usize>(
+        self,
+        mut outs: [&mut [T]; N],
+        matrix: &Columns<T>,
+        index: impl Fn(usize) -> usize + Copy,
+        vectors: [&[T]; N],
+    ) {
+        dispatch!(self, |simd| {
+            let count = outs[0].len();
+            let mut first = 0;
+            macro_rules! blocks_of {
+                ($($width:literal)*) => {$(
+                    while $width * N <= 16 && first + $width <= count {
+                        let mut columns: [&[T]; $width] = [&[]; $width];
+                        for (i, column) in columns.iter_mut().enumerate() {
+                            *column = matrix.column(index(first + i));
+                        }
+                        for (out, sums) in outs.iter_mut().zip(dot_block(simd, columns, vectors)) {
+                            out[first..first + $width].copy_from_slice(&sums);
+                        }
+                        first += $width;
+                    }
+                )*};
+            }
+            blocks_of!(8 4 1);
+        })
+    }
+}
+
+#[inline(always)]
+fn mix<T: Real, S: Simd>(simd: S, y: &mut [T], keep: T, scale: T, x: &[T]) {
+    let (keep, scale) = (splat(simd, keep), splat(simd, scale));
+    for (y, &x) in packs_mut(simd, y).iter_mut().zip(packs(simd, x)) {
+        *y = Wide::new(simd, x)
+            .mul_add(scale, Wide::new(simd, *y) * keep)
+            .pack;
+    }
+}
+
+#[inline(always)]
+fn combine_block<T: Real, S: Simd, const HEIGHT: usize>(
+    simd: S,
+    out: &mut [T::Pack<S>],
+    matrix: &Columns<T>,
+    first: usize,
+    index: impl Fn(usize) -> usize,
+    weights: &[T],
+) {
+    let lanes = Wide::<T, S>::LANES;
+    let (rows, stride) = (&matrix.as_flat()[first * lanes..], matrix.stride());
+    let mut sums = [splat(simd, T::ZERO); HEIGHT];
+    for (i, &weight) in weights.iter().enumerate() {
+        let column = packs(simd, &rows[index(i) * stride..][..HEIGHT * lanes]);
+        let weight = splat(simd, weight);
+        for (sum, &entries) in sums.iter_mut().zip(column) {
+            *sum = Wide::new(simd, entries).mul_add(weight, *sum);
+        }
+    }
+    for (out, sum) in out.iter_mut().zip(sums) {
+        *out = sum.pack;
+    }
+}
+
+#[inline(always)]
+fn dot_block<T: Real, S: Simd, const WIDTH: usize, const N: usize>(
+    simd: S,
+    columns: [&[T]; WIDTH],
+    vectors: [&[T]; N],
+) -> [[T; WIDTH]; N] {
+    let len = packs(simd, vectors[0]).len();
+    let columns = cut(simd, columns, len);
+    let vectors = cut(simd, vectors, len);
+    let mut sums = [[splat(simd, T::ZERO); WIDTH]; N];
+    for row in 0..len {
+        for (sums, vector) in sums.iter_mut().zip(vectors) {
+            for (sum, column) in sums.iter_mut().zip(columns) {
+                *sum = Wide::new(simd, column[row]).mul_add(Wide::new(simd, vector[row]), *sum);
+            }
+        }
+    }
+    let mut totals = [[T::ZERO; WIDTH]; N];
+    for (total, sum) in totals
+        .as_flattened_mut()
+        .iter_mut()
+        .zip(sums.as_flattened())
+    {
+        *total = sum.sum();
+    }
+    totals
+}
+
+/// Slices of one known length, so that the loop over them needs no bounds checks.
+#[inline(always)]
+fn cut<T: Real, S: Simd, const N: usize>(
+    simd: S,
+    slices: [&[T]; N],
+    len: usize,
+) -> [&[T::Pack<S>]; N] {
+    let lanes = Wide::<T, S>::LANES;
+    let mut cut: [&[T::Pack<S>]; N] = [&[]; N];
+    for (cut, slice) in cut.iter_mut().zip(slices) {
+        *cut = &packs(simd, &slice[..len * lanes])[..len];
+    }
+    cut
+}

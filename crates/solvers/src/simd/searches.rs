@@ -1,0 +1,197 @@
+//! Passes that look for the next atom.
+
+use super::wide::{ArgMax, Wide, packs, packs_mut, splat};
+use super::{Real, SimdLevel, dispatch};
+
+/// The bounds on the atoms' correlations during a leg of a homotopy: `limits + remaining·leads`
+/// now, and `limits` at the leg's end.
+pub(crate) struct Bounds<'a, T> {
+    pub limits: &'a [T],
+    pub leads: &'a [T],
+    pub remaining: T,
+    /// −1 if negative correlations are bounded too, else 0.
+    pub mirror: T,
+}
+
+/// The first entry to cross a bound on the way to a leg's end.
+#[derive(Clone, Copy)]
+pub(crate) struct Crossing<T> {
+    pub index: usize,
+    /// The way up to the crossing divided by the way after it; infinite if nothing crosses. Unlike
+    /// a fraction of the way, it is precise near both ends.
+    pub odds: T,
+}
+
+impl SimdLevel {
+    /// The largest magnitude, or NaN if any value is not finite.
+    pub(crate) fn largest<T: Real>(self, values: &[T]) -> T {
+        dispatch!(self, |simd| {
+            let zero = splat(simd, T::ZERO);
+            let (mut largest, mut poison) = (zero, zero);
+            for &value in packs(simd, values) {
+                let value = Wide::new(simd, value);
+                largest = largest.max(value.max(zero - value));
+                poison = poison + value * zero;
+            }
+            largest.largest() + poison.sum()
+        })
+    }
+
+    /// The first correlation to meet its bound, as each moves by −slope. One that would end within
+    /// `tolerance` of its limit does not count, which is what lets ties and twins rest.
+    pub(crate) fn first_join<T: Real>(
+        self,
+        correlations: &[T],
+        slopes: &[T],
+        bounds: Bounds<T>,
+        tolerance: T,
+    ) -> Crossing<T> {
+        dispatch!(self, |simd| {
+            let [zero, never] = [splat(simd, T::ZERO), splat(simd, T::neg_infinity())];
+            let [remaining, mirror] = [splat(simd, bounds.remaining), splat(simd, bounds.mirror)];
+            let tolerance = splat(simd, tolerance);
+            let moves = packs(simd, correlations).iter().zip(packs(simd, slopes));
+            let ends = packs(simd, bounds.limits)
+                .iter()
+                .zip(packs(simd, bounds.leads));
+            let mut first = ArgMax::new(simd);
+            for ((&now, &slope), (&limit, &lead)) in moves.zip(ends) {
+                let (now, limit) = (Wide::new(simd, now), Wide::new(simd, limit));
+                let end = now - Wide::new(simd, slope);
+                let over = end.max(end * mirror) - limit;
+                let bound = Wide::new(simd, lead).mul_add(remaining, limit);
+                let gap = (bound - end.if_above(zero, now, zero - now)).max(zero);
+                first.push(over.if_above(tolerance, (zero - gap) / over, never));
+            }
+            let (index, score) = first.finish();
+            Crossing {
+                index,
+                odds: -score,
+            }
+        })
+    }
+
+    /// The first coefficient to lose its sign, as each moves by its direction.
+    pub(crate) fn first_drop<T: Real>(
+        self,
+        values: &[T],
+        direction: &[T],
+        signs: &[T],
+    ) -> Crossing<T> {
+        dispatch!(self, |simd| {
+            let [zero, never] = [splat(simd, T::ZERO), splat(simd, T::neg_infinity())];
+            let moves = packs(simd, values).iter().zip(packs(simd, direction));
+            let mut first = ArgMax::new(simd);
+            for ((&value, &change), &sign) in moves.zip(packs(simd, signs)) {
+                let (value, sign) = (Wide::new(simd, value), Wide::new(simd, sign));
+                let end = (value + Wide::new(simd, change)) * sign;
+                first.push(zero.if_above(end, (value * sign).max(zero) / end, never));
+            }
+            let (index, score) = first.finish();
+            Crossing {
+                index,
+                odds: -score,
+            }
+        })
+    }
+
+    /// Writes the penalty at which each atom's correlation would be on its bound. Returns the atom
+    /// that is furthest over the bound at `penalty`, and by how much.
+    pub(crate) fn entry_levels<T: Real>(
+        self,
+        levels: &mut [T],
+        correlations: &[T],
+        weights: &[T],
+        penalty: T,
+        mirror: T,
+    ) -> (usize, T) {
+        dispatch!(self, |simd| {
+            let [zero, penalty] = [splat(simd, T::ZERO), splat(simd, penalty)];
+            let mirror = splat(simd, mirror);
+            let atoms = packs(simd, correlations).iter().zip(packs(simd, weights));
+            let mut worst = ArgMax::new(simd);
+            for (level, (&value, &weight)) in packs_mut(simd, levels).iter_mut().zip(atoms) {
+                let (value, weight) = (Wide::new(simd, value), Wide::new(simd, weight));
+                let size = value.max(value * mirror);
+                *level = weight.if_above(zero, size / weight, zero).pack;
+                worst.push(size - penalty * weight);
+            }
+            worst.finish()
+        })
+    }
+
+    /// One OMP update. `overlaps` holds each atom's part along the newest direction, and `along`
+    /// the signal's. Takes that part out of the `correlations` and of the atoms' `free` squared
+    /// norms. Returns the best atom whose free norm passes `least_free`, with its squared
+    /// correlation, divided by its free norm if `NORMALISE`.
+    pub(crate) fn deflate<T: Real, const NORMALISE: bool>(
+        self,
+        correlations: &mut [T],
+        free: &mut [T],
+        overlaps: &[T],
+        along: T,
+        least_free: T,
+    ) -> (usize, T) {
+        dispatch!(self, |simd| {
+            let [zero, back] = [splat(simd, T::ZERO), splat(simd, -along)];
+            let least_free = splat(simd, least_free);
+            let atoms = packs_mut(simd, correlations)
+                .iter_mut()
+                .zip(packs_mut(simd, free));
+            let mut best = ArgMax::new(simd);
+            for ((correlation, free), &overlap) in atoms.zip(packs(simd, overlaps)) {
+                let overlap = Wide::new(simd, overlap);
+                let value = overlap.mul_add(back, Wide::new(simd, *correlation));
+                let norm = overlap.mul_add(zero - overlap, Wide::new(simd, *free));
+                (*correlation, *free) = (value.pack, norm.pack);
+                let score = if NORMALISE {
+                    value * value / norm
+                } else {
+                    value * value
+                };
+                best.push(norm.if_above(least_free, score, zero));
+            }
+            best.finish()
+        })
+    }
+
+    /// Appends the positions of the largest magnitudes above `floor`, unsorted: at least `wanted`
+    /// if there are so many, and at most half as many again but for ties.
+    pub(crate) fn shortlist<T: Real>(
+        self,
+        out: &mut Vec<usize>,
+        values: &[T],
+        floor: T,
+        wanted: usize,
+    ) {
+        let (mut low, mut high) = (floor, self.largest(values));
+        dispatch!(self, |_simd| {
+            // Counting is so much cheaper than sorting that bisection wins.
+            for _ in 0..24 {
+                let middle = (low + high) * T::of(0.5);
+                let mut count = 0u32;
+                for value in values {
+                    count += u32::from(value.abs() > middle);
+                }
+                if (count as usize) < wanted {
+                    high = middle;
+                    continue;
+                }
+                low = middle;
+                if count as usize <= wanted + wanted / 2 {
+                    break;
+                }
+            }
+            for (block, values) in values.chunks(64).enumerate() {
+                let mut hits = 0u64;
+                for (bit, value) in values.iter().enumerate() {
+                    hits |= u64::from(value.abs() > low) << bit;
+                }
+                while hits != 0 {
+                    out.push(block * 64 + hits.trailing_zeros() as usize);
+                    hits &= hits - 1;
+                }
+            }
+        })
+    }
+}

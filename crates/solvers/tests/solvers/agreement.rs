@@ -1,0 +1,148 @@
+//! Every way to reach a code gives the same one.
+
+use sparsid_solvers::faer::{Mat, Par};
+use sparsid_solvers::{Code, Dictionary, Gram, Omp, Real, Result, SimdLevel, Solver, Workspace};
+
+use crate::in_both_types;
+use crate::problems::{Case, Problem, assert_dense, cast, column, gaussian, solvers, widen};
+
+in_both_types!(
+    gram_policies_simd_levels_and_batches_agree,
+    a_code_does_not_depend_on_earlier_solves,
+    memory_order_does_not_matter,
+    a_users_solver_gets_batches,
+);
+
+pub const POLICIES: [Gram; 5] = [
+    Gram::Auto {
+        budget: Gram::DEFAULT_BUDGET,
+    },
+    Gram::Whole,
+    Gram::Columns {
+        budget: Gram::DEFAULT_BUDGET,
+    },
+    Gram::Columns { budget: 20_000 },
+    Gram::None,
+];
+
+pub fn problem_and_signals<T: Real>(atoms: usize, signals: usize) -> (Problem<T>, Mat<T>) {
+    let mut problem = Case::gaussian(30, atoms, 7).build::<T>();
+    let signals = cast(gaussian(&mut problem.rng, 30, signals).as_ref());
+    (problem, signals)
+}
+
+fn gram_policies_simd_levels_and_batches_agree<T: Real>() {
+    for atoms in [50, 700] {
+        let (problem, signals) = problem_and_signals::<T>(atoms, 5);
+        for solver in solvers::<T>() {
+            let singly = |dictionary: &Dictionary<T>| -> Vec<Code<T>> {
+                (0..5)
+                    .map(|j| solver.solve(dictionary, &column(&signals, j)).unwrap())
+                    .collect()
+            };
+            let expected = singly(&problem.dictionary);
+            for (policy, level) in POLICIES.iter().flat_map(|&policy| {
+                SimdLevel::available()
+                    .into_iter()
+                    .map(move |level| (policy, level))
+            }) {
+                let dictionary = Dictionary::with_gram(problem.atoms.as_ref(), policy).unwrap();
+                let dictionary = dictionary.with_simd(level);
+                let mut codes = singly(&dictionary);
+                codes.extend(
+                    solver
+                        .solve_batch(&dictionary, signals.as_ref(), Par::Seq)
+                        .unwrap(),
+                );
+                for (code, expected) in codes.iter().zip(expected.iter().cycle()) {
+                    assert_dense(code, &widen(&expected.to_dense(atoms)));
+                    assert_eq!(code.stop, expected.stop);
+                }
+            }
+        }
+    }
+}
+
+fn a_code_does_not_depend_on_earlier_solves<T: Real>() {
+    let (small, _) = problem_and_signals::<T>(17, 0);
+    let (problem, signals) = problem_and_signals::<T>(400, 6);
+    let mut workspace = Workspace::new();
+    for j in 0..6 {
+        for solver in solvers::<T>() {
+            let signal = column(&signals, j);
+            let fresh = solver.solve(&problem.dictionary.clone(), &signal).unwrap();
+            solver
+                .solve_in(&small.dictionary, &small.signal, &mut workspace)
+                .unwrap();
+            assert_eq!(
+                solver.solve_in(&problem.dictionary, &signal, &mut workspace),
+                Ok(&fresh)
+            );
+        }
+    }
+}
+
+fn memory_order_does_not_matter<T: Real>() {
+    let (problem, signals) = problem_and_signals::<T>(40, 9);
+    let (atom_rows, signal_rows) = (
+        problem.atoms.transpose().to_owned(),
+        signals.transpose().to_owned(),
+    );
+    let by_rows = Dictionary::new(atom_rows.transpose()).unwrap();
+    for solver in solvers::<T>() {
+        assert_eq!(
+            solver.solve_batch(&by_rows, signal_rows.transpose(), Par::Seq),
+            solver.solve_batch(&problem.dictionary, signals.as_ref(), Par::Seq),
+        );
+    }
+}
+
+fn a_users_solver_gets_batches<T: Real>() {
+    struct Delegate;
+    impl<T: Real> Solver<T> for Delegate {
+        fn solve_in<'w>(
+            &self,
+            dictionary: &Dictionary<T>,
+            signal: &[T],
+            workspace: &'w mut Workspace<T>,
+        ) -> Result<&'w Code<T>> {
+            *workspace.code_mut() = Omp::new(2).solve(dictionary, signal)?;
+            Ok(workspace.code_mut())
+        }
+    }
+    let (problem, signals) = problem_and_signals::<T>(40, 9);
+    let codes = Delegate
+        .solve_batch(&problem.dictionary, signals.as_ref(), Par::Seq)
+        .unwrap();
+    assert_eq!(
+        codes[8],
+        Omp::new(2)
+            .solve(&problem.dictionary, &column(&signals, 8))
+            .unwrap()
+    );
+}
+
+#[cfg(feature = "rayon")]
+#[test]
+fn thread_counts_give_the_same_bits() {
+    let (problem, signals) = problem_and_signals::<f32>(700, 130);
+    for solver in solvers::<f32>() {
+        for policy in POLICIES {
+            let [one, three] = [Par::Seq, Par::rayon(3)].map(|par| {
+                let dictionary = Dictionary::with_gram(problem.atoms.as_ref(), policy).unwrap();
+                solver
+                    .solve_batch(&dictionary, signals.as_ref(), par)
+                    .unwrap()
+            });
+            assert_eq!(one, three);
+        }
+    }
+}
+
+#[test]
+fn the_default_simd_level_is_the_best_available() {
+    let chosen = problem_and_signals::<f32>(1, 0).0.dictionary.simd().name();
+    println!("SIMD level: {chosen}");
+    assert_eq!(chosen, SimdLevel::available().last().unwrap().name());
+    assert!(chosen == "neon" || !cfg!(target_arch = "aarch64"));
+}

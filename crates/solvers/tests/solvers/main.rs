@@ -1,0 +1,27 @@
+//! The solvers against mathematics: optimality conditions, invariances and naive references.
+
+mod agreement;
+mod allocation;
+mod dictionary;
+mod greedy;
+mod hard_cases;
+mod lasso;
+mod problems;
+
+/// Runs each generic test in both float types.
+macro_rules! in_both_types {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            #[test]
+            fn f32() {
+                super::$test::<f32>();
+            }
+
+            #[test]
+            fn f64() {
+                super::$test::<f64>();
+            }
+        }
+    )*};
+}
+use in_both_types;
