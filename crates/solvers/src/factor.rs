@@ -20,8 +20,15 @@ pub(crate) struct Factor<T: Real> {
 pub(crate) struct Pivot<T> {
     /// Its squared distance from that span.
     pub square: T,
+    /// How much its fit by the support magnifies rounding errors, squared.
+    pub gain: T,
+}
+
+impl<T: Real> Pivot<T> {
     /// The rounding error in `square`.
-    pub noise: T,
+    pub fn noise(self) -> T {
+        T::of(4.0) * T::epsilon() * self.gain
+    }
 }
 
 impl<T: Real> Factor<T> {
@@ -49,7 +56,7 @@ impl<T: Real> Factor<T> {
         let (rotated, fit) = (self.rotated.padded(), self.fit.padded());
         Pivot {
             square: square - simd.dot(rotated, rotated),
-            noise: T::of(4.0) * T::epsilon() * (square + simd.dot(fit, fit)),
+            gain: square + simd.dot(fit, fit),
         }
     }
 

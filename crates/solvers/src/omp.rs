@@ -196,14 +196,15 @@ impl<T: Real> State<T> {
             self.overlaps.resize(pursuit.support.len());
             dictionary.overlaps(&mut self.overlaps, atom, &pursuit.support);
             let pivot = self.factor.offer(simd, &self.overlaps, T::ONE);
-            if pivot.square <= pivot.noise || self.correlations[atom].abs() <= noise {
+            let is_rounding = self.correlations[atom].powi(2) <= noise * noise * pivot.gain;
+if is_rounding || pivot.square <= pivot.noise() {
                 // Only rounding made this atom look good. Choose again, with nothing to deflate.
                 pursuit.product.fill(T::ZERO);
                 continue;
             }
             self.along = self.correlations[atom] * self.factor.accept(simd, pivot.square);
             self.energy -= self.along * self.along;
-            self.condition += pivot.noise / (T::of(4.0) * T::epsilon() * pivot.square);
+            self.condition += pivot.gain / pivot.square;
             pursuit.support.push(atom);
             pursuit.values.push(T::ZERO);
             simd.add(

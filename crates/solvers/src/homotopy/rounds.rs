@@ -338,6 +338,6 @@ impl<T: Real> State<T> {
         walk.weights.gather(&self.weights, &walk.atoms);
         walk.correlations.gather(&pursuit.product, &walk.atoms);
         walk.fetch_panel(dictionary);
-        wanted / 4
-    }
+        // Ties take many joins to move λ at all, so a round without progress lifts the limit.
+if self.idle_rounds > 0 { usize::MAX } else { wanted / 4 } }
 }

@@ -7,7 +7,7 @@
 
 use super::Knot;
 use super::goal::{Course, Shortfall};
-use crate::factor::Factor;
+use crate::factor::{Factor, Pivot};
 use crate::pursuit::Pursuit;
 use crate::simd::{Bounds, Crossing};
 use crate::storage::{Columns, Vector};
@@ -110,7 +110,7 @@ impl<T: Real> Walk<T> {
     /// Builds the factor anew, which clears the errors that its updates have gathered.
     pub(super) fn refactor(&mut self, simd: SimdLevel) {
         self.factor.reset(0);
-        (0..self.places.len()).for_each(|member| _ = self.extend_factor(simd, member));
+        for member in 0..self.places.len() { let pivot = self.offer(simd, member, self.places[member]); self.accept(simd, pivot); }
     }
 
     pub(super) fn go(
@@ -175,7 +175,7 @@ impl<T: Real> Walk<T> {
             } else {
                 leg.max_joins -= 1;
                 self.record_if(descent > T::ZERO, dictionary, pursuit);
-                self.join(dictionary, pursuit, join.index, left);
+                self.join(dictionary, pursuit, join.index, left, noise);
             }
         }
         End::Pause
@@ -280,31 +280,27 @@ impl<T: Real> Walk<T> {
     }
 
     /// `left` is the part of the last step that was not taken.
-    fn join(
-        &mut self,
-        dictionary: &Dictionary<T>,
-        pursuit: &mut Pursuit<T>,
-        place: usize,
-        left: T,
-    ) {
-        let simd = dictionary.simd();
+    fn join(&mut self, dictionary: &Dictionary<T>, pursuit: &mut Pursuit<T>, place: usize, left: T, noise: T) {
+        let (simd, member) = (dictionary.simd(), self.places.len());
         let at_end = self.correlations[place] - left * self.slopes[place];
         let sign = at_end.signum();
         let over = at_end - sign * self.limits[place];
         self.limits[place] = T::infinity();
+        self.push_column(dictionary, place);
+        let pivot = self.offer(simd, member, place);
+        let is_dependent = pivot.square <= T::of(16.0) * pivot.noise();
+        if is_dependent && over * over <= T::of(16.0) * noise * noise * pivot.gain {
+            // It only echoes the support's rounding errors, and sits out the rest of the leg.
+            self.panel.resize(member);
+            return simd.scale(self.direction.padded_mut(), left);
+        }
+        let along = over * self.accept(simd, pivot);
         self.places.push(place);
         self.signs.push(sign);
         pursuit.support.push(self.atoms[place]);
         pursuit.values.push(T::ZERO);
-        self.push_column(dictionary, place);
-        let along = over * self.extend_factor(simd, self.places.len() - 1);
         self.direction.push(T::ZERO);
-        simd.mix(
-            self.direction.padded_mut(),
-            left,
-            along,
-            self.factor.newest(),
-        );
+        simd.mix(self.direction.padded_mut(), left, along, self.factor.newest());
     }
 
     fn drop(&mut self, simd: SimdLevel, pursuit: &mut Pursuit<T>, member: usize, target: T) {
@@ -328,17 +324,17 @@ impl<T: Real> Walk<T> {
         column[place] += ridge;
     }
 
-    /// Adds the support's `member` to the factor of those before it, and returns 1/distance from
-    /// their span.
-    fn extend_factor(&mut self, simd: SimdLevel, member: usize) -> T {
+    /// Measures the atom at `place`, whose panel column is `member`, against the members before it.
+    fn offer(&mut self, simd: SimdLevel, member: usize, place: usize) -> Pivot<T> {
         let column = self.panel.column(member);
         self.scratch.gather(column, &self.places[..member]);
-        let pivot = self
-            .factor
-            .offer(simd, &self.scratch, column[self.places[member]]);
-        // An atom in the span is taken to be just outside it. The direction then trades the atoms
-        // that it stands for against it at no change in the fit, until one of them leaves.
-        self.factor.accept(simd, pivot.square.max(pivot.noise))
+        self.factor.offer(simd, &self.scratch, column[place])
+    }
+
+    /// An atom in the support's span is taken to be just outside it. The direction then trades the
+    /// atoms that it stands for against it, at no change in the fit, until one of them leaves.
+    fn accept(&mut self, simd: SimdLevel, pivot: Pivot<T>) -> T {
+        self.factor.accept(simd, pivot.square.max(pivot.noise()))
     }
 
     fn course(
