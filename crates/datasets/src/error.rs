@@ -34,6 +34,12 @@ pub enum Error {
     /// Nothing tells whose the photos are.
     #[error("{0}: expected a folder with one sub-folder of photos per person")]
     NoPeople(PathBuf),
+    /// A download failed, or brought something else.
+    #[error("could not fetch {url}: {reason}")]
+    Download { url: String, reason: String },
+    /// The user has no home folder.
+    #[error("there is no cache folder to download to; name one in SPARSID_CACHE")]
+    NoCache,
     /// A split is misspelt or out of range.
     #[error("`{0}` is not a split; write first:5, first:32:10 (train, test) or random:0.5")]
     BadSplit(String),

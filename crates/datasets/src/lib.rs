@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
 mod error;
+#[cfg(feature = "fetch")]
+mod fetch;
 mod folder;
 mod labels;
 mod layouts;
@@ -13,6 +15,8 @@ mod walk;
 mod warning;
 
 pub use error::{Error, Result};
+#[cfg(feature = "fetch")]
+pub use fetch::{Asset, Cache};
 pub use folder::Folder;
 pub use image::RgbImage;
 pub use labels::{Labels, clean_name};

@@ -1,6 +1,8 @@
 //! Tests of the readers, the splits and the renderer.
 
 mod faces;
+#[cfg(feature = "fetch")]
+mod fetch;
 mod folders;
 mod photos;
 mod splits;
