@@ -5,6 +5,7 @@ use faer::{Accum, MatRef, Par};
 
 use crate::error::check_length;
 use crate::pursuit::{self, Rounds};
+use crate::rescue::rescue;
 use crate::storage::Columns;
 use crate::{Code, Dictionary, Error, Real, Result, Solver, Workspace, parallel};
 
@@ -12,7 +13,7 @@ use crate::{Code, Dictionary, Error, Real, Result, Solver, Workspace, parallel};
 const FEW: usize = 4;
 
 pub(crate) fn solve<T: Real>(
-    solver: &(impl Rounds<T> + Solver<T>),
+    solver: &(impl Rounds + Solver<T>),
     dictionary: &Dictionary<T>,
     signals: MatRef<T>,
     par: Par,
@@ -151,7 +152,7 @@ impl<T: Real> Block<T> {
     /// With a Gram matrix, each signal runs to its end while its columns are in cache.
     fn solve_in_turn(
         &mut self,
-        solver: &impl Rounds<T>,
+        solver: &impl Rounds,
         dictionary: &Dictionary<T>,
         codes: &mut [Code<T>],
     ) {
@@ -165,7 +166,7 @@ impl<T: Real> Block<T> {
     /// Without one, the signals take their rounds together, and share each pass over the atoms.
     fn solve_in_step(
         &mut self,
-        solver: &impl Rounds<T>,
+        solver: &impl Rounds,
         dictionary: &Dictionary<T>,
         codes: &mut [Code<T>],
     ) {
@@ -181,6 +182,7 @@ impl<T: Real> Block<T> {
                 let Some(stop) = solver.round(dictionary, workspace) else {
                     return true;
                 };
+                let stop = rescue(solver, dictionary, workspace, stop);
                 workspace.pursuit.write(dictionary, stop, &mut codes[lane]);
                 false
             });

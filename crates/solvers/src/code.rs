@@ -59,8 +59,8 @@ pub enum Stop {
     Plateau,
     /// FMP used all its iterations.
     Iterations,
-    /// The solver stopped short, because the problem is too ill-conditioned for the float type.
-    /// The code is its last estimate.
+    /// The solver stopped short: the problem is too ill-conditioned for `f64` arithmetic, or its
+    /// code too large to be right once rounded to `f32`. The code is the last estimate.
     #[default]
     Stalled,
 }

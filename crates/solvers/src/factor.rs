@@ -1,7 +1,7 @@
 //! The inverse of the support's Gram matrix, kept in factored form as atoms come and go.
 
 use crate::storage::{Columns, Vector};
-use crate::{Real, SimdLevel};
+use crate::{Dictionary, Real, SimdLevel};
 
 /// A square R with G⁻¹ = R·Rᵀ; row i belongs to the support's atom i.
 ///
@@ -13,6 +13,7 @@ pub(crate) struct Factor<T: Real> {
     rotated: Vector<T>,
     /// The last atom offered, as a combination of the support.
     fit: Vector<T>,
+    correction: Vector<T>,
 }
 
 /// What an atom would add to the span of the support.
@@ -38,6 +39,7 @@ impl<T: Real> Factor<T> {
         self.r.reserve(atoms, atoms);
         self.rotated.reserve(atoms);
         self.fit.reserve(atoms);
+        self.correction.reserve(atoms);
     }
 
     /// The newest column of R: the combination of atoms that is orthogonal to all but the newest.
@@ -58,6 +60,37 @@ impl<T: Real> Factor<T> {
             square: square - simd.dot(rotated, rotated),
             gain: square + simd.dot(fit, fit),
         }
+    }
+
+    /// Measures the last atom offered again, against the atoms themselves. That keeps the digits
+    /// that a Gram matrix loses on an atom close to the span.
+    pub fn sharpen(
+        &mut self,
+        dictionary: &Dictionary<T>,
+        support: &[usize],
+        atom: usize,
+        rest: &mut Vector<T>,
+    ) -> T {
+        let (simd, atoms) = (dictionary.simd(), dictionary.columns());
+        dictionary.synthesise(rest.padded_mut(), support, &self.fit);
+        simd.mix(rest.padded_mut(), -T::ONE, T::ONE, atoms.column(atom));
+        self.correction.resize(support.len());
+        simd.dots(
+            [&mut self.correction[..]],
+            atoms,
+            |i| support[i],
+            [rest.padded()],
+        );
+        simd.dots(
+            [&mut self.rotated[..]],
+            &self.r,
+            |i| i,
+            [self.correction.padded()],
+        );
+        simd.combine(self.correction.padded_mut(), &self.r, |i| i, &self.rotated);
+        simd.add(self.fit.padded_mut(), T::ONE, self.correction.padded());
+        simd.dot(rest.padded(), rest.padded())
+            - simd.dot(self.rotated.padded(), self.rotated.padded())
     }
 
     /// Adds the last atom offered, with the given squared distance. Returns 1/distance.

@@ -10,6 +10,7 @@ mod homotopy;
 mod omp;
 mod parallel;
 mod pursuit;
+mod rescue;
 mod simd;
 mod solver;
 mod storage;

@@ -81,8 +81,8 @@ pub(crate) struct State<T: Real> {
     condition: T,
 }
 
-impl<T: Real> Rounds<T> for Omp {
-    fn check(&self, _: &Dictionary<T>) -> Result<()> {
+impl Rounds for Omp {
+    fn check<T: Real>(&self, _: &Dictionary<T>) -> Result<()> {
         check_non_negative("residual", self.residual.unwrap_or(0.0))
     }
 
@@ -94,7 +94,7 @@ impl<T: Real> Rounds<T> for Omp {
         }
     }
 
-    fn start(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {
+    fn start<T: Real>(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {
         let Workspace {
             pursuit,
             omp: state,
@@ -111,7 +111,11 @@ impl<T: Real> Rounds<T> for Omp {
         (state.along, state.energy, state.condition) = (T::ZERO, pursuit.residual_norm, T::ZERO);
     }
 
-    fn round(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) -> Option<Stop> {
+    fn round<T: Real>(
+        &self,
+        dictionary: &Dictionary<T>,
+        workspace: &mut Workspace<T>,
+    ) -> Option<Stop> {
         let Workspace {
             pursuit,
             omp: state,
@@ -195,9 +199,14 @@ impl<T: Real> State<T> {
             self.free[atom] = T::ZERO;
             self.overlaps.resize(pursuit.support.len());
             dictionary.overlaps(&mut self.overlaps, atom, &pursuit.support);
-            let pivot = self.factor.offer(simd, &self.overlaps, T::ONE);
+            let mut pivot = self.factor.offer(simd, &self.overlaps, T::ONE);
+            if pivot.square < pivot.gain * T::epsilon().sqrt() {
+                pivot.square =
+                    self.factor
+                        .sharpen(dictionary, &pursuit.support, atom, &mut pursuit.residual);
+            }
             let is_rounding = self.correlations[atom].powi(2) <= noise * noise * pivot.gain;
-if is_rounding || pivot.square <= pivot.noise() {
+            if is_rounding || pivot.square <= pivot.noise() {
                 // Only rounding made this atom look good. Choose again, with nothing to deflate.
                 pursuit.product.fill(T::ZERO);
                 continue;

@@ -5,22 +5,32 @@
 use faer::ColRef;
 
 use crate::dictionary::normalise;
+use crate::rescue::rescue;
 use crate::storage::Vector;
 use crate::{Code, Dictionary, Real, Result, Stop, Workspace};
 
 /// A solver that works in rounds.
-pub(crate) trait Rounds<T: Real>: Sync {
+pub(crate) trait Rounds: Sync {
     /// Checks the settings.
-    fn check(&self, dictionary: &Dictionary<T>) -> Result<()>;
+    fn check<T: Real>(&self, dictionary: &Dictionary<T>) -> Result<()>;
 
     /// About how many products with Aᵀ a signal costs without a Gram matrix.
     fn products(&self) -> usize;
 
     /// Prepares for the signal in the workspace's pursuit.
-    fn start(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>);
+    fn start<T: Real>(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>);
 
     /// Either stops, with the pursuit's residual up to date, or leaves a query in the pursuit.
-    fn round(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) -> Option<Stop>;
+    fn round<T: Real>(
+        &self,
+        dictionary: &Dictionary<T>,
+        workspace: &mut Workspace<T>,
+    ) -> Option<Stop>;
+
+    /// Whether the pursuit's values, which were found in `f64`, are still right in `T`.
+    fn survives_rounding<T: Real>(&self, _: &Dictionary<T>, _: &mut Workspace<T>) -> bool {
+        true
+    }
 }
 
 /// One signal on its way to a code. The signal and the atoms have unit norm here, so that no scale
@@ -127,17 +137,18 @@ impl<T: Real> Pursuit<T> {
         }
     }
 
-    /// Takes in a signal of the right length. `None` if it is not finite.
+    /// Takes in a signal of the right length, and correlates it. `None` if it is not finite.
     pub fn load(&mut self, dictionary: &Dictionary<T>, signal: ColRef<T>) -> Option<()> {
         self.signal.resize(dictionary.rows());
         self.scale = normalise(dictionary.simd(), self.signal.padded_mut(), signal)?;
+        dictionary.correlate(&mut self.initial, self.signal.padded());
         Some(())
     }
 }
 
 /// Runs a solver on a signal that is loaded and correlated.
 pub(crate) fn run<T: Real>(
-    solver: &impl Rounds<T>,
+    solver: &impl Rounds,
     dictionary: &Dictionary<T>,
     workspace: &mut Workspace<T>,
 ) -> Stop {
@@ -145,7 +156,7 @@ pub(crate) fn run<T: Real>(
     solver.start(dictionary, workspace);
     loop {
         match solver.round(dictionary, workspace) {
-            Some(stop) => return stop,
+            Some(stop) => return rescue(solver, dictionary, workspace, stop),
             None => workspace.pursuit.multiply(dictionary),
         }
     }

@@ -43,6 +43,8 @@ pub struct Workspace<T: Real> {
     pub(crate) homotopy: homotopy::State<T>,
     pub(crate) omp: omp::State<T>,
     pub(crate) fmp: fmp::State<T>,
+    /// For an `f32` solve that has to be done again in `f64`.
+    pub(crate) wide: Option<Box<Workspace<f64>>>,
     code: Code<T>,
 }
 
@@ -59,7 +61,7 @@ impl<T: Real> Workspace<T> {
 }
 
 pub(crate) fn solve_in<'w, T: Real>(
-    solver: &impl Rounds<T>,
+    solver: &impl Rounds,
     dictionary: &Dictionary<T>,
     signal: &[T],
     workspace: &'w mut Workspace<T>,
@@ -73,7 +75,7 @@ pub(crate) fn solve_in<'w, T: Real>(
             argument: "signal",
             index: 0,
         })?;
-    dictionary.correlate(&mut pursuit.initial, pursuit.signal.padded());
+
     let stop = pursuit::run(solver, dictionary, workspace);
     let Workspace { pursuit, code, .. } = workspace;
     pursuit.write(dictionary, stop, code);

@@ -6,7 +6,7 @@ mod gram;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use faer::{ColRef, MatRef, Par};
+use faer::{ColRef, Mat, MatRef, Par};
 
 use crate::error::check_length;
 use crate::storage::{Columns, Vector};
@@ -29,6 +29,8 @@ pub struct Dictionary<T: Real> {
     cache: Cache<T>,
     /// The products with Aᵀ that batches have asked for without a whole Gram matrix.
     demand: AtomicUsize,
+    /// The same atoms in `f64`, made when a solve first stalls in `f32`.
+    wide: OnceLock<Option<Box<Dictionary<f64>>>>,
     simd: SimdLevel,
 }
 
@@ -54,6 +56,7 @@ impl<T: Real> Dictionary<T> {
             whole: OnceLock::new(),
             cache: Cache::default(),
             demand: AtomicUsize::new(0),
+            wide: OnceLock::new(),
             simd: SimdLevel::default(),
         };
         dictionary.atoms.reset(atoms.nrows());
@@ -117,7 +120,7 @@ impl<T: Real> Dictionary<T> {
         if appended.is_err() {
             self.truncate(old);
         }
-        self.cache = Cache::default();
+        self.forget_derived();
         appended
     }
 
@@ -139,7 +142,7 @@ impl<T: Real> Dictionary<T> {
         if let Some(whole) = self.whole.get_mut() {
             *whole = gram::select(whole, &kept);
         }
-        self.cache = Cache::default();
+        self.forget_derived();
         Ok(())
     }
 
@@ -169,6 +172,11 @@ impl<T: Real> Dictionary<T> {
             });
         }
         Ok(())
+    }
+
+    fn forget_derived(&mut self) {
+        self.cache = Cache::default();
+        self.wide = OnceLock::new();
     }
 
     fn truncate(&mut self, len: usize) {
@@ -212,6 +220,16 @@ impl<T: Real> Dictionary<T> {
             }
         }
         self.whole.get().is_some()
+    }
+
+    pub(crate) fn widened(&self) -> Option<&Dictionary<f64>> {
+        let widen = || {
+            let entry = |i: usize, j: usize| self.unit_atom(j)[i].into() * self.norms[j].into();
+            let atoms = Mat::from_fn(self.rows(), self.len(), entry);
+            let wide = Dictionary::with_gram(atoms.as_ref(), Gram::None).ok()?;
+            Some(Box::new(wide.with_simd(self.simd)))
+        };
+        self.wide.get_or_init(widen).as_deref()
     }
 
     pub(crate) fn columns(&self) -> &Columns<T> {
@@ -269,6 +287,7 @@ impl<T: Real> Clone for Dictionary<T> {
             whole: self.whole.clone(),
             cache: Cache::default(),
             demand: AtomicUsize::new(0),
+            wide: OnceLock::new(),
             ..*self
         }
     }

@@ -76,8 +76,8 @@ pub(crate) struct State<T: Real> {
     best_residual: T,
 }
 
-impl<T: Real> Rounds<T> for Fmp {
-    fn check(&self, _: &Dictionary<T>) -> Result<()> {
+impl Rounds for Fmp {
+    fn check<T: Real>(&self, _: &Dictionary<T>) -> Result<()> {
         check_fraction("alpha", self.alpha)?;
         check_fraction("beta", self.beta)?;
         check_non_negative("residual", self.residual.unwrap_or(0.0))?;
@@ -88,7 +88,7 @@ impl<T: Real> Rounds<T> for Fmp {
         self.k.min(10)
     }
 
-    fn start(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {
+    fn start<T: Real>(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {
         let Workspace {
             pursuit,
             fmp: state,
@@ -108,7 +108,11 @@ impl<T: Real> Rounds<T> for Fmp {
         state.best_residual = pursuit.residual_norm;
     }
 
-    fn round(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) -> Option<Stop> {
+    fn round<T: Real>(
+        &self,
+        dictionary: &Dictionary<T>,
+        workspace: &mut Workspace<T>,
+    ) -> Option<Stop> {
         let Workspace {
             pursuit,
             fmp: state,

@@ -122,6 +122,25 @@ impl Homotopy {
         let mut workspace = Workspace::new();
         workspace.homotopy.walk.knots = Some(Vec::new());
         let stop = self.solve_in(dictionary, signal, &mut workspace)?.stop;
+        if workspace.wide.is_some()
+            && let Some(wide) = dictionary.widened()
+        {
+            // The knots in `f32` went astray before the solve was rescued.
+            let signal: Vec<f64> = signal.iter().map(|&entry| entry.into()).collect();
+            let knots = self
+                .path(wide, &signal)?
+                .knots
+                .into_iter()
+                .map(|knot| Knot {
+                    penalty: T::of(knot.penalty),
+                    support: knot.support,
+                    values: knot.values.into_iter().map(T::of).collect(),
+                });
+            return Ok(Path {
+                knots: knots.collect(),
+                stop,
+            });
+        }
         Ok(Path {
             knots: workspace.homotopy.walk.knots.unwrap_or_default(),
             stop,

@@ -18,7 +18,7 @@ const CANDIDATES: usize = 64;
 /// turn must be caught while λ is still large enough to show it.
 const STRIDE: f64 = 256.0;
 /// Rounds without progress before the solver gives up.
-const PATIENCE: usize = 24;
+const PATIENCE: usize = 12;
 
 #[derive(Debug, Default)]
 pub(crate) struct State<T: Real> {
@@ -49,8 +49,8 @@ struct Check<T> {
     noise: T,
 }
 
-impl<T: Real> Rounds<T> for Homotopy {
-    fn check(&self, dictionary: &Dictionary<T>) -> Result<()> {
+impl Rounds for Homotopy {
+    fn check<T: Real>(&self, dictionary: &Dictionary<T>) -> Result<()> {
         self.goal.check()?;
         check_non_negative("ridge", self.ridge)?;
         let Some(weights) = &self.weights else {
@@ -66,7 +66,7 @@ impl<T: Real> Rounds<T> for Homotopy {
         self.max_atoms.map_or(24, |k| k.min(256) * 4)
     }
 
-    fn start(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {
+    fn start<T: Real>(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {
         let Workspace {
             pursuit,
             homotopy: state,
@@ -106,7 +106,11 @@ impl<T: Real> Rounds<T> for Homotopy {
         (state.least_level, state.least_error) = (T::infinity(), T::infinity());
     }
 
-    fn round(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) -> Option<Stop> {
+    fn round<T: Real>(
+        &self,
+        dictionary: &Dictionary<T>,
+        workspace: &mut Workspace<T>,
+    ) -> Option<Stop> {
         let Workspace {
             pursuit,
             homotopy: state,
@@ -126,6 +130,12 @@ impl<T: Real> Rounds<T> for Homotopy {
         let leg = Leg {
             target: state.walk.level,
             slack: T::ZERO,
+            // A round without progress may have cycled among ties.
+            jitter: if state.idle_rounds > 0 {
+                T::of(0.1 * T::ACCURACY)
+            } else {
+                T::ZERO
+            },
             shortfall: None,
             max_joins: usize::MAX,
             max_atoms: self.max_atoms.unwrap_or(usize::MAX),
@@ -153,6 +163,19 @@ impl<T: Real> Rounds<T> for Homotopy {
         state.walk.clear_dust(dictionary, pursuit);
         pursuit.query.assign(&pursuit.values);
         None
+    }
+
+    fn survives_rounding<T: Real>(
+        &self,
+        dictionary: &Dictionary<T>,
+        workspace: &mut Workspace<T>,
+    ) -> bool {
+        let Workspace {
+            pursuit,
+            homotopy: state,
+            ..
+        } = workspace;
+        pursuit.noise(dictionary) <= state.allowed_error(dictionary, pursuit)
     }
 }
 
@@ -339,5 +362,10 @@ impl<T: Real> State<T> {
         walk.correlations.gather(&pursuit.product, &walk.atoms);
         walk.fetch_panel(dictionary);
         // Ties take many joins to move λ at all, so a round without progress lifts the limit.
-if self.idle_rounds > 0 { usize::MAX } else { wanted / 4 } }
+        if self.idle_rounds > 0 {
+            usize::MAX
+        } else {
+            wanted / 4
+        }
+    }
 }

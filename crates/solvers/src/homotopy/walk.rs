@@ -19,6 +19,8 @@ pub(super) struct Leg<T> {
     pub target: T,
     /// How far the inactive atoms' bounds start above the path's.
     pub slack: T,
+    /// They also start up to this fraction higher, each by its own amount, which breaks ties.
+    pub jitter: T,
     pub shortfall: Option<Shortfall<T>>,
     pub max_joins: usize,
     pub max_atoms: usize,
@@ -110,7 +112,10 @@ impl<T: Real> Walk<T> {
     /// Builds the factor anew, which clears the errors that its updates have gathered.
     pub(super) fn refactor(&mut self, simd: SimdLevel) {
         self.factor.reset(0);
-        for member in 0..self.places.len() { let pivot = self.offer(simd, member, self.places[member]); self.accept(simd, pivot); }
+        for member in 0..self.places.len() {
+            let pivot = self.offer(simd, member, self.places[member]);
+            self.accept(simd, pivot);
+        }
     }
 
     pub(super) fn go(
@@ -229,6 +234,14 @@ impl<T: Real> Walk<T> {
             self.level - leg.target,
             self.weights.padded(),
         );
+        if leg.jitter > T::ZERO {
+            for (place, (lead, &weight)) in
+                self.leads.iter_mut().zip(self.weights.iter()).enumerate()
+            {
+                let share = T::of((place as f64 + 2.0).sqrt().sin().abs());
+                *lead += leg.jitter * share * (self.level * weight + leg.slack);
+            }
+        }
         self.slopes.resize(self.atoms.len());
         for (&place, &sign) in self.places.iter().zip(self.signs.iter()) {
             self.leads[place] = sign * self.correlations[place] - self.limits[place];
@@ -280,7 +293,14 @@ impl<T: Real> Walk<T> {
     }
 
     /// `left` is the part of the last step that was not taken.
-    fn join(&mut self, dictionary: &Dictionary<T>, pursuit: &mut Pursuit<T>, place: usize, left: T, noise: T) {
+    fn join(
+        &mut self,
+        dictionary: &Dictionary<T>,
+        pursuit: &mut Pursuit<T>,
+        place: usize,
+        left: T,
+        noise: T,
+    ) {
         let (simd, member) = (dictionary.simd(), self.places.len());
         let at_end = self.correlations[place] - left * self.slopes[place];
         let sign = at_end.signum();
@@ -300,7 +320,12 @@ impl<T: Real> Walk<T> {
         pursuit.support.push(self.atoms[place]);
         pursuit.values.push(T::ZERO);
         self.direction.push(T::ZERO);
-        simd.mix(self.direction.padded_mut(), left, along, self.factor.newest());
+        simd.mix(
+            self.direction.padded_mut(),
+            left,
+            along,
+            self.factor.newest(),
+        );
     }
 
     fn drop(&mut self, simd: SimdLevel, pursuit: &mut Pursuit<T>, member: usize, target: T) {

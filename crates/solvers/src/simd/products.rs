@@ -113,7 +113,7 @@ fn combine_block<T: Real, S: Simd, const HEIGHT: usize>(
 ) {
     let lanes = Wide::<T, S>::LANES;
     let rows = matrix.as_flat().get(first * lanes..).unwrap_or_default();
-let stride = matrix.stride();
+    let stride = matrix.stride();
     let mut sums = [splat(simd, T::ZERO); HEIGHT];
     for (i, &weight) in weights.iter().enumerate() {
         let column = packs(simd, &rows[index(i) * stride..][..HEIGHT * lanes]);

@@ -137,7 +137,10 @@ fn doubled_atoms_halve_the_code<T: Real>() {
 
 fn too_many_atoms_stop_at_the_rank<T: Real>() {
     for (rows, count, rank) in [(6, 20, 6), (20, 6, 6), (20, 30, 4)] {
-        let atoms = gaussian(rows, rank, 3).atoms * gaussian(rank, count, 4).atoms;
+        // Whole numbers keep the rank exact in both types.
+        let whole =
+            |m: Mat<f64>| Mat::from_fn(m.nrows(), m.ncols(), |i, j| (3.0 * m[(i, j)]).round());
+        let atoms = whole(gaussian(rows, rank, 3).atoms) * whole(gaussian(rank, count, 4).atoms);
         let signal: Vec<f64> = (0..rows).map(|i| (i as f64).cos()).collect();
         for k in [50, usize::MAX] {
             for solver in [
