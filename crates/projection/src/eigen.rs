@@ -24,7 +24,7 @@ pub(crate) struct Eigen<T> {
 
 impl<T: Real> Eigen<T> {
     /// Keeps at most `count` pairs, and none at or below `floor` times the largest eigenvalue.
-    fn truncated(mut self, count: usize, floor: f64) -> Self {
+    pub fn truncated(mut self, count: usize, floor: f64) -> Self {
         let floor = self.values.first().map_or(0.0, |&top| floor * top.abs());
         let rank = self.values.partition_point(|&value| value > floor);
         self.values.truncate(rank.min(count));
@@ -89,26 +89,36 @@ pub(crate) fn leading(symmetric: MatRef<'_, f64>, count: usize, par: Par) -> Res
     if order <= SMALL_ORDER || width > order / 4 {
         return decompose(symmetric, par);
     }
-    let start = RandomRows::new(Distribution::Gaussian, 0, order).as_columns(0..width);
+    let rows = RandomRows::new(Distribution::Gaussian, 0, order);
+    let start = rows.as_columns(&Vec::from_iter(0..width), par);
     let mut image = product(symmetric, start.as_ref(), par);
-    let mut pairs = Eigen {
-        values: Vec::new(),
-        vectors: Mat::zeros(order, 0),
-    };
-    let captured = |values: &[f64]| values.iter().take(count).sum::<f64>();
-    for _ in 0..MAX_ROUNDS {
-        let basis = orthonormal_span(image.as_ref(), par)?;
-        image = product(symmetric, basis.as_ref(), par);
-        let reduced = product(basis.transpose(), image.as_ref(), par);
-        let ritz = decompose(reduced.as_ref(), par)?;
-        let gain = captured(&ritz.values) - captured(&pairs.values);
-        pairs.values = ritz.values;
-        pairs.vectors = product(basis.as_ref(), ritz.vectors.as_ref(), par);
-        // The largest eigenvalue of uncentred data would hide the progress of all the others.
-        if gain <= SETTLED * captured(pairs.values.get(1..).unwrap_or(&[])) {
+    // The largest eigenvalue of uncentred data would hide the progress of all the others.
+    let captured = |pairs: &Eigen<f64>| pairs.values[1..count.max(2)].iter().sum::<f64>();
+    let mut pairs = refine(symmetric, &mut image, par)?;
+    for _ in 1..MAX_ROUNDS {
+        let before = captured(&pairs);
+        pairs = refine(symmetric, &mut image, par)?;
+        if captured(&pairs) - before <= SETTLED * before.abs() {
             break;
         }
     }
+    Ok(pairs)
+}
+
+/// One round of subspace iteration: the best eigenpairs within the span of `image`, which then
+/// becomes the image of that span.
+pub(crate) fn refine(
+    symmetric: MatRef<'_, f64>,
+    image: &mut Mat<f64>,
+    par: Par,
+) -> Result<Eigen<f64>> {
+    let basis = orthonormal_span(image.as_ref(), par)?;
+    *image = product(symmetric, basis.as_ref(), par);
+    let mut pairs = decompose(
+        product(basis.transpose(), image.as_ref(), par).as_ref(),
+        par,
+    )?;
+    pairs.vectors = product(basis.as_ref(), pairs.vectors.as_ref(), par);
     Ok(pairs)
 }
 

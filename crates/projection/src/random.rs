@@ -1,6 +1,7 @@
 //! Seeded random matrices, any row of which can be made on its own.
 
-use faer::{Mat, MatRef};
+use faer::utils::thread::join_raw;
+use faer::{Mat, MatMut, MatRef, Par};
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
@@ -53,12 +54,27 @@ impl RandomRows {
     }
 
     /// The given rows, one to a column.
-    pub fn as_columns<T: Real>(&self, indices: impl ExactSizeIterator<Item = usize>) -> Mat<T> {
+    pub fn as_columns<T: Real>(&self, indices: &[usize], par: Par) -> Mat<T> {
         let mut columns = Mat::zeros(self.width, indices.len());
-        for (j, index) in indices.enumerate() {
-            self.fill(index, columns.col_as_slice_mut(j));
-        }
+        self.fill_columns(indices, columns.as_mut(), par);
         columns
+    }
+
+    fn fill_columns<T: Real>(&self, indices: &[usize], columns: MatMut<'_, T>, par: Par) {
+        if par.degree() == 1 || indices.len() < 2 {
+            for (&index, column) in indices.iter().zip(columns.col_iter_mut()) {
+                let column = column.try_as_col_major_mut().expect("a view of a Mat");
+                self.fill(index, column.as_slice_mut());
+            }
+            return;
+        }
+        let (first, second) = indices.split_at(indices.len() / 2);
+        let (left, right) = columns.split_at_col_mut(first.len());
+        join_raw(
+            |par| self.fill_columns(first, left, par),
+            |par| self.fill_columns(second, right, par),
+            par,
+        );
     }
 
     /// The given rows as a projection, scaled so that it keeps lengths on average.
@@ -68,10 +84,27 @@ impl RandomRows {
     ) -> Result<Projection<T>> {
         let dims = indices.len();
         check_rows("dims", dims, self.width)?;
-        let mut columns = self.as_columns(indices);
+        let mut columns = self.as_columns(&Vec::from_iter(indices), Par::Seq);
         scale_columns(&mut columns, |_| (dims as f64).sqrt().recip());
         Projection::new(columns.transpose(), None)
     }
+}
+
+/// A random `count` of the samples, or all if there are no more, and what they were divided by to
+/// bring them within ±1.
+pub(crate) fn at_most<T: Real, U: Real>(
+    count: usize,
+    samples: MatRef<'_, T>,
+    seed: u64,
+) -> (Mat<U>, f64) {
+    let mut rng = ChaCha8Rng::seed_from_u64(!seed);
+    let total = samples.ncols();
+    let mut kept = rand::seq::index::sample(&mut rng, total, count.min(total)).into_vec();
+    kept.sort_unstable();
+    let scale = samples.norm_max().widen().max(f64::MIN_POSITIVE);
+    let factor = scale.recip();
+    let entry = |i, j: usize| U::of(samples[(i, kept[j])].widen() * factor);
+    (Mat::from_fn(samples.nrows(), kept.len(), entry), scale)
 }
 
 /// A random matrix, scaled so that it keeps lengths on average. It learns nothing from the samples.
