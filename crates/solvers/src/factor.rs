@@ -112,6 +112,7 @@ impl<T: Real> Factor<T> {
             r,
             rotated: normal,
             fit: image,
+            ..
         } = self;
         let last = r.len() - 1;
         normal.collect(r.row(index));
