@@ -13,6 +13,7 @@ mod projector;
 mod random;
 mod slpp;
 mod tabu;
+mod whitening;
 
 pub use duarte::Duarte;
 pub use elad::Elad;
@@ -26,3 +27,4 @@ pub use projector::{Context, Projector};
 pub use random::{Distribution, Random};
 pub use slpp::Slpp;
 pub use tabu::Tabu;
+pub use whitening::Whitening;

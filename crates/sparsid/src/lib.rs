@@ -1,1 +1,40 @@
-//! Face recognition by sparse representation.
+#![doc = include_str!("../README.md")]
+
+mod answer;
+mod cohort;
+mod defaults;
+mod encoder;
+mod error;
+mod evaluation;
+#[cfg(feature = "files")]
+mod files;
+mod fit;
+mod format;
+mod frame;
+mod gate;
+mod identify;
+mod info;
+mod options;
+mod origin;
+mod progress;
+mod recognizer;
+mod samples;
+mod space;
+mod store;
+mod trials;
+mod vector;
+
+pub use answer::{Explanation, Identification, Match, Term, Verdict};
+pub use encoder::{Encoded, Encoder, Features, Input, Network};
+pub use error::{Error, Result};
+pub use evaluation::{Confusion, Evaluation, Mistake, OpenSet, Times};
+pub use gate::ThresholdSource;
+pub use info::Info;
+pub use options::{Options, ProjectionKind, Residuals, SolverKind};
+pub use progress::{Progress, SILENT, Stage};
+pub use recognizer::Recognizer;
+pub use samples::Samples;
+pub use sparsid_classifier::{Roc, RocPoint};
+#[cfg(feature = "files")]
+pub use sparsid_datasets as datasets;
+pub use sparsid_features::{Gray, GrayImage, Rect};

@@ -1,0 +1,127 @@
+//! What can go wrong.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of any call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Each message is complete by itself.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An option is out of its range.
+    #[error("{name} must be {requirement}")]
+    Setting {
+        /// The option's name.
+        name: &'static str,
+        /// The values that it may take.
+        requirement: String,
+    },
+    /// An input is not of the kind or the size that the model takes.
+    #[error("the model takes {expected}, not {found}")]
+    Mismatch {
+        /// What the model takes.
+        expected: String,
+        /// What it was given.
+        found: String,
+    },
+    /// A vector holds a value that cannot be computed with.
+    #[error("the value at index {0} is NaN, infinite or beyond ±1e30")]
+    NotFinite(usize),
+    /// A name is blank or holds a control character.
+    #[error("{0:?} cannot be a name: it is blank or holds a control character")]
+    BadName(String),
+    /// There are no samples to learn from or to test on.
+    #[error("there are no samples")]
+    NoSamples,
+    /// Every photo of a person is blank or noise.
+    #[error("every photo of {0:?} is blank or noise")]
+    NoUsablePhoto(String),
+    /// The samples would pass [`Samples::MAX_VALUES`](crate::Samples::MAX_VALUES).
+    #[error("{samples} samples of {dim} features are too many: the limit is {limit}")]
+    TooManySamples {
+        /// The number of samples.
+        samples: usize,
+        /// The length of each.
+        dim: usize,
+        /// The most samples of that length.
+        limit: usize,
+    },
+    /// A model with nobody in it was asked about a probe.
+    #[error("nobody is enrolled")]
+    NobodyEnrolled,
+    /// The model has no person of this name.
+    #[error("nobody named {0:?} is enrolled")]
+    NoSuchPerson(String),
+    /// The cohort has too few people to calibrate the false-accept rate.
+    #[error(
+        "a false-accept rate of {far} needs a cohort of at least {needed} people who are not \
+         members, and this one has {found}"
+    )]
+    CohortTooSmall {
+        /// The rate asked for.
+        far: f64,
+        /// The fewest people for that rate.
+        needed: usize,
+        /// The people given.
+        found: usize,
+    },
+    /// The bytes do not start as a model does.
+    #[error("not a sparsid model, or a damaged one")]
+    NotAModel,
+    /// The model was cut short or changed.
+    #[error("the model is damaged: {0}")]
+    Damaged(&'static str),
+    /// The model was written by a later release.
+    #[error("the model is in format {0}, newer than this release reads; upgrade sparsid")]
+    NewerFormat(u32),
+    /// An error about one file or one sample.
+    #[error("{place}: {error}")]
+    At {
+        /// The file, or a description of the sample.
+        place: PathBuf,
+        /// What is wrong there.
+        error: Box<Error>,
+    },
+    /// The system refused to read or write.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// An image or an image size is invalid.
+    #[error(transparent)]
+    Image(#[from] sparsid_features::Error),
+    /// A projection could not be fitted or applied.
+    #[error(transparent)]
+    Projection(#[from] sparsid_projection::Error),
+    /// A probe could not be coded.
+    #[error(transparent)]
+    Classifier(#[from] sparsid_classifier::Error),
+    /// A photo, a folder or a table could not be read.
+    #[cfg(feature = "files")]
+    #[error(transparent)]
+    Dataset(#[from] sparsid_datasets::Error),
+}
+
+impl Error {
+    /// The error itself, without the places that it is wrapped in.
+    pub fn root(&self) -> &Self {
+        match self {
+            Self::At { error, .. } => error.root(),
+            _ => self,
+        }
+    }
+
+    pub(crate) fn at(self, place: impl AsRef<Path>) -> Self {
+        Self::At {
+            place: place.as_ref().to_owned(),
+            error: Box::new(self),
+        }
+    }
+}
+
+pub(crate) fn check_setting(name: &'static str, valid: bool, requirement: &str) -> Result<()> {
+    (valid.then_some(())).ok_or_else(|| Error::Setting {
+        name,
+        requirement: requirement.to_owned(),
+    })
+}

@@ -1,0 +1,171 @@
+//! What a user may choose about a pipeline.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::check_setting;
+use crate::{Error, Result};
+
+/// Declares an enum whose variants have the names that users type.
+macro_rules! named {
+    ($(#[$doc:meta])* $kind:ident as $what:literal { $($(#[$meta:meta])* $variant:ident = $name:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum $kind { $($(#[$meta])* #[serde(rename = $name)] $variant,)* }
+
+        impl $kind {
+            /// Every variant.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+            /// The names that [`FromStr`] takes and [`Display`](fmt::Display) gives.
+            pub const NAMES: &[&str] = &[$($name),*];
+        }
+
+        impl fmt::Display for $kind {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(Self::NAMES[*self as usize])
+            }
+        }
+
+        impl FromStr for $kind {
+            type Err = Error;
+
+            fn from_str(name: &str) -> Result<Self> {
+                match name {
+                    $($name => Ok(Self::$variant),)*
+                    _ => Err(Error::Setting {
+                        name: $what,
+                        requirement: format!("one of {}, not {name:?}", Self::NAMES.join(", ")),
+                    }),
+                }
+            }
+        }
+    };
+}
+
+// Model files store variants by position, so new ones go last.
+named! {
+    /// How features are compressed before they are coded.
+    ProjectionKind as "projection" {
+        /// Not at all.
+        None = "none",
+        /// By Gaussian rows.
+        Random = "random",
+        /// By rows picked greedily from a random pool, for low row coherence.
+        Greedy = "greedy",
+        /// By rows picked from a random pool with tabu search.
+        Tabu = "tabu",
+        /// By Elad's optimised matrix.
+        Elad = "elad",
+        /// By Duarte-Carvajalino and Sapiro's optimised matrix.
+        Duarte = "duarte",
+        /// To principal components.
+        Pca = "pca",
+        /// To principal components, with the variation within each person shrunk.
+        #[default]
+        Whiten = "whiten",
+        /// By supervised locality preserving projection.
+        Slpp = "slpp",
+    }
+}
+
+named! {
+    /// How the sparse code is found.
+    SolverKind as "solver" {
+        /// ℓ1-homotopy.
+        #[default]
+        Homotopy = "homotopy",
+        /// Orthogonal matching pursuit.
+        Omp = "omp",
+        /// Fast matching pursuit.
+        Fmp = "fmp",
+    }
+}
+
+named! {
+    /// Where the residuals that rank people are measured.
+    Residuals as "residuals" {
+        /// After the projection.
+        #[default]
+        Compressed = "compressed",
+        /// On the whole features.
+        Full = "full",
+    }
+}
+
+/// The choices of a pipeline. What is left at `None` follows the shape of the gallery.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Options {
+    /// How features are compressed.
+    pub projection: ProjectionKind,
+    /// The most dimensions after the projection.
+    pub dims: Option<usize>,
+    /// How the sparse code is found.
+    pub solver: SolverKind,
+    /// Homotopy's penalty λ, for a unit probe.
+    pub penalty: Option<f64>,
+    /// The residual norm ε at which any solver stops, for a unit probe. It excludes `penalty`.
+    pub residual_bound: Option<f64>,
+    /// The most samples in a code, k.
+    pub sparsity: Option<usize>,
+    /// Where residuals are measured.
+    pub residuals: Residuals,
+    /// The seed of random projections.
+    pub seed: u64,
+    /// The share of strangers that a cohort's threshold may admit. The default is 0.001.
+    pub far: f64,
+    /// A threshold of your own, from 0 to 1, in place of the model's.
+    pub threshold: Option<f32>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            projection: ProjectionKind::default(),
+            dims: None,
+            solver: SolverKind::default(),
+            penalty: None,
+            residual_bound: None,
+            sparsity: None,
+            residuals: Residuals::default(),
+            seed: 0,
+            far: 0.001,
+            threshold: None,
+        }
+    }
+}
+
+impl Options {
+    /// The most dimensions that a projection may be asked for.
+    pub const MAX_DIMS: usize = 16_384;
+
+    /// Refuses options out of their ranges. Training does so too, but only once the data is read.
+    pub fn check(&self) -> Result<()> {
+        let fraction = |value: Option<f64>| value.is_none_or(|x| (0.0..1.0).contains(&x));
+        let dims = self
+            .dims
+            .is_none_or(|dims| (1..=Self::MAX_DIMS).contains(&dims));
+        check_setting("dims", dims, &format!("from 1 to {}", Self::MAX_DIMS))?;
+        let projected = self.projection != ProjectionKind::None;
+        check_setting(
+            "dims",
+            projected || self.dims.is_none(),
+            "left out with no projection",
+        )?;
+        check_setting("penalty", fraction(self.penalty), "at least 0 and below 1")?;
+        let penalised = self.solver == SolverKind::Homotopy && self.residual_bound.is_none();
+        let alone = "left out with a residual bound, OMP or FMP";
+        check_setting("penalty", penalised || self.penalty.is_none(), alone)?;
+        check_setting(
+            "residual bound",
+            fraction(self.residual_bound),
+            "at least 0 and below 1",
+        )?;
+        check_setting("sparsity", self.sparsity != Some(0), "at least 1")?;
+        let rate = "a share from 0.000001 to 0.5, such as 0.01 for 1%";
+        check_setting("far", (1e-6..=0.5).contains(&self.far), rate)?;
+        let threshold = self.threshold.is_none_or(|x| (0.0..=1.0).contains(&x));
+        check_setting("threshold", threshold, "from 0 to 1")
+    }
+}

@@ -1,0 +1,36 @@
+//! How long work reports on itself.
+
+use std::fmt;
+
+/// Told which stage is running and how much of it is done, from 0 to 1. Any thread may call it.
+pub type Progress<'a> = &'a (dyn Fn(Stage, f64) + Sync);
+
+/// A [`Progress`] that does nothing.
+pub const SILENT: Progress<'static> = &|_, _| {};
+
+/// A part of long work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Reading inputs and taking their features.
+    Reading,
+    /// Learning the projection.
+    Fitting,
+    /// Scoring held-out people to find the threshold.
+    Calibrating,
+    /// Identifying the test samples.
+    Testing,
+    /// Testing models that lack some of the people.
+    TestingStrangers,
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Reading => "reading",
+            Self::Fitting => "fitting",
+            Self::Calibrating => "calibrating",
+            Self::Testing => "testing",
+            Self::TestingStrangers => "testing strangers",
+        })
+    }
+}
