@@ -1,8 +1,4 @@
 //! The three solvers on batches and on single signals.
-#![expect(
-    missing_docs,
-    reason = "criterion's macro makes an undocumented function"
-)]
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use faer::Par;
