@@ -1,9 +1,13 @@
 //! Anti-aliased resizing with a separable tent filter.
 
+use std::array;
+
 use crate::{Gray, gray::Axis};
 
 /// Output lines made together, so that the second pass also works on whole vectors.
-const STRIP: usize = 16;
+const STRIP: usize = 8;
+/// Pixels summed at a time in the first pass, in registers.
+const BLOCK: usize = 32;
 
 /// Writes `image` to `out` at `width × height`, scaled to the range 0 to 1.
 pub(crate) fn resize(image: Gray<'_>, width: usize, height: usize, out: &mut [f32]) {
@@ -11,40 +15,37 @@ pub(crate) fn resize(image: Gray<'_>, width: usize, height: usize, out: &mut [f3
         #[inline(always)]
         || {
             // The image is read in the order it lies in memory. Only the small result is turned.
-            let (mut along, mut across) = (
-                Tent::new(image.x, width, 1),
-                Tent::new(image.y, height, width),
-            );
+            let mut along = Tent::new(image.x, width, 1);
+            let mut across = Tent::new(image.y, height, width);
             if image.x.step != 1 {
                 std::mem::swap(&mut along, &mut across);
             }
-            let mut line = vec![0.0; along.source.len];
-            let mut strip = vec![[0.0f32; STRIP]; along.source.len];
+            let len = along.source.len;
+            let mut lines = vec![0.0; STRIP * len];
+            let mut columns = vec![[0.0; STRIP]; len];
+            let mut strip = vec![[0.0; STRIP]; along.len];
             for first in (0..across.len).step_by(STRIP) {
-                let lines = STRIP.min(across.len - first);
-                for lane in 0..lines {
-                    line.fill(0.0);
-                    let (start, weights) = across.taps(first + lane);
-                    for (row, weight) in (start..).zip(weights) {
-                        let row = &image.data[row * across.source.step..];
-                        for (sum, &pixel) in line.iter_mut().zip(row) {
-                            *sum += weight * f32::from(pixel);
-                        }
-                    }
-                    for (column, &sum) in strip.iter_mut().zip(&line) {
-                        column[lane] = sum;
-                    }
+                for (line, i) in lines.chunks_exact_mut(len).zip(first..across.len) {
+                    across.blend_rows(i, image.data, line);
                 }
-                for i in 0..along.len {
-                    let (start, weights) = along.taps(i);
-                    let mut sums = [0.0; STRIP];
-                    for (column, weight) in strip[start..].iter().zip(weights) {
-                        for (sum, value) in sums.iter_mut().zip(column) {
-                            *sum += weight * value;
-                        }
-                    }
-                    for (lane, sum) in sums[..lines].iter().enumerate() {
-                        out[along.offset(i) + across.offset(first + lane)] = sum / 255.0;
+                let lines: [_; STRIP] = array::from_fn(|lane| &lines[lane * len..][..len]);
+                for (x, column) in columns[..len].iter_mut().enumerate() {
+                    *column = array::from_fn(|lane| lines[lane][x]);
+                }
+                for (i, sums) in strip.iter_mut().enumerate() {
+                    *sums = along.blend_columns(along.source_order(i), &columns);
+                }
+                for (lane, i) in (0..STRIP).zip(first..across.len) {
+                    let line = &mut out[across.source_order(i) * across.step..];
+                    let levels = strip.iter().map(|sums| sums[lane]);
+                    match along.step {
+                        1 => line
+                            .iter_mut()
+                            .zip(levels)
+                            .for_each(|(out, level)| *out = level),
+                        step => levels
+                            .enumerate()
+                            .for_each(|(i, level)| line[i * step] = level),
                     }
                 }
             }
@@ -96,14 +97,55 @@ impl Tent {
         (self.starts[i], &self.weights[i * self.span..][..self.span])
     }
 
-    /// Where output pixel `i` belongs.
+    /// Sums the source rows that output line `i` draws on.
     #[inline(always)]
-    fn offset(&self, i: usize) -> usize {
-        self.step
-            * if self.source.reversed {
-                self.len - 1 - i
-            } else {
-                i
+    fn blend_rows(&self, i: usize, data: &[u8], line: &mut [f32]) {
+        let (start, weights) = self.taps(i);
+        let (len, step) = (line.len(), self.source.step);
+        if len < BLOCK {
+            for (x, out) in line.iter_mut().enumerate() {
+                [*out] = weighted_rows(&data[start * step + x..], step, weights);
             }
+            return;
+        }
+        // The last block overlaps the one before it, so that none is partial.
+        for x in (0..len).step_by(BLOCK).map(|x| x.min(len - BLOCK)) {
+            let sums: [_; BLOCK] = weighted_rows(&data[start * step + x..], step, weights);
+            line[x..][..BLOCK].copy_from_slice(&sums);
+        }
     }
+
+    /// Sums the columns that output pixel `i` draws on, and scales them to the range 0 to 1.
+    #[inline(always)]
+    fn blend_columns(&self, i: usize, columns: &[[f32; STRIP]]) -> [f32; STRIP] {
+        let (start, weights) = self.taps(i);
+        let mut sums = [0.0; STRIP];
+        for (column, weight) in columns[start..].iter().zip(weights) {
+            for (sum, value) in sums.iter_mut().zip(column) {
+                *sum += weight * value;
+            }
+        }
+        sums.map(|sum| sum * (1.0 / 255.0))
+    }
+
+    /// Converts an index between the order of the output and that of the source's memory.
+    #[inline(always)]
+    fn source_order(&self, i: usize) -> usize {
+        if self.source.reversed {
+            self.len - 1 - i
+        } else {
+            i
+        }
+    }
+}
+
+#[inline(always)]
+fn weighted_rows<const N: usize>(data: &[u8], step: usize, weights: &[f32]) -> [f32; N] {
+    let mut sums = [0.0; N];
+    for (row, weight) in weights.iter().enumerate() {
+        for (sum, &pixel) in sums.iter_mut().zip(&data[row * step..][..N]) {
+            *sum += weight * f32::from(pixel);
+        }
+    }
+    sums
 }
