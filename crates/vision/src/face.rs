@@ -1,0 +1,98 @@
+//! A detected face, and how faces are ranked.
+
+use sparsid_features::Rect;
+
+/// `[x, y]` in pixels. The centre of the top left pixel is `[0, 0]`.
+pub type Point = [f32; 2];
+
+/// A rival with this share of a face's prominence could as well be the photo's subject.
+const TOSS_UP: f32 = 0.8;
+
+/// A face in a photo.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Face {
+    /// The middle of its box.
+    pub centre: Point,
+    /// The width and height of its box, which may reach outside the photo.
+    pub size: [f32; 2],
+    /// Two eyes, the tip of the nose and two corners of the mouth; each pair left to right.
+    pub landmarks: [Point; 5],
+    /// The detector's confidence, from 0 to 1.
+    pub score: f32,
+}
+
+impl Face {
+    /// The geometric mean of the box's sides.
+    pub fn side(&self) -> f32 {
+        (self.size[0] * self.size[1]).sqrt()
+    }
+
+    /// The part of the box that lies in a photo of this size, in whole pixels; at least one.
+    pub fn rect(&self, (width, height): (usize, usize)) -> Rect {
+        let span = |axis: usize, len: usize| {
+            let edge = |side: f32| (self.centre[axis] + side * self.size[axis]).round() as usize;
+            let start = edge(-0.5).min(len.saturating_sub(1));
+            (start, edge(0.5).min(len).max(start + 1) - start)
+        };
+        let ((x, width), (y, height)) = (span(0, width), span(1, height));
+        Rect {
+            x,
+            y,
+            width,
+            height,
+        }
+    }
+
+    /// The same face after its photo is resized `from` one size `to` another.
+    #[must_use]
+    pub fn rescaled(&self, from: (usize, usize), to: (usize, usize)) -> Self {
+        let scale = [to.0 as f32 / from.0 as f32, to.1 as f32 / from.1 as f32];
+        self.moved(scale, |point| {
+            [0, 1].map(|axis| (point[axis] + 0.5) * scale[axis] - 0.5)
+        })
+    }
+
+    /// How much the face stands out in a photo of this size: its side, falling smoothly to a third
+    /// of that as it moves from the centre to a corner.
+    pub fn prominence(&self, (width, height): (usize, usize)) -> f32 {
+        let [x, y] = [width, height].map(|len| len as f32 / 2.0);
+        let off_centre = (self.centre[0] + 0.5 - x).hypot(self.centre[1] + 0.5 - y) / x.hypot(y);
+        self.side() / (1.0 + 2.0 * off_centre)
+    }
+
+    /// Whether this face is so nearly as prominent as `first` that either could be the subject.
+    pub fn rivals(&self, first: &Self, photo: (usize, usize)) -> bool {
+        self.prominence(photo) >= TOSS_UP * first.prominence(photo)
+    }
+
+    pub(crate) fn moved(&self, scale: [f32; 2], place: impl Fn(Point) -> Point) -> Self {
+        Self {
+            centre: place(self.centre),
+            size: [self.size[0] * scale[0], self.size[1] * scale[1]],
+            landmarks: self.landmarks.map(place),
+            score: self.score,
+        }
+    }
+
+    /// Whether the two boxes are sightings of one face: they share half of the smaller.
+    pub(crate) fn coincides(&self, other: &Self) -> bool {
+        let shared = |axis: usize| {
+            let (a, b) = (self.size[axis], other.size[axis]);
+            let gap = (self.centre[axis] - other.centre[axis]).abs();
+            ((a + b) / 2.0 - gap).min(a).min(b).max(0.0)
+        };
+        shared(0) * shared(1) > 0.5 * self.side().min(other.side()).powi(2)
+    }
+}
+
+/// The most confident sighting of each face.
+pub(crate) fn distinct(mut sightings: Vec<Face>) -> Vec<Face> {
+    sightings.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let mut faces: Vec<Face> = Vec::new();
+    for sighting in sightings {
+        if !faces.iter().any(|face| face.coincides(&sighting)) {
+            faces.push(sighting);
+        }
+    }
+    faces
+}

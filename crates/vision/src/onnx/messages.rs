@@ -1,0 +1,92 @@
+//! The parts of ONNX's protocol buffers that are needed here. Any other field is dropped when a
+//! message is read and written again, so weights and attributes are carried as plain bytes.
+
+use prost::{Message, bytes::Bytes};
+
+#[derive(Message)]
+pub struct Model {
+    #[prost(int64, optional, tag = "1")]
+    pub version: Option<i64>,
+    #[prost(message, optional, tag = "7")]
+    pub graph: Option<Graph>,
+}
+
+#[derive(Message)]
+pub struct Graph {
+    #[prost(message, repeated, tag = "1")]
+    pub nodes: Vec<Node>,
+    #[prost(bytes = "bytes", repeated, tag = "5")]
+    pub weights: Vec<Bytes>,
+    #[prost(message, repeated, tag = "11")]
+    pub inputs: Vec<Value>,
+    #[prost(message, repeated, tag = "12")]
+    pub outputs: Vec<Value>,
+}
+
+#[derive(Message)]
+pub struct Node {
+    #[prost(string, repeated, tag = "1")]
+    pub inputs: Vec<String>,
+    #[prost(string, repeated, tag = "2")]
+    pub outputs: Vec<String>,
+    #[prost(string, tag = "4")]
+    pub operator: String,
+    #[prost(bytes = "bytes", repeated, tag = "5")]
+    pub attributes: Vec<Bytes>,
+    #[prost(string, tag = "7")]
+    pub domain: String,
+}
+
+#[derive(Message)]
+pub struct Attribute {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(int64, tag = "3")]
+    pub int: i64,
+    #[prost(int64, repeated, packed = "false", tag = "8")]
+    pub ints: Vec<i64>,
+}
+
+#[derive(Message)]
+pub struct Weight {
+    #[prost(int64, repeated, packed = "false", tag = "1")]
+    pub shape: Vec<i64>,
+    #[prost(float, repeated, tag = "4")]
+    pub floats: Vec<f32>,
+    #[prost(string, tag = "8")]
+    pub name: String,
+    #[prost(bytes = "bytes", tag = "9")]
+    pub raw: Bytes,
+}
+
+#[derive(Clone, Message)]
+pub struct Value {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(message, optional, tag = "2")]
+    pub kind: Option<Kind>,
+}
+
+#[derive(Clone, Message)]
+pub struct Kind {
+    #[prost(message, optional, tag = "1")]
+    pub tensor: Option<Tensor>,
+}
+
+#[derive(Clone, Message)]
+pub struct Tensor {
+    #[prost(message, optional, tag = "2")]
+    pub shape: Option<Shape>,
+}
+
+#[derive(Clone, Message)]
+pub struct Shape {
+    #[prost(message, repeated, tag = "1")]
+    pub sides: Vec<Side>,
+}
+
+#[derive(Clone, Message)]
+pub struct Side {
+    #[prost(int64, tag = "1")]
+    pub len: i64,
+}

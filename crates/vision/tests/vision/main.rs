@@ -1,0 +1,4 @@
+//! Geometry on made-up faces, and the networks against OpenCV's answers.
+
+mod geometry;
+mod networks;

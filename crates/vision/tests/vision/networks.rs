@@ -1,0 +1,175 @@
+use std::{env, path::PathBuf};
+
+use sparsid_datasets::read_image;
+use sparsid_features::{GrayImage, Rect};
+use sparsid_vision::{Detector, Embedder, Face, Network, Photo, Point, Threads};
+
+fn path(variable: &str) -> PathBuf {
+    env::var_os(variable)
+        .unwrap_or_else(|| panic!("{variable} is not set"))
+        .into()
+}
+
+fn yunet() -> Network {
+    let file = path("SPARSID_MODELS").join("face_detection_yunet_2023mar.onnx");
+    Network::open(file, &Threads::new(2)).unwrap()
+}
+
+fn sface() -> Network {
+    Network::open(path("SPARSID_SFACE"), &Threads::new(2)).unwrap()
+}
+
+fn portrait(name: &str) -> GrayImage {
+    read_image(path("SPARSID_DATA").join(format!("lfw/{name}/{name}_0001.jpg"))).unwrap()
+}
+
+fn largest_gap(face: &Face, landmarks: &[Point]) -> f32 {
+    let gaps = face
+        .landmarks
+        .iter()
+        .zip(landmarks)
+        .map(|(a, b)| (a[0] - b[0]).hypot(a[1] - b[1]));
+    gaps.max_by(f32::total_cmp).unwrap()
+}
+
+#[test]
+fn other_files_are_refused_by_name() {
+    for file in ["Cargo.toml", "no-such.onnx"] {
+        let error = Network::open(file, &Threads::new(1)).unwrap_err();
+        assert!(error.to_string().starts_with(file), "{error}");
+    }
+}
+
+#[test]
+#[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
+fn landmarks_match_opencv() {
+    let detector = Detector::new(yunet()).unwrap();
+    let file = sparsid_datasets::Photo::open(path("SPARSID_DATA").join("images/pillow/hopper.png"));
+    let colour = file.unwrap().rgb(usize::MAX).unwrap();
+    // From FaceDetectorYN in OpenCV 5.1, at each photo's own size.
+    let cases = [
+        (
+            Photo::from_rgb(&colour, 128, 128).unwrap(),
+            [
+                52.09, 44.6, 72.14, 44.09, 63.35, 54.49, 55.43, 62.03, 73.38, 62.24,
+            ],
+        ),
+        (
+            portrait("Alejandro_Toledo").into(),
+            [
+                103.93, 112.97, 151.59, 110.58, 129.45, 137.65, 111.94, 161.03, 149.94, 158.05,
+            ],
+        ),
+    ];
+    for (photo, expected) in cases {
+        let faces = detector.single_pass(&photo, photo.size().0).unwrap();
+        assert_eq!(faces.len(), 1);
+        assert!(
+            largest_gap(&faces[0], expected.as_chunks().0) < 0.05,
+            "{faces:?}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
+fn a_face_is_found_at_any_size_and_crop() {
+    let (detector, image) = (Detector::new(yunet()).unwrap(), portrait("Amelie_Mauresmo"));
+    let expected = detector.faces(&image.view().into()).unwrap()[0];
+    for (inset, side) in [(0, 80), (0, 2000), (55, 1400), (55, 70)] {
+        let len = 250 - 2 * inset;
+        let crop = image
+            .view()
+            .crop(Rect {
+                x: inset,
+                y: inset,
+                width: len,
+                height: len,
+            })
+            .unwrap();
+        let photo = Photo::from(crop.resized(side, side).unwrap());
+        for faces in [
+            detector.faces(&photo).unwrap(),
+            detector.subjects(&photo).unwrap(),
+        ] {
+            assert_eq!(faces.len(), 1, "{inset}, {side}");
+            let expected = expected
+                .landmarks
+                .map(|point| point.map(|at| at - inset as f32));
+            let gap = largest_gap(&faces[0].rescaled((side, side), (len, len)), &expected);
+            assert!(gap < 10.0, "{inset}, {side}: {gap}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
+fn a_group_is_ranked_and_a_blank_has_no_face() {
+    let detector = Detector::new(yunet()).unwrap();
+    let group = |places: &[(usize, usize, usize)]| {
+        let mut pixels = vec![90; 2000 * 1500];
+        for &(x, y, side) in places {
+            let face = portrait("Angelina_Jolie")
+                .view()
+                .resized(side, side)
+                .unwrap();
+            for (row, levels) in face.pixels().chunks(side).enumerate() {
+                pixels[(y + row) * 2000 + x..][..side].copy_from_slice(levels);
+            }
+        }
+        Photo::from(GrayImage::new(pixels, 2000, 1500).unwrap())
+    };
+    let columns =
+        |faces: Vec<Face>| -> Vec<_> { faces.iter().map(|f| f.centre[0] as u32 / 500).collect() };
+    let uneven = group(&[(20, 20, 220), (1500, 900, 450), (500, 300, 900)]);
+    assert_eq!(columns(detector.faces(&uneven).unwrap()), [1, 3, 0]);
+    assert_eq!(columns(detector.subjects(&uneven).unwrap()), [1]);
+    assert_eq!(
+        columns(detector.subjects(&group(&[(20, 20, 130)])).unwrap()),
+        [0]
+    );
+    let pair = group(&[(350, 450, 600), (1050, 450, 600)]);
+    assert_eq!(detector.subjects(&pair).unwrap().len(), 2);
+    assert_eq!(detector.faces(&group(&[])).unwrap(), []);
+    for (width, height) in [(1, 1), (5000, 1)] {
+        let sliver = GrayImage::from_fn(width, height, |x, _| x as u8).unwrap();
+        assert_eq!(detector.faces(&sliver.into()).unwrap(), []);
+    }
+}
+
+#[test]
+#[ignore = "needs SPARSID_SFACE"]
+fn embeddings_match_opencv() {
+    let pixel =
+        |i: usize| [i % 112 + i / 112, 2 * (i / 112), (i % 112) * (i / 112)].map(|v| v as u8);
+    let pixels: Vec<_> = (0..112 * 112).flat_map(pixel).collect();
+    let photo = Photo::from_rgb(&pixels, 112, 112).unwrap();
+    let vector = Embedder::new(sface()).unwrap().embed(&photo).unwrap();
+    // From FaceRecognizerSF in OpenCV 5.1, on the network that tests/sface.py builds.
+    let expected = [-0.06871, -0.01603, 0.07354, -0.00025, 0.25256, -0.01434];
+    assert_eq!(vector.len(), 128);
+    assert!(
+        vector
+            .iter()
+            .zip(expected)
+            .all(|(a, b)| (a - b).abs() < 1e-4),
+        "{vector:?}"
+    );
+}
+
+#[test]
+#[ignore = "needs SPARSID_MODELS and SPARSID_SFACE"]
+fn a_network_of_the_wrong_kind_is_refused() {
+    assert!(
+        Detector::new(sface())
+            .unwrap_err()
+            .to_string()
+            .contains("not the YuNet")
+    );
+    assert!(
+        Embedder::new(yunet())
+            .unwrap_err()
+            .to_string()
+            .contains("not a face-embedding")
+    );
+}
