@@ -110,7 +110,11 @@ fn depthwise_layers_work_at_either_end_and_beside_a_shortcut() {
             "Conv",
             &[from, "box"],
             to,
-            &[("group", &[3]), ("pads", &[1; 4]), ("strides", &[1; 2])],
+            &[
+                ("group", &[3]),
+                ("pads", &[1; 4]),
+                ("kernel_shape", &[3; 2]),
+            ],
         )
     };
     let shortcut = node("Add", &["a", "b"], "sum", &[]);
