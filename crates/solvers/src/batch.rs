@@ -173,7 +173,7 @@ impl<T: Real> Block<T> {
         let mut running: Vec<usize> = (0..codes.len()).collect();
         for &lane in &running {
             let workspace = self.hand_over(lane, lane);
-            workspace.pursuit.begin(dictionary);
+            workspace.pursuit.begin(dictionary, false);
             solver.start(dictionary, workspace);
         }
         loop {

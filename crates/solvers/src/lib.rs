@@ -4,7 +4,7 @@ mod batch;
 mod code;
 mod dictionary;
 mod error;
-mod factor;
+
 mod fmp;
 mod homotopy;
 mod omp;

@@ -7,7 +7,7 @@ use faer::ColRef;
 use crate::dictionary::normalise;
 use crate::rescue::rescue;
 use crate::storage::Vector;
-use crate::{Code, Dictionary, Real, Result, Stop, Workspace};
+use crate::{Code, Dictionary, Real, Result, SimdLevel, Stop, Workspace};
 
 /// A solver that works in rounds.
 pub(crate) trait Rounds: Sync {
@@ -44,6 +44,8 @@ pub(crate) struct Pursuit<T: Real> {
     pub initial: Vector<T>,
     /// ‖Aᵀy‖∞.
     pub peak: T,
+    /// Whether Gram columns are at hand. If not, a query is the cheapest way to any product.
+    pub has_columns: bool,
     pub support: Vec<usize>,
     pub values: Vector<T>,
     pub query: Vector<T>,
@@ -57,12 +59,13 @@ pub(crate) struct Pursuit<T: Real> {
 
 impl<T: Real> Pursuit<T> {
     /// Starts on a signal whose `signal`, `scale` and `initial` are in place, with an empty support.
-    pub fn begin(&mut self, dictionary: &Dictionary<T>) {
+    pub fn begin(&mut self, dictionary: &Dictionary<T>, has_columns: bool) {
+        self.has_columns = has_columns;
         self.peak = dictionary.simd().largest(self.initial.padded());
         self.support.clear();
         self.values.clear();
         self.query.clear();
-        self.product.clear();
+
         self.product.resize(dictionary.len());
         self.residual.resize(dictionary.rows());
         self.residual_norm = if self.scale > T::ZERO {
@@ -86,6 +89,20 @@ impl<T: Real> Pursuit<T> {
             T::ZERO
         } else {
             T::of(length / self.scale.into()).min(T::max_value())
+        }
+    }
+
+    /// Turns the product into Aᵀ(y − A·query).
+    pub fn product_to_correlations(&mut self, simd: SimdLevel) {
+        if self.support.is_empty() {
+            self.product.assign(&self.initial);
+        } else {
+            simd.mix(
+                self.product.padded_mut(),
+                -T::ONE,
+                T::ONE,
+                self.initial.padded(),
+            );
         }
     }
 
@@ -152,7 +169,9 @@ pub(crate) fn run<T: Real>(
     dictionary: &Dictionary<T>,
     workspace: &mut Workspace<T>,
 ) -> Stop {
-    workspace.pursuit.begin(dictionary);
+    workspace
+        .pursuit
+        .begin(dictionary, dictionary.has_columns());
     solver.start(dictionary, workspace);
     loop {
         match solver.round(dictionary, workspace) {

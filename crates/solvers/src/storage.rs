@@ -133,6 +133,13 @@ impl<T> DerefMut for Vector<T> {
     }
 }
 
+/// Borrowed columns that start `stride` entries apart.
+#[derive(Clone, Copy)]
+pub(crate) struct Strided<'a, T> {
+    pub entries: &'a [T],
+    pub stride: usize,
+}
+
 /// A column-major matrix whose columns come and go.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Columns<T: Real> {
@@ -182,10 +189,6 @@ impl<T: Real> Columns<T> {
 
     pub fn len(&self) -> usize {
         self.len
-    }
-
-    pub fn stride(&self) -> usize {
-        self.stride
     }
 
     /// Drops every column, and sets the length of those to come.
@@ -255,7 +258,7 @@ impl<T: Real> Columns<T> {
     }
 
     pub fn row(&self, index: usize) -> impl ExactSizeIterator<Item = T> {
-        let (entries, stride) = (self.as_flat(), self.stride);
+        let Strided { entries, stride } = self.strided();
         (0..self.len).map(move |j| entries[j * stride + index])
     }
 
@@ -266,8 +269,23 @@ impl<T: Real> Columns<T> {
     }
 
     #[inline(always)]
-    pub fn as_flat(&self) -> &[T] {
-        self.data.padded()
+    pub fn strided(&self) -> Strided<'_, T> {
+        Strided {
+            entries: self.data.padded(),
+            stride: self.stride,
+        }
+    }
+
+    /// The columns before `index`, and that column with its padding.
+    pub fn split_at_mut(&mut self, index: usize) -> (Strided<'_, T>, &mut [T]) {
+        let (entries, rest) = self.data.split_at_mut(index * self.stride);
+        (
+            Strided {
+                entries,
+                stride: self.stride,
+            },
+            &mut rest[..padded::<T>(self.rows)],
+        )
     }
 
     pub fn as_mat(&self) -> MatRef<'_, T> {

@@ -266,6 +266,23 @@ impl<T: Real> Dictionary<T> {
         capacity > 0 && self.cache.combine(self, capacity, out, support, weights)
     }
 
+    /// Whether single solves can have Gram columns.
+    pub(crate) fn has_columns(&self) -> bool {
+        self.whole.get().is_some() || self.policy.cached_columns::<T>(self.len()) > 0
+    }
+
+    /// An atom's Gram column, padded; in `spare` unless there is a whole matrix to borrow from.
+    pub(crate) fn gram_column<'a>(&'a self, atom: usize, spare: &'a mut Vector<T>) -> &'a [T] {
+        if let Some(whole) = self.whole.get() {
+            return whole.column(atom);
+        }
+        spare.resize(self.len());
+        if !self.combine_gram(spare.padded_mut(), &[atom], &[T::ONE]) {
+            self.correlate(spare, self.atoms.column(atom));
+        }
+        spare.padded()
+    }
+
     /// out\[i\] ← the product of unit atoms `atom` and `others[i]`.
     pub(crate) fn overlaps(&self, out: &mut [T], atom: usize, others: &[usize]) {
         if let Some(whole) = self.whole.get() {

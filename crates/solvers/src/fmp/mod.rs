@@ -181,18 +181,17 @@ impl Fmp {
     ) -> Option<Stop> {
         let simd = dictionary.simd();
         let noise = T::of(8.0) * pursuit.noise(dictionary);
+        pursuit.product_to_correlations(simd);
         let Pursuit {
             product: correlations,
-            initial,
             support,
             peak,
             ..
         } = pursuit;
-        simd.mix(correlations.padded_mut(), -T::ONE, T::ONE, initial.padded());
         let unfitted = support.iter().fold(T::ZERO, |worst, &atom| {
             worst.max(std::mem::take(&mut correlations[atom]).abs())
         });
-        let wanted = self.reduced_set().min(dictionary.len());
+        let wanted = self.reduced_set().min(dictionary.rows() - support.len());
         let mut passed_over = T::ZERO;
         let size = support.len();
         while support.len() == size {
@@ -209,10 +208,7 @@ impl Fmp {
                 });
             }
             let floor = noise.max(T::of(self.alpha) * largest * (T::ONE - T::epsilon()));
-            state.chosen.clear();
-            simd.shortlist(&mut state.chosen, correlations.padded(), floor, wanted);
-            largest_first(&mut state.chosen, correlations);
-            state.chosen.truncate(wanted.min(dictionary.rows() - size));
+            simd.top(&mut state.chosen, correlations, floor, wanted);
             state.inverse.join(dictionary, support, &state.chosen);
             // If all of them lay in the span of the support, look further down.
             passed_over = passed_over.max(largest);
@@ -240,7 +236,7 @@ impl Fmp {
             state.chosen.extend(0..support.len());
             state
                 .chosen
-                .select_nth_unstable_by_key(surplus - 1, |&i| magnitude_key(values[i]));
+                .select_nth_unstable_by_key(surplus - 1, |&i| values[i].abs().into().to_bits());
             state.chosen.truncate(surplus);
             state.chosen.sort_unstable_by(|a, b| b.cmp(a));
         }
@@ -260,13 +256,4 @@ impl<T: Real> State<T> {
         self.inverse
             .solve(dictionary.simd(), &mut pursuit.values, &self.targets);
     }
-}
-
-/// Orders floats by magnitude, as integers.
-fn magnitude_key<T: Real>(value: T) -> u64 {
-    value.abs().into().to_bits()
-}
-
-fn largest_first<T: Real>(places: &mut [usize], values: &[T]) {
-    places.sort_unstable_by_key(|&i| (std::cmp::Reverse(magnitude_key(values[i])), i));
 }

@@ -5,6 +5,7 @@
 //! one pass over all atoms checks the optimality conditions; any atom that was missed, and any
 //! rounding error, is repaired by the same walk (`rounds`). A code is returned only once it passes.
 
+mod factor;
 mod goal;
 mod optimality;
 mod rounds;

@@ -30,8 +30,6 @@ pub(crate) struct State<T: Real> {
     held: Vector<T>,
     /// Where each atom would join, were its correlation to stay.
     entry_levels: Vector<T>,
-    /// Whether the working set is every atom, which makes every point of the path exact.
-    watch_all: bool,
     /// The support is full, and another atom is about to join.
     full: bool,
     least_level: T,
@@ -88,10 +86,10 @@ impl Rounds for Homotopy {
         let needs_every_point = self.max_atoms.is_some()
             || state.walk.knots.is_some()
             || self.ridge > 0.0 && matches!(self.goal, Goal::Residual(_));
-        state.watch_all = needs_every_point || has_free_atoms || atoms <= FEW_ATOMS;
+        state.walk.is_whole = needs_every_point || has_free_atoms || atoms <= FEW_ATOMS;
 
         let support = usual_support(dictionary).min(self.max_atoms.unwrap_or(usize::MAX));
-        let working_set = if state.watch_all {
+        let working_set = if state.walk.is_whole {
             atoms
         } else {
             atoms.min(3 * support + 2 * CANDIDATES)
@@ -294,14 +292,13 @@ impl<T: Real> State<T> {
             pursuit.noise(dictionary),
             self.walk.level,
         );
+        pursuit.product_to_correlations(simd);
         let Pursuit {
             product: correlations,
-            initial,
             support,
             values,
             ..
         } = pursuit;
-        simd.mix(correlations.padded_mut(), -T::ONE, T::ONE, initial.padded());
         self.held.resize(support.len());
         let mut drift = T::ZERO;
         for (member, &atom) in support.iter().enumerate() {
@@ -338,7 +335,7 @@ impl<T: Real> State<T> {
         check: &Check<T>,
     ) -> usize {
         let walk = &mut self.walk;
-        if self.watch_all {
+        if walk.is_whole {
             if walk.atoms.is_empty() {
                 walk.atoms.extend(0..dictionary.len());
                 walk.weights.assign(&self.weights);

@@ -6,8 +6,8 @@
 //! code that is the lasso path; from any other it is a repair.
 
 use super::Knot;
+use super::factor::{Factor, Pivot};
 use super::goal::{Course, Shortfall};
-use crate::factor::{Factor, Pivot};
 use crate::pursuit::Pursuit;
 use crate::simd::{Bounds, Crossing};
 use crate::storage::{Columns, Vector};
@@ -44,12 +44,15 @@ pub(crate) struct Walk<T: Real> {
     /// −1, or 0 in non-negative mode.
     pub(super) mirror: T,
     pub(super) ridge: f64,
+    /// Whether the working set is every atom, in order, which makes every point of the path exact.
+    pub(super) is_whole: bool,
     /// Recorded only for a path.
     pub(super) knots: Option<Vec<Knot<T>>>,
 
     // One entry for each atom of the working set.
     pub(super) atoms: Vec<usize>,
     pub(super) correlations: Vector<T>,
+
     pub(super) weights: Vector<T>,
     /// As in [`Bounds`]; infinite for an atom of the support, so that it cannot join again.
     limits: Vector<T>,
@@ -345,7 +348,12 @@ impl<T: Real> Walk<T> {
         let atom = self.atoms[place];
         let ridge = self.ridge_of(dictionary, atom);
         let column = self.panel.push();
-        dictionary.overlaps(column, atom, &self.atoms);
+        // The slopes are spent whenever an atom joins, so they can lend their room.
+        if self.is_whole {
+            column.copy_from_slice(&dictionary.gram_column(atom, &mut self.slopes)[..column.len()]);
+        } else {
+            dictionary.overlaps(column, atom, &self.atoms);
+        }
         column[place] += ridge;
     }
 

@@ -9,7 +9,7 @@ mod searches;
 mod wide;
 
 pub use real::Real;
-pub(crate) use searches::{Bounds, Crossing};
+pub(crate) use searches::{Bounds, Crossing, Deflation};
 
 use pulp::Arch;
 
@@ -63,7 +63,14 @@ macro_rules! dispatch {
         }
     };
     (@on $simd:ident, $body:expr) => {
-        pulp::Simd::vectorize($simd, #[inline(always)] || $body)
+        pulp::Simd::vectorize($simd, $crate::simd::once(#[inline(always)] || $body))
     };
 }
 use dispatch;
+
+/// Makes a closure `FnOnce` alone. Any other is called through a shim, which is not inlined and so
+/// is compiled without the instruction set.
+#[inline(always)]
+fn once<R>(kernel: impl FnOnce() -> R) -> impl FnOnce() -> R {
+    kernel
+}

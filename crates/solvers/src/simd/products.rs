@@ -4,7 +4,7 @@ use pulp::Simd;
 
 use super::wide::{Wide, packs, packs_mut, splat};
 use super::{Real, SimdLevel, dispatch};
-use crate::storage::Columns;
+use crate::storage::{Columns, Strided};
 
 impl SimdLevel {
     /// aᵀb.
@@ -44,21 +44,29 @@ impl SimdLevel {
         index: impl Fn(usize) -> usize + Copy,
         weights: &[T],
     ) {
-        dispatch!(self, |simd| {
-            let mut rest = packs_mut(simd, out);
-            let mut first = 0;
-            // The sums stay in registers while every column streams past them.
-            macro_rules! blocks_of {
-                ($($height:literal)*) => {$(
-                    while rest.len() >= $height {
-                        let (block, after) = rest.split_at_mut($height);
-                        combine_block::<T, _, $height>(simd, block, matrix, first, index, weights);
-                        (rest, first) = (after, first + $height);
-                    }
-                )*};
-            }
-            blocks_of!(8 6 4 3 2 1);
-        })
+        let matrix = matrix.strided();
+        dispatch!(self, |simd| combine::<T, _, false>(
+            simd,
+            out,
+            &[],
+            matrix,
+            index,
+            weights
+        ))
+    }
+
+    /// out ← base − Σᵢ weights\[i\] · column `index(i)`.
+    pub(crate) fn subtract_combination<T: Real>(
+        self,
+        out: &mut [T],
+        base: &[T],
+        matrix: Strided<T>,
+        index: impl Fn(usize) -> usize + Copy,
+        weights: &[T],
+    ) {
+        dispatch!(self, |simd| combine::<T, _, true>(
+            simd, out, base, matrix, index, weights
+        ))
     }
 
     /// outs\[v\]\[i\] ← column `index(i)` · vectors\[v\], over the vectors' length. Each sum runs in
@@ -102,29 +110,77 @@ fn mix<T: Real, S: Simd>(simd: S, y: &mut [T], keep: T, scale: T, x: &[T]) {
     }
 }
 
+/// A block of sums stays in registers while every column streams past it.
 #[inline(always)]
-fn combine_block<T: Real, S: Simd, const HEIGHT: usize>(
+fn combine<T: Real, S: Simd, const SUBTRACT: bool>(
     simd: S,
-    out: &mut [T::Pack<S>],
-    matrix: &Columns<T>,
+    out: &mut [T],
+    base: &[T],
+    matrix: Strided<T>,
+    index: impl Fn(usize) -> usize + Copy,
+    weights: &[T],
+) {
+    let (out, base) = (packs_mut(simd, out), packs(simd, base));
+    macro_rules! block {
+        ($first:expr, $height:literal) => {{
+            let (first, sums) = (
+                $first,
+                sum_block::<T, S, $height>(simd, matrix, $first, index, weights),
+            );
+            for (row, (out, sum)) in (first..).zip(out[first..first + $height].iter_mut().zip(sums))
+            {
+                *out = if SUBTRACT {
+                    (Wide::new(simd, base[row]) - sum).pack
+                } else {
+                    sum.pack
+                };
+            }
+        }};
+    }
+    let blocks = out.len() / 8;
+    for block in 0..blocks {
+        // Successive calls mostly differ by one column. Sweeping back and forth lets each start
+        // on the rows that the last one left in the nearest cache.
+        block!(
+            8 * if weights.len() % 2 == 0 {
+                block
+            } else {
+                blocks - 1 - block
+            },
+            8
+        );
+    }
+    match out.len() % 8 {
+        0 => {}
+        1 => block!(8 * blocks, 1),
+        2 => block!(8 * blocks, 2),
+        3 => block!(8 * blocks, 3),
+        4 => block!(8 * blocks, 4),
+        5 => block!(8 * blocks, 5),
+        6 => block!(8 * blocks, 6),
+        _ => block!(8 * blocks, 7),
+    }
+}
+
+#[inline(always)]
+fn sum_block<T: Real, S: Simd, const HEIGHT: usize>(
+    simd: S,
+    matrix: Strided<T>,
     first: usize,
     index: impl Fn(usize) -> usize,
     weights: &[T],
-) {
+) -> [Wide<T, S>; HEIGHT] {
     let lanes = Wide::<T, S>::LANES;
-    let rows = matrix.as_flat().get(first * lanes..).unwrap_or_default();
-    let stride = matrix.stride();
+    let rows = matrix.entries.get(first * lanes..).unwrap_or_default();
     let mut sums = [splat(simd, T::ZERO); HEIGHT];
     for (i, &weight) in weights.iter().enumerate() {
-        let column = packs(simd, &rows[index(i) * stride..][..HEIGHT * lanes]);
+        let column = packs(simd, &rows[index(i) * matrix.stride..][..HEIGHT * lanes]);
         let weight = splat(simd, weight);
         for (sum, &entries) in sums.iter_mut().zip(column) {
             *sum = Wide::new(simd, entries).mul_add(weight, *sum);
         }
     }
-    for (out, sum) in out.iter_mut().zip(sums) {
-        *out = sum.pack;
-    }
+    sums
 }
 
 #[inline(always)]

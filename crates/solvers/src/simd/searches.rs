@@ -1,7 +1,10 @@
 //! Passes that look for the next atom.
 
+use std::cmp::Reverse;
+
 use super::wide::{ArgMax, Wide, packs, packs_mut, splat};
 use super::{Real, SimdLevel, dispatch};
+use crate::storage::Vector;
 
 /// The bounds on the atoms' correlations during a leg of a homotopy: `limits + remaining·leads`
 /// now, and `limits` at the leg's end.
@@ -22,7 +25,30 @@ pub(crate) struct Crossing<T> {
     pub odds: T,
 }
 
+/// One orthogonalised atom's effect on the signal and on the other atoms.
+#[derive(Clone, Copy)]
+pub(crate) struct Deflation<T> {
+    /// The signal's coefficient on it.
+    pub part: T,
+    /// 1 / its squared norm.
+    pub inverse_pivot: T,
+    /// Whether an atom's score is its squared correlation divided by its free norm, or undivided.
+    pub by_free_norm: bool,
+}
+
 impl SimdLevel {
+    /// The position of the first largest magnitude, unless all are zero.
+    pub(crate) fn arg_largest<T: Real>(self, values: &[T]) -> Option<usize> {
+        dispatch!(self, |simd| {
+            let (zero, mut best) = (splat(simd, T::ZERO), ArgMax::new(simd));
+            for &value in packs(simd, values) {
+                let value = Wide::new(simd, value);
+                best.push(value.max(zero - value));
+            }
+            best.positive()
+        })
+    }
+
     /// The largest magnitude, or NaN if any value is not finite.
     pub(crate) fn largest<T: Real>(self, values: &[T]) -> T {
         dispatch!(self, |simd| {
@@ -120,39 +146,55 @@ impl SimdLevel {
         })
     }
 
-    /// One OMP update. `overlaps` holds each atom's part along the newest direction, and `along`
-    /// the signal's. Takes that part out of the `correlations` and of the atoms' `free` squared
-    /// norms. Returns the best atom whose free norm passes `least_free`, with its squared
-    /// correlation, divided by its free norm if `NORMALISE`.
-    pub(crate) fn deflate<T: Real, const NORMALISE: bool>(
+    /// One OMP update. Takes an orthogonalised atom, whose product with every atom is in `products`,
+    /// out of the `correlations` and of the atoms' `free` squared norms. Returns the best atom that
+    /// still lies outside the support's span.
+    pub(crate) fn deflate<T: Real>(
         self,
-        correlations: &mut [T],
-        free: &mut [T],
-        overlaps: &[T],
-        along: T,
-        least_free: T,
-    ) -> (usize, T) {
+        correlations: &mut Vector<T>,
+        free: &mut Vector<T>,
+        products: &[T],
+        deflation: Deflation<T>,
+    ) -> Option<usize> {
+        let (correlations, free) = (correlations.padded_mut(), free.padded_mut());
         dispatch!(self, |simd| {
-            let [zero, back] = [splat(simd, T::ZERO), splat(simd, -along)];
-            let least_free = splat(simd, least_free);
+            let [zero, least] = [splat(simd, T::ZERO), splat(simd, T::of(8.0) * T::epsilon())];
+            let part = splat(simd, -deflation.part);
+            let inverse_pivot = splat(simd, -deflation.inverse_pivot);
             let atoms = packs_mut(simd, correlations)
                 .iter_mut()
                 .zip(packs_mut(simd, free));
             let mut best = ArgMax::new(simd);
-            for ((correlation, free), &overlap) in atoms.zip(packs(simd, overlaps)) {
-                let overlap = Wide::new(simd, overlap);
-                let value = overlap.mul_add(back, Wide::new(simd, *correlation));
-                let norm = overlap.mul_add(zero - overlap, Wide::new(simd, *free));
+            for ((correlation, free), &product) in atoms.zip(packs(simd, products)) {
+                let product = Wide::new(simd, product);
+                let value = product.mul_add(part, Wide::new(simd, *correlation));
+                let norm = product.mul_add(product * inverse_pivot, Wide::new(simd, *free));
                 (*correlation, *free) = (value.pack, norm.pack);
-                let score = if NORMALISE {
-                    value * value / norm
+                let square = value * value;
+                let score = if deflation.by_free_norm {
+                    square / norm
                 } else {
-                    value * value
+                    square
                 };
-                best.push(norm.if_above(least_free, score, zero));
+                best.push(norm.if_above(least, score, zero));
             }
-            best.finish()
+            best.positive()
         })
+    }
+
+    /// Sets `out` to the positions of the `wanted` largest magnitudes above `floor`, largest first.
+    pub(crate) fn top<T: Real>(
+        self,
+        out: &mut Vec<usize>,
+        values: &Vector<T>,
+        floor: T,
+        wanted: usize,
+    ) {
+        out.clear();
+        self.shortlist(out, values.padded(), floor, wanted);
+        let values = &values[..];
+        out.sort_unstable_by_key(|&i| (Reverse(values[i].abs().into().to_bits()), i));
+        out.truncate(wanted);
     }
 
     /// Appends the positions of the largest magnitudes above `floor`, unsorted: at least `wanted`

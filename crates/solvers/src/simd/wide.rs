@@ -114,6 +114,13 @@ impl<T: Real, S: Simd> ArgMax<T, S> {
         self.position = self.position - splat(scores.simd, T::of(Wide::<T, S>::LANES as f64));
     }
 
+    /// The position of the largest score, if that is positive.
+    #[inline(always)]
+    pub fn positive(self) -> Option<usize> {
+        let (position, score) = self.finish();
+        (score > T::ZERO).then_some(position)
+    }
+
     /// The position and value of the largest score.
     #[inline(always)]
     pub fn finish(self) -> (usize, T) {

@@ -1,24 +1,23 @@
 //! The inverse of the support's Gram matrix, kept in factored form as atoms come and go.
 
 use crate::storage::{Columns, Vector};
-use crate::{Dictionary, Real, SimdLevel};
+use crate::{Real, SimdLevel};
 
 /// A square R with G⁻¹ = R·Rᵀ; row i belongs to the support's atom i.
 ///
 /// The columns of A·R are orthonormal. Unlike a Cholesky factor's substitutions, products with R
 /// have no chain of dependent operations, which makes them several times faster at these sizes.
 #[derive(Debug, Default)]
-pub(crate) struct Factor<T: Real> {
+pub(super) struct Factor<T: Real> {
     r: Columns<T>,
     rotated: Vector<T>,
     /// The last atom offered, as a combination of the support.
     fit: Vector<T>,
-    correction: Vector<T>,
 }
 
 /// What an atom would add to the span of the support.
 #[derive(Clone, Copy)]
-pub(crate) struct Pivot<T> {
+pub(super) struct Pivot<T> {
     /// Its squared distance from that span.
     pub square: T,
     /// How much its fit by the support magnifies rounding errors, squared.
@@ -39,7 +38,6 @@ impl<T: Real> Factor<T> {
         self.r.reserve(atoms, atoms);
         self.rotated.reserve(atoms);
         self.fit.reserve(atoms);
-        self.correction.reserve(atoms);
     }
 
     /// The newest column of R: the combination of atoms that is orthogonal to all but the newest.
@@ -62,37 +60,6 @@ impl<T: Real> Factor<T> {
         }
     }
 
-    /// Measures the last atom offered again, against the atoms themselves. That keeps the digits
-    /// that a Gram matrix loses on an atom close to the span.
-    pub fn sharpen(
-        &mut self,
-        dictionary: &Dictionary<T>,
-        support: &[usize],
-        atom: usize,
-        rest: &mut Vector<T>,
-    ) -> T {
-        let (simd, atoms) = (dictionary.simd(), dictionary.columns());
-        dictionary.synthesise(rest.padded_mut(), support, &self.fit);
-        simd.mix(rest.padded_mut(), -T::ONE, T::ONE, atoms.column(atom));
-        self.correction.resize(support.len());
-        simd.dots(
-            [&mut self.correction[..]],
-            atoms,
-            |i| support[i],
-            [rest.padded()],
-        );
-        simd.dots(
-            [&mut self.rotated[..]],
-            &self.r,
-            |i| i,
-            [self.correction.padded()],
-        );
-        simd.combine(self.correction.padded_mut(), &self.r, |i| i, &self.rotated);
-        simd.add(self.fit.padded_mut(), T::ONE, self.correction.padded());
-        simd.dot(rest.padded(), rest.padded())
-            - simd.dot(self.rotated.padded(), self.rotated.padded())
-    }
-
     /// Adds the last atom offered, with the given squared distance. Returns 1/distance.
     pub fn accept(&mut self, simd: SimdLevel, square: T) -> T {
         let (last, inverse) = (self.r.len(), square.sqrt().recip());
@@ -112,7 +79,6 @@ impl<T: Real> Factor<T> {
             r,
             rotated: normal,
             fit: image,
-            ..
         } = self;
         let last = r.len() - 1;
         normal.collect(r.row(index));

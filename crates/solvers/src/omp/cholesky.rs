@@ -1,0 +1,91 @@
+//! The support's Gram matrix as L·D·Lᵀ, which grows by a row with each atom.
+
+use crate::storage::{Columns, Vector, padded};
+use crate::{Real, SimdLevel};
+
+#[derive(Debug, Default)]
+pub(super) struct Cholesky<T: Real> {
+    /// The rows of L, each as a column, without the unit diagonal. Row i only ever has its first i
+    /// entries written, so the rest stay zero from one solve to the next.
+    rows: Columns<T>,
+    /// 1/D.
+    inverse_pivots: Vec<T>,
+}
+
+impl<T: Real> Cholesky<T> {
+    /// Empties the factor, and makes room for `atoms` atoms.
+    pub fn reset(&mut self, atoms: usize) {
+        self.inverse_pivots.clear();
+        self.inverse_pivots.reserve(atoms);
+        self.rows.reserve(atoms + 1, atoms + 1);
+    }
+
+    fn len(&self) -> usize {
+        self.inverse_pivots.len()
+    }
+
+    pub fn inverse_pivots(&self) -> &[T] {
+        &self.inverse_pivots
+    }
+
+    /// Row `index` of L.
+    pub fn row(&self, index: usize) -> &[T] {
+        &self.rows.column(index)[..index]
+    }
+
+    /// Drafts the next row from an atom's products with the orthogonalised support. Returns the
+    /// atom's squared norm within the support's span.
+    pub fn draft(&mut self, products: impl Iterator<Item = T>) -> T {
+        let len = self.len();
+        if self.rows.len() <= len {
+            self.rows.grow_rows(len + 1);
+            self.rows.resize(len + 1);
+        }
+        let mut within = T::ZERO;
+        let row = self
+            .rows
+            .column_mut(len)
+            .iter_mut()
+            .zip(&self.inverse_pivots);
+        for ((entry, &inverse), product) in row.zip(products) {
+            *entry = product * inverse;
+            within += *entry * product;
+        }
+        within
+    }
+
+    /// Keeps the drafted row.
+    pub fn accept(&mut self, inverse_pivot: T) {
+        self.inverse_pivots.push(inverse_pivot);
+    }
+
+    /// v ← L⁻¹·v.
+    pub fn forward(&self, simd: SimdLevel, v: &mut Vector<T>) {
+        for i in 1..v.len() {
+            let known = simd.dot(
+                &self.rows.column(i)[..padded::<T>(i)],
+                &v.padded()[..padded::<T>(i)],
+            );
+            v[i] -= known;
+        }
+    }
+
+    /// v ← L⁻ᵀ·v.
+    pub fn backward(&self, v: &mut [T]) {
+        for i in (1..v.len()).rev() {
+            let known = v[i];
+            v.iter_mut()
+                .zip(self.row(i))
+                .for_each(|(v, &entry)| *v -= known * entry);
+        }
+    }
+
+    /// v ← G⁻¹·v.
+    pub fn solve(&self, simd: SimdLevel, v: &mut Vector<T>) {
+        self.forward(simd, v);
+        v.iter_mut()
+            .zip(&self.inverse_pivots)
+            .for_each(|(v, &inverse)| *v *= inverse);
+        self.backward(v);
+    }
+}

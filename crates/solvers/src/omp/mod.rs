@@ -1,0 +1,65 @@
+//! Orthogonal matching pursuit.
+
+mod cholesky;
+mod panel;
+mod rounds;
+
+pub(crate) use rounds::State;
+
+/// Orthogonal matching pursuit: add the best atom, fit the signal by least squares, and repeat.
+///
+/// ```
+/// use sparsid_solvers::{Omp, Rule};
+///
+/// let eight_atoms = Omp::new(8);
+/// let close_fit = Omp::residual(0.05).max_atoms(40).rule(Rule::OrderRecursive);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Omp {
+    max_atoms: usize,
+    residual: Option<f64>,
+    rule: Rule,
+}
+
+/// Which atom OMP adds next. Neither rule depends on the atoms' norms.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Rule {
+    /// The one most correlated with the residual: the textbook rule, and scikit-learn's.
+    #[default]
+    Correlation,
+    /// The one that lowers the residual most once all are fitted again: SPAMS's rule, also called
+    /// orthogonal least squares.
+    OrderRecursive,
+}
+
+impl Omp {
+    /// Stops at `k` atoms.
+    pub fn new(k: usize) -> Self {
+        Self {
+            max_atoms: k,
+            residual: None,
+            rule: Rule::default(),
+        }
+    }
+
+    /// Stops once ‖y − Ax‖₂ ≤ `bound`.
+    pub fn residual(bound: f64) -> Self {
+        Self {
+            residual: Some(bound),
+            ..Self::new(usize::MAX)
+        }
+    }
+
+    /// Stops at `k` atoms at the latest.
+    pub fn max_atoms(self, k: usize) -> Self {
+        Self {
+            max_atoms: k,
+            ..self
+        }
+    }
+
+    /// Chooses atoms by `rule`.
+    pub fn rule(self, rule: Rule) -> Self {
+        Self { rule, ..self }
+    }
+}
