@@ -23,7 +23,7 @@ pub(crate) fn solve<T: Real>(
     if count < FEW {
         return one_by_one(solver, dictionary, signals, par);
     }
-    let has_gram = dictionary.expect_products(count.saturating_mul(solver.products()), par);
+    let has_gram = dictionary.expect_batch(count, solver.effort(), par);
     // Wide enough for a fast product, yet narrow enough that a block's correlations stay smaller
     // than the dictionary and that a short batch still has pieces to share out.
     let widest = if has_gram {

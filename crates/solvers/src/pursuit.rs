@@ -4,7 +4,7 @@
 
 use faer::ColRef;
 
-use crate::dictionary::normalise;
+use crate::dictionary::{Effort, normalise};
 use crate::rescue::rescue;
 use crate::storage::Vector;
 use crate::{Code, Dictionary, Real, Result, SimdLevel, Stop, Workspace};
@@ -14,8 +14,8 @@ pub(crate) trait Rounds: Sync {
     /// Checks the settings.
     fn check<T: Real>(&self, dictionary: &Dictionary<T>) -> Result<()>;
 
-    /// About how many products with Aᵀ a signal costs without a Gram matrix.
-    fn products(&self) -> usize;
+    /// What a typical signal takes.
+    fn effort(&self) -> Effort;
 
     /// Prepares for the signal in the workspace's pursuit.
     fn start<T: Real>(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>);

@@ -54,6 +54,42 @@ impl Gram {
     }
 }
 
+/// Roughly what one signal takes, from which a batch judges whether a whole Gram matrix pays.
+#[derive(Clone, Copy)]
+pub(crate) struct Effort {
+    /// Products with Aᵀ.
+    pub passes: f64,
+    /// Gram columns that stand in for them.
+    pub columns: f64,
+    /// Products of two atoms.
+    pub overlaps: f64,
+}
+
+impl Effort {
+    pub fn greedy(passes: usize, support: usize) -> Self {
+        let (passes, columns) = (passes.min(1024) as f64, support.min(1024) as f64);
+        Self {
+            passes,
+            columns,
+            overlaps: columns * columns / 2.0,
+        }
+    }
+
+    /// The share of a whole matrix's cost that having it saves one signal.
+    pub(super) fn saving(self, rows: usize, atoms: usize) -> f64 {
+        // Times are in multiply-adds of a matrix product, measured on one machine. Near the
+        // break-even point the choice hardly matters, so they need only be roughly right.
+        const LONE_PRODUCT: f64 = 3.0;
+        const FIRST_READ: f64 = 20.0;
+        const LATER_READ: f64 = 2.0;
+        const FIRST_WRITE: f64 = 56.0;
+        let (rows, atoms) = (rows as f64, atoms as f64);
+        let without = rows * (self.passes * atoms + LONE_PRODUCT * self.overlaps);
+        let with = atoms * self.columns * (FIRST_READ + LATER_READ * self.passes);
+        (without - with).max(0.0) / (atoms * atoms * (rows / 2.0 + FIRST_WRITE))
+    }
+}
+
 /// The Gram matrix of `atoms`, given that of the first few. `None` if the system has no room.
 pub(super) fn extend<T: Real>(
     known: Option<&Columns<T>>,

@@ -4,14 +4,16 @@ mod cache;
 mod gram;
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use faer::{ColRef, Mat, MatRef, Par};
 
 use crate::error::check_length;
+use crate::simd::prefetch;
 use crate::storage::{Columns, Vector};
 use crate::{Error, Real, Result, SimdLevel};
 use cache::Cache;
+pub(crate) use gram::Effort;
 pub use gram::Gram;
 
 /// A matrix A of atoms, prepared once and shared by any number of solves and threads.
@@ -27,8 +29,8 @@ pub struct Dictionary<T: Real> {
     policy: Gram,
     whole: OnceLock<Columns<T>>,
     cache: Cache<T>,
-    /// The products with Aᵀ that batches have asked for without a whole Gram matrix.
-    demand: AtomicUsize,
+    /// What batches have lost for want of a whole Gram matrix, in billionths of its cost.
+    forgone: AtomicU64,
     /// The same atoms in `f64`, made when a solve first stalls in `f32`.
     wide: OnceLock<Option<Box<Dictionary<f64>>>>,
     simd: SimdLevel,
@@ -55,7 +57,7 @@ impl<T: Real> Dictionary<T> {
             policy,
             whole: OnceLock::new(),
             cache: Cache::default(),
-            demand: AtomicUsize::new(0),
+            forgone: AtomicU64::new(0),
             wide: OnceLock::new(),
             simd: SimdLevel::default(),
         };
@@ -202,17 +204,18 @@ impl<T: Real> Dictionary<T> {
         Ok(())
     }
 
-    /// Hears that a batch is about to need some products with Aᵀ, and returns whether there is a
-    /// whole Gram matrix for them. That matrix costs as much as n/2 products, so it is built once
-    /// batches have asked for so many.
-    pub(crate) fn expect_products(&self, count: usize, par: Par) -> bool {
+    /// Hears of a batch, and returns whether there is a whole Gram matrix for it. One is built once
+    /// it would have saved this batch and the earlier ones as much as it costs.
+    pub(crate) fn expect_batch(&self, signals: usize, effort: Effort, par: Par) -> bool {
+        const PRICE: u64 = 1_000_000_000;
         if self.whole.get().is_none() && self.policy.allows_whole::<T>(self.len()) {
-            let price = self.len().div_ceil(2);
-            let before = self.demand.fetch_add(count, Ordering::Relaxed);
+            let share = signals as f64 * effort.saving(self.rows(), self.len());
+            let saving = (share.min(1.0) * PRICE as f64) as u64;
+            let before = self.forgone.fetch_add(saving, Ordering::Relaxed);
             // Only the batch that tips the balance builds it. Others go on without it, since a
             // rayon thread that waited here could be the one that the builder is waiting for.
-            if before < price
-                && before + count >= price
+            if before < PRICE
+                && before + saving >= PRICE
                 && let Some(whole) = gram::extend(None, self.unit_atoms(), par)
             {
                 self.whole.get_or_init(|| whole);
@@ -266,6 +269,13 @@ impl<T: Real> Dictionary<T> {
         capacity > 0 && self.cache.combine(self, capacity, out, support, weights)
     }
 
+    /// Starts to load an atom's Gram column, which a query will soon need.
+    pub(crate) fn prefetch(&self, atom: usize) {
+        if let Some(whole) = self.whole.get() {
+            prefetch(whole.column(atom));
+        }
+    }
+
     /// Whether single solves can have Gram columns.
     pub(crate) fn has_columns(&self) -> bool {
         self.whole.get().is_some() || self.policy.cached_columns::<T>(self.len()) > 0
@@ -303,7 +313,7 @@ impl<T: Real> Clone for Dictionary<T> {
             inverse_norms: self.inverse_norms.clone(),
             whole: self.whole.clone(),
             cache: Cache::default(),
-            demand: AtomicUsize::new(0),
+            forgone: AtomicU64::new(0),
             wide: OnceLock::new(),
             ..*self
         }

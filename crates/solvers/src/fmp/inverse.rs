@@ -10,10 +10,14 @@
 //! Both have the form ±C·K⁻¹·Cᵀ for a small K. Gaussian elimination on the columns of C turns that
 //! into a sum of outer products, and shows on the way which atoms add nothing to the span.
 
-use std::mem::take;
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Par};
 
 use crate::storage::{Columns, Vector};
 use crate::{Dictionary, Real, SimdLevel};
+
+/// The order from which a matrix product repays faer's set-up.
+const LARGE: usize = 80;
 
 #[derive(Debug, Default)]
 pub(super) struct Inverse<T: Real> {
@@ -23,31 +27,35 @@ pub(super) struct Inverse<T: Real> {
     /// The columns of C.
     block: Columns<T>,
     column: Vector<T>,
-    solution: Vector<T>,
+    defects: Columns<T>,
+    corrections: Columns<T>,
     defect: Vector<T>,
     correction: Vector<T>,
     dependent: Vec<usize>,
     pruned: bool,
+    /// Whether this signal's atoms have proved ill-conditioned enough for updates to need refining.
+    is_delicate: bool,
 }
 
 impl<T: Real> Inverse<T> {
     /// Empties the inverse, and makes room for `atoms` atoms.
     pub fn reset(&mut self, atoms: usize) {
-        for matrix in [&mut self.gram, &mut self.inverse, &mut self.block] {
+        for matrix in [
+            &mut self.gram,
+            &mut self.inverse,
+            &mut self.block,
+            &mut self.defects,
+            &mut self.corrections,
+        ] {
             matrix.reset(0);
             matrix.reserve(atoms, atoms);
         }
-        for vector in [
-            &mut self.column,
-            &mut self.solution,
-            &mut self.defect,
-            &mut self.correction,
-        ] {
+        for vector in [&mut self.column, &mut self.defect, &mut self.correction] {
             vector.reserve(atoms);
         }
         self.dependent.clear();
         self.dependent.reserve(atoms);
-        self.pruned = false;
+        (self.pruned, self.is_delicate) = (false, false);
     }
 
     /// Whether the last call of `prune` removed anything.
@@ -62,6 +70,7 @@ impl<T: Real> Inverse<T> {
         self.gram.grow_rows(size);
         for (place, &atom) in (old..).zip(atoms) {
             dictionary.overlaps(self.gram.push(), atom, support);
+            dictionary.prefetch(atom);
             self.column.assign(&self.gram.column(place)[..old]);
             for (column, &overlap) in self.gram.iter_mut().zip(self.column.iter()) {
                 column[place] = overlap;
@@ -80,34 +89,59 @@ impl<T: Real> Inverse<T> {
         let size = self.gram.len();
         self.inverse.grow_rows(size);
         self.inverse.resize(size);
-        self.block.reset(size);
-        self.dependent.clear();
-        let (mut column, mut solution) = (take(&mut self.column), take(&mut self.solution));
-        for place in old..size {
-            // A column of [U; −I], less its parts along the block's earlier columns.
-            column.assign(&self.gram.column(place)[..size]);
-            self.refined_product(simd, &mut solution, &column);
-            solution[place] = -T::ONE;
-            for earlier in 0..self.block.len() {
-                let earlier = self.block.column(earlier);
-                simd.add(
-                    solution.padded_mut(),
-                    simd.dot(earlier, column.padded()),
-                    earlier,
-                );
+        while !self.try_block(simd, old) {
+            self.is_delicate = true;
+        }
+        self.add_block(simd, T::ONE);
+    }
+
+    /// Sets the block to the eliminated columns of [U; −I]. Gives up if it meets an atom so close to
+    /// the span that U should have been refined.
+    fn try_block(&mut self, simd: SimdLevel, old: usize) -> bool {
+        let Self {
+            gram,
+            inverse,
+            block,
+            defects,
+            corrections,
+            dependent,
+            ..
+        } = self;
+
+        multiply(simd, block, inverse, gram, old);
+        if self.is_delicate {
+            multiply(simd, defects, gram, block, 0);
+            for (defect, place) in defects.iter_mut().zip(old..) {
+                simd.mix(defect, -T::ONE, T::ONE, gram.column(place));
             }
-            let pivot = -simd.dot(solution.padded(), column.padded());
-            let noise = T::epsilon() * simd.dot(solution.padded(), solution.padded());
-            // An explicit inverse needs a wider margin than a factor does.
-            if pivot > T::of(32.0) * noise {
-                simd.scale(solution.padded_mut(), pivot.sqrt().recip());
-                self.block.push().copy_from_slice(&solution);
-            } else {
-                self.dependent.push(place);
+            multiply(simd, corrections, inverse, defects, 0);
+            for (index, column) in block.iter_mut().enumerate() {
+                simd.add(column, T::ONE, corrections.column(index));
             }
         }
-        (self.column, self.solution) = (column, solution);
-        self.add_block(simd, T::ONE);
+        dependent.clear();
+        for (index, place) in (old..gram.len()).enumerate() {
+            let (earlier, column) = block.split_at_mut(index);
+            column[place] = -T::ONE;
+            for earlier in earlier.entries.chunks_exact(earlier.stride) {
+                simd.add(column, simd.dot(earlier, gram.column(place)), earlier);
+            }
+            let (pivot, gain) = (
+                -simd.dot(column, gram.column(place)),
+                simd.dot(column, column),
+            );
+            if !self.is_delicate && pivot < T::epsilon().cbrt() * gain {
+                return false;
+            }
+            // An explicit inverse needs a wider margin than a factor does.
+            if pivot > T::of(32.0) * T::epsilon() * gain {
+                simd.scale(column, pivot.sqrt().recip());
+            } else {
+                column.fill(T::ZERO);
+                dependent.push(place);
+            }
+        }
+        true
     }
 
     /// The reverse update. Removes the atoms at `places`, which descend; each time the last atom
@@ -138,6 +172,7 @@ impl<T: Real> Inverse<T> {
         // One correction squares the relative error, so the root of epsilon is all it can repair.
         let repairable = T::epsilon().sqrt() * simd.largest(out.padded());
         if simd.largest(self.correction.padded()) > repairable {
+            self.is_delicate = true;
             self.inverse.reset(0);
             self.forward(simd, 0);
             self.refined_product(simd, out, rhs);
@@ -167,8 +202,18 @@ impl<T: Real> Inverse<T> {
     }
 
     fn add_block(&mut self, simd: SimdLevel, sign: T) {
-        for index in 0..self.block.len() {
-            let column = self.block.column(index);
+        if self.inverse.len() >= LARGE {
+            let (inverse, block) = (self.inverse.as_mat_mut(), self.block.as_mat());
+            return matmul(
+                inverse,
+                Accum::Add,
+                block,
+                block.transpose(),
+                sign,
+                Par::Seq,
+            );
+        }
+        for column in (0..self.block.len()).map(|index| self.block.column(index)) {
             simd.add_outer(&mut self.inverse, sign, column, column);
         }
     }
@@ -178,5 +223,37 @@ impl<T: Real> Inverse<T> {
             matrix.swap_remove(place);
             matrix.swap_remove_row(place);
         }
+    }
+}
+
+/// out ← square · the columns of `right` from `first` on.
+fn multiply<T: Real>(
+    simd: SimdLevel,
+    out: &mut Columns<T>,
+    square: &Columns<T>,
+    right: &Columns<T>,
+    first: usize,
+) {
+    let size = square.len();
+    out.reset(size);
+    out.resize(right.len() - first);
+    if size >= LARGE {
+        let right = right.as_mat().split_at_col(first).1;
+        return matmul(
+            out.as_mat_mut(),
+            Accum::Replace,
+            square.as_mat(),
+            right,
+            T::ONE,
+            Par::Seq,
+        );
+    }
+    for index in 0..out.len() {
+        simd.combine(
+            out.column_mut(index),
+            square,
+            |i| i,
+            &right.column(first + index)[..size],
+        );
     }
 }

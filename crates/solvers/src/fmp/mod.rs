@@ -2,6 +2,7 @@
 
 mod inverse;
 
+use crate::dictionary::Effort;
 use crate::error::{check_fraction, check_non_negative};
 use crate::pursuit::{Pursuit, Rounds, usual_support};
 use crate::storage::Vector;
@@ -35,7 +36,7 @@ impl Fmp {
             alpha: 0.7,
             beta: 0.25,
             residual: None,
-            min_gain: 1e-3,
+            min_gain: 0.01,
         }
     }
 
@@ -58,7 +59,7 @@ impl Fmp {
     }
 
     /// Stops once an iteration that prunes lowers the residual's norm by less than this fraction of
-    /// it: the paper's ε₂, made independent of scale. Default 0.001.
+    /// it: the paper's ε₂, made independent of scale. Default 0.01.
     pub fn min_gain(self, min_gain: f64) -> Self {
         Self { min_gain, ..self }
     }
@@ -84,8 +85,8 @@ impl Rounds for Fmp {
         check_non_negative("min_gain", self.min_gain)
     }
 
-    fn products(&self) -> usize {
-        self.k.min(10)
+    fn effort(&self) -> Effort {
+        Effort::greedy(self.k.min(10), self.k)
     }
 
     fn start<T: Real>(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {

@@ -5,6 +5,7 @@ use std::mem::take;
 use super::Homotopy;
 use super::goal::{Gap, Goal};
 use super::walk::{End, Leg, Walk};
+use crate::dictionary::Effort;
 use crate::error::{check_length, check_non_negative};
 use crate::pursuit::{Pursuit, Rounds, usual_support};
 use crate::storage::Vector;
@@ -13,7 +14,7 @@ use crate::{Dictionary, Real, Result, SimdLevel, Stop, Workspace};
 /// Up to this many atoms, watching them all is faster than choosing a working set.
 const FEW_ATOMS: usize = 320;
 /// The least number of atoms that a working set holds beside the support.
-const CANDIDATES: usize = 64;
+const CANDIDATES: usize = 48;
 /// The most that λ falls between two checks. At λ = 0 every exact fit passes the check, so a wrong
 /// turn must be caught while λ is still large enough to show it.
 const STRIDE: f64 = 256.0;
@@ -60,8 +61,15 @@ impl Rounds for Homotopy {
             .try_for_each(|&weight| check_non_negative("weights", weight))
     }
 
-    fn products(&self) -> usize {
-        self.max_atoms.map_or(24, |k| k.min(256) * 4)
+    fn effort(&self) -> Effort {
+        match self.max_atoms {
+            Some(k) => Effort::greedy(k, k),
+            None => Effort {
+                passes: 8.0,
+                columns: 50.0,
+                overlaps: 20_000.0,
+            },
+        }
     }
 
     fn start<T: Real>(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {
@@ -92,7 +100,7 @@ impl Rounds for Homotopy {
         let working_set = if state.walk.is_whole {
             atoms
         } else {
-            atoms.min(3 * support + 2 * CANDIDATES)
+            atoms.min(2 * support + 2 * CANDIDATES)
         };
         pursuit.reserve(support);
         state.walk.reset(support, working_set);
@@ -345,7 +353,7 @@ impl<T: Real> State<T> {
             return usize::MAX;
         }
         let size = pursuit.support.len();
-        let wanted = CANDIDATES.max(size);
+        let wanted = CANDIDATES.max(size / 3);
         walk.atoms.clone_from(&pursuit.support);
         dictionary
             .simd()
@@ -362,7 +370,7 @@ impl<T: Real> State<T> {
         if self.idle_rounds > 0 {
             usize::MAX
         } else {
-            wanted / 4
+            wanted / 3
         }
     }
 }

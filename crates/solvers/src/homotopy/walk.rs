@@ -318,6 +318,9 @@ impl<T: Real> Walk<T> {
             return simd.scale(self.direction.padded_mut(), left);
         }
         let along = over * self.accept(simd, pivot);
+        if !self.is_whole {
+            dictionary.prefetch(self.atoms[place]);
+        }
         self.places.push(place);
         self.signs.push(sign);
         pursuit.support.push(self.atoms[place]);

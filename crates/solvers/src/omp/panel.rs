@@ -13,7 +13,7 @@ use crate::{Real, SimdLevel};
 /// How many atoms a pass serves.
 const LOOKAHEAD: usize = 8;
 /// The size in bytes from which a pass is slow enough to share.
-const LARGE: usize = 128 << 10;
+const LARGE: usize = 400 << 10;
 
 #[derive(Debug, Default)]
 pub(super) struct Panel<T: Real> {

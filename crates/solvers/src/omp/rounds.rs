@@ -3,6 +3,7 @@
 use super::cholesky::Cholesky;
 use super::panel::Panel;
 use super::{Omp, Rule};
+use crate::dictionary::Effort;
 use crate::error::check_non_negative;
 use crate::pursuit::{Pursuit, Rounds, usual_support};
 use crate::simd::Deflation;
@@ -34,9 +35,9 @@ impl Rounds for Omp {
         check_non_negative("residual", self.residual.unwrap_or(0.0))
     }
 
-    fn products(&self) -> usize {
-        self.max_atoms
-            .min(if self.residual.is_some() { 32 } else { 1024 })
+    fn effort(&self) -> Effort {
+        let k = self.max_atoms.min(self.residual.map_or(usize::MAX, |_| 32));
+        Effort::greedy(k, k)
     }
 
     fn start<T: Real>(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {

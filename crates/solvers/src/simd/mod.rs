@@ -74,3 +74,22 @@ use dispatch;
 fn once<R>(kernel: impl FnOnce() -> R) -> impl FnOnce() -> R {
     kernel
 }
+
+/// Asks the CPU to start loading `values` into its cache.
+///
+/// A query reads its Gram columns in pieces too short for the CPU to see the pattern. Fetching a new
+/// one ahead saves the homotopy and FMP a tenth of their time on a thousand atoms.
+#[inline(always)]
+pub(crate) fn prefetch<T>(values: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in values.chunks(64 / size_of::<T>()) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 CPU has SSE, and a prefetch reads and writes nothing.
+        #[expect(unsafe_code)]
+        unsafe {
+            _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast());
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = values;
+}
