@@ -18,6 +18,8 @@ pub enum Verdict {
     Blank,
     /// It is a member, but not the one that it was claimed to be.
     SomeoneElse,
+    /// It is a photo in which no face was found.
+    NoFace,
 }
 
 impl fmt::Display for Verdict {
@@ -28,6 +30,7 @@ impl fmt::Display for Verdict {
             Self::Ambiguous => "ambiguous",
             Self::Blank => "blank",
             Self::SomeoneElse => "someone-else",
+            Self::NoFace => "no-face",
         })
     }
 }

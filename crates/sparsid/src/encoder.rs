@@ -9,7 +9,7 @@ use sparsid_features::{Extractor, Gabor, Gray, GrayImage, Pixels};
 use crate::error::check_setting;
 use crate::frame::shows_something;
 use crate::vector::normalise;
-use crate::{Error, Result};
+use crate::{Doubt, Error, Result};
 
 /// The filters take as long to make as ten images take to filter.
 static GABOR: LazyLock<Gabor> = LazyLock::new(Gabor::default);
@@ -20,7 +20,7 @@ const LARGEST_VALUE: f32 = 1e30;
 /// A neural network that a model was made with. The model does not contain it.
 #[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 pub struct Network {
-    /// The file's name, as a hint to where it is.
+    /// The file's path or name, as a hint to where it is.
     pub file: String,
     /// The SHA-256 digest of the file, which alone decides whether two networks are the same.
     pub digest: [u8; 32],
@@ -148,7 +148,7 @@ impl fmt::Display for Features {
 /// Something to learn from or to identify. Images and slices convert to it by themselves.
 #[derive(Clone, Copy, Debug)]
 pub enum Input<'a> {
-    /// A face, cropped as the others are.
+    /// A face, cropped as the others are; or a whole photo, if the encoder detects.
     Image(Gray<'a>),
     /// A row of a table, or an embedding.
     Vector(&'a [f32]),
@@ -191,6 +191,7 @@ impl<'a> From<&'a Encoded> for Input<'a> {
 pub struct Encoded {
     pub(crate) values: Vec<f32>,
     pub(crate) blank: bool,
+    pub(crate) doubt: Option<Doubt>,
 }
 
 impl Encoded {
@@ -203,6 +204,11 @@ impl Encoded {
     pub fn is_blank(&self) -> bool {
         self.blank
     }
+
+    /// Why the photo has no clear subject, if it was searched for faces.
+    pub fn doubt(&self) -> Option<Doubt> {
+        self.doubt
+    }
 }
 
 /// Turns inputs into features.
@@ -210,6 +216,9 @@ impl Encoded {
 pub struct Encoder {
     features: Features,
     detector: Option<Network>,
+    #[cfg(feature = "vision")]
+    #[serde(skip)]
+    pub(crate) networks: crate::photos::Networks,
 }
 
 impl Encoder {
@@ -223,17 +232,20 @@ impl Encoder {
         check_setting("the number of features", sane, &format!("from 1 to {most}"))?;
         let named = features.columns().is_none_or(|names| names.len() == dim);
         check_setting("columns", named, "one name for each value")?;
-        Ok(Self {
-            features,
-            detector: None,
-        })
+        Ok(Self::of(features))
     }
 
     /// Gabor features of images: the default for faces.
     pub fn gabor() -> Self {
+        Self::of(Features::Gabor)
+    }
+
+    fn of(features: Features) -> Self {
         Self {
-            features: Features::Gabor,
+            features,
             detector: None,
+            #[cfg(feature = "vision")]
+            networks: Default::default(),
         }
     }
 
@@ -255,9 +267,8 @@ impl Encoder {
         })
     }
 
-    /// Records that inputs are faces which this network found and aligned.
-    #[must_use]
-    pub fn with_detector(self, detector: Option<Network>) -> Self {
+    /// Records that inputs are photos whose faces this network finds and aligns.
+    pub(crate) fn with_detector(self, detector: Option<Network>) -> Self {
         Self { detector, ..self }
     }
 
@@ -271,12 +282,31 @@ impl Encoder {
         self.detector.as_ref()
     }
 
-    /// The features of one input.
-    pub fn encode<'a>(&self, input: impl Into<Input<'a>>) -> Result<Encoded> {
-        self.encode_input(input.into())
+    /// The network that describes faces, if the features are its output.
+    pub fn embedder(&self) -> Option<&Network> {
+        match &self.features {
+            Features::Embedding { network, .. } => Some(network),
+            _ => None,
+        }
     }
 
-    fn encode_input(&self, input: Input<'_>) -> Result<Encoded> {
+    /// Whether images pass through a network, which needs the `vision` feature.
+    pub fn uses_networks(&self) -> bool {
+        self.detector.is_some() || self.embedder().is_some()
+    }
+
+    /// The features of one input.
+    pub fn encode<'a>(&self, input: impl Into<Input<'a>>) -> Result<Encoded> {
+        match input.into() {
+            #[cfg(feature = "vision")]
+            Input::Image(image) if self.uses_networks() => self.encode_photo(&image.into()),
+            #[cfg(not(feature = "vision"))]
+            Input::Image(_) if self.uses_networks() => Err(Error::NoVision),
+            input => self.encode_cropped(input),
+        }
+    }
+
+    pub(crate) fn encode_cropped(&self, input: Input<'_>) -> Result<Encoded> {
         let dim = self.features.dim();
         let mismatch = |found| {
             Err(Error::Mismatch {
@@ -313,6 +343,10 @@ impl Encoder {
         if !matches!(self.features, Features::Vectors { .. }) {
             normalise(&mut values);
         }
-        Ok(Encoded { values, blank })
+        Ok(Encoded {
+            values,
+            blank,
+            doubt: None,
+        })
     }
 }

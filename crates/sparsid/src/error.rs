@@ -38,6 +38,29 @@ pub enum Error {
     /// Every photo of a person is blank or noise.
     #[error("every photo of {0:?} is blank or noise")]
     NoUsablePhoto(String),
+    /// A photo to learn from has no clear subject.
+    #[error("{0}")]
+    Doubtful(crate::Doubt),
+    /// No photo of a person has a clear subject.
+    #[error("no photo of {0:?} has one face that stands out")]
+    NoClearFace(String),
+    /// The model was made with a network, and this build cannot run one.
+    #[error("the model needs a neural network, and this build lacks the `vision` feature")]
+    NoVision,
+    /// The model's networks have not been opened.
+    #[error("the model's networks are not open; call `open_networks` on its encoder first")]
+    NetworksClosed,
+    /// The file of a model's network is not there.
+    #[error("the model needs the network {file}; put it in {}", folder.display())]
+    NetworkMissing {
+        /// Its name, or where it was.
+        file: String,
+        /// Where it was looked for.
+        folder: PathBuf,
+    },
+    /// A network's digest is not the one that the model records.
+    #[error("not the network that the model was made with: their SHA-256 digests differ")]
+    OtherNetwork,
     /// The samples would pass [`Samples::MAX_VALUES`](crate::Samples::MAX_VALUES).
     #[error("{samples} samples of {dim} features are too many: the limit is {limit}")]
     TooManySamples {
@@ -96,6 +119,10 @@ pub enum Error {
     /// A probe could not be coded.
     #[error(transparent)]
     Classifier(#[from] sparsid_classifier::Error),
+    /// A network could not be opened or run.
+    #[cfg(feature = "vision")]
+    #[error(transparent)]
+    Vision(#[from] sparsid_vision::Error),
     /// A photo, a folder or a table could not be read.
     #[cfg(feature = "files")]
     #[error(transparent)]

@@ -9,6 +9,10 @@ use crate::{Encoded, Encoder, Error, Identification, Progress, Recognizer, Resul
 impl Encoder {
     /// The features of a photo, which is shrunk as it is read.
     pub fn encode_file(&self, path: impl AsRef<Path>) -> Result<Encoded> {
+        #[cfg(feature = "vision")]
+        if self.uses_networks() {
+            return self.encode_photo_file(path.as_ref());
+        }
         let image = read_image_reduced(path.as_ref(), self.features().min_side().unwrap_or(1))?;
         self.encode(&image).map_err(|error| error.at(path))
     }
@@ -21,7 +25,11 @@ impl Samples {
         dataset: &(impl Dataset + ?Sized),
         progress: Progress<'_>,
     ) -> Result<Self> {
-        let min_side = encoder.features().min_side().unwrap_or(1);
+        let least = encoder
+            .features()
+            .min_side()
+            .filter(|_| !encoder.uses_networks());
+        let min_side = least.unwrap_or(usize::MAX);
         Self::from_fn(encoder, dataset.len(), progress, |i| {
             let encoded = encoder.encode(&dataset.image_reduced(i, min_side)?)?;
             Ok::<_, Error>((dataset.labels().name_of(i), encoded))

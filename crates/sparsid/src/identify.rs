@@ -139,6 +139,9 @@ impl Recognizer {
             score,
             verdict,
         };
+        if probe.doubt == Some(crate::Doubt::NoFace) {
+            return say(0.0, Verdict::NoFace);
+        }
         if probe.blank {
             return say(0.0, Verdict::Blank);
         }

@@ -3,6 +3,7 @@
 mod answer;
 mod cohort;
 mod defaults;
+mod doubt;
 mod encoder;
 mod error;
 mod evaluation;
@@ -16,6 +17,8 @@ mod identify;
 mod info;
 mod options;
 mod origin;
+#[cfg(feature = "vision")]
+mod photos;
 mod progress;
 mod recognizer;
 mod samples;
@@ -25,12 +28,17 @@ mod trials;
 mod vector;
 
 pub use answer::{Explanation, Identification, Match, Term, Verdict};
+pub use doubt::Doubt;
 pub use encoder::{Encoded, Encoder, Features, Input, Network};
 pub use error::{Error, Result};
 pub use evaluation::{Confusion, Evaluation, Mistake, OpenSet, Times};
 pub use gate::ThresholdSource;
 pub use info::Info;
 pub use options::{Options, ProjectionKind, Residuals, SolverKind};
+#[cfg(feature = "vision")]
+pub use photos::Sighting;
+#[cfg(all(feature = "vision", feature = "files"))]
+pub use photos::look_uncropped;
 pub use progress::{Progress, SILENT, Stage};
 pub use recognizer::Recognizer;
 pub use samples::Samples;
@@ -38,3 +46,5 @@ pub use sparsid_classifier::{Roc, RocPoint};
 #[cfg(feature = "files")]
 pub use sparsid_datasets as datasets;
 pub use sparsid_features::{Gray, GrayImage, Rect};
+#[cfg(feature = "vision")]
+pub use sparsid_vision::{self as vision, Photo};

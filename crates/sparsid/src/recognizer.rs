@@ -172,6 +172,7 @@ impl Recognizer {
         if samples.is_empty() {
             return Err(Error::NoSamples);
         }
+        samples.check_certain()?;
         let mut seen = vec![false; samples.names().len()];
         (0..samples.len()).for_each(|i| seen[samples.labels()[i]] |= !samples.is_blank(i));
         let mut people = samples.names().iter().zip(seen);

@@ -1,13 +1,13 @@
 //! Named feature vectors.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use crate::{Encoded, Encoder, Error, Input, Progress, Result, Stage};
+use crate::{Doubt, Encoded, Encoder, Error, Input, Progress, Result, Stage};
 
 /// The inputs encoded at a time, which bounds the work done past a bad one.
 const BLOCK: usize = 256;
@@ -20,6 +20,7 @@ pub struct Samples {
     people: HashMap<String, usize>,
     labels: Vec<usize>,
     blank: Vec<bool>,
+    pub(crate) doubts: BTreeMap<usize, Doubt>,
     values: Vec<f32>,
     pub(crate) reading_time: Duration,
 }
@@ -36,6 +37,7 @@ impl Samples {
             people: HashMap::new(),
             labels: Vec::new(),
             blank: Vec::new(),
+            doubts: BTreeMap::new(),
             values: Vec::new(),
             reading_time: Duration::ZERO,
         }
@@ -82,6 +84,8 @@ impl Samples {
         let start = Instant::now();
         let encoded = self.encoder.encode(input)?;
         self.reserve(1)?;
+        self.doubts
+            .extend(encoded.doubt.map(|doubt| (self.labels.len(), doubt)));
         self.push_values(name, &encoded.values, encoded.blank);
         self.reading_time += start.elapsed();
         Ok(())
@@ -96,6 +100,11 @@ impl Samples {
         let mut chosen = Self::new(self.encoder.clone());
         chosen.values.reserve_exact(indices.len() * self.dim());
         for &i in indices {
+            chosen.doubts.extend(
+                self.doubts
+                    .get(&i)
+                    .map(|&doubt| (chosen.labels.len(), doubt)),
+            );
             chosen.push_values(self.name_of(i), self.features(i), self.blank[i]);
         }
         let share = indices.len() as f64 / self.len().max(1) as f64;
@@ -159,6 +168,7 @@ impl Samples {
         Encoded {
             values: self.features(sample).to_vec(),
             blank: self.blank[sample],
+            doubt: self.doubts.get(&sample).copied(),
         }
     }
 
