@@ -7,7 +7,11 @@ use crate::peers;
 use crate::run::{bench_program, cargo, run};
 
 /// Each suite's name, and its program in `benches/src/bin`.
-const PEER_SUITES: &[(&str, &str)] = &[("solvers", "solver_peers")];
+const PEER_SUITES: &[(&str, &str)] = &[
+    ("solvers", "solver_peers"),
+    ("recognition", "recognition_peers"),
+    ("photos", "photo_peers"),
+];
 
 /// Run the criterion benchmarks, or time other libraries beside this one
 ///

@@ -32,8 +32,11 @@ pub fn bench_program(name: &str) -> Command {
         "sparsid-benches",
         "--bin",
         name,
-        "--",
     ]);
+    if name == "photo_peers" {
+        command.args(["--features", "vision"]);
+    }
+    command.arg("--");
     command
 }
 
