@@ -1,6 +1,7 @@
 //! Project automation: `cargo xtask --help`.
 
 mod bench;
+mod fixtures;
 mod peers;
 mod run;
 
@@ -11,10 +12,13 @@ use clap::Parser;
 #[command(name = "cargo xtask", about = "Project automation")]
 enum Task {
     Bench(bench::Bench),
+    /// Render the faces in fixtures/ again
+    Fixtures,
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(bench) => bench.run(),
+        Task::Fixtures => fixtures::write(),
     }
 }

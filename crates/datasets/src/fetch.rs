@@ -180,7 +180,10 @@ impl Cache {
 
 fn download(url: &str, mut progress: impl FnMut(u64, Option<u64>)) -> io::Result<Vec<u8>> {
     // ring builds in seconds with the compiler that links Rust, unlike the default provider.
-    #[allow(deprecated, reason = "public files that are checked by digest need no post-quantum TLS")]
+    #[allow(
+        deprecated,
+        reason = "public files that are checked by digest need no post-quantum TLS"
+    )]
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
     let config = Agent::config_builder()
         .tls_config(

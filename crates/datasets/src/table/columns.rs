@@ -56,7 +56,8 @@ impl Roles {
             Some(name) => header.find_or_count(name).map_err(fail)?,
             None => header.find("label").map_err(fail)?,
         };
-        if label.is_none() && !options.unlabelled && options.label_file.is_none() {
+        let optional = options.labels_optional || options.label_file.is_some();
+        if label.is_none() && (!optional || options.label_column.is_some()) {
             let name = options.label_column.as_deref().unwrap_or("label");
             let advice = "name the column of labels with --label, by name or number";
             return Err(fail(format!("{}; {advice}", header.lacks(name))));
@@ -67,7 +68,7 @@ impl Roles {
         }
 
         let mut roles = Self {
-            label: label.filter(|_| !options.unlabelled && options.label_file.is_none()),
+            label: label.filter(|_| options.label_file.is_none()),
             features: Vec::new(),
             blank: Vec::new(),
             width,

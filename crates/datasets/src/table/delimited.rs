@@ -71,7 +71,7 @@ pub(super) fn read(text: &Text, options: &TableOptions) -> Result<Table> {
             numbers.push(cell(column), || place(column)).map_err(fail)?;
         }
         match roles.label.map(|column| (column, cell(column))) {
-            Some((column, "")) => {
+            Some((column, "")) if !options.labels_optional => {
                 return Err(fail(format!("{}: the cell is empty", place(column))));
             }
             Some((_, label)) => labels.push(label),

@@ -27,6 +27,11 @@ pub enum Columns {
 }
 
 impl Columns {
+    /// The columns of a model: `names` if it has them, else `count` by position.
+    pub fn new(count: usize, names: Option<&[String]>) -> Self {
+        names.map_or(Self::Counted(count), |names| Self::Named(names.to_vec()))
+    }
+
     /// How many there are.
     pub fn count(&self) -> usize {
         match self {
@@ -51,8 +56,8 @@ pub struct TableOptions {
     pub label_column: Option<String>,
     /// A file of labels, one for each row: text or `.npy`.
     pub label_file: Option<PathBuf>,
-    /// Whether the labels are of no interest, so that they may be absent or blank.
-    pub unlabelled: bool,
+    /// Whether labels may be absent or blank, as those of probes are.
+    pub labels_optional: bool,
     /// Columns that are not features: names, or numbers from 1.
     pub ignore: Vec<String>,
     /// The columns to read, in this order, as when a model is applied.
@@ -88,11 +93,9 @@ impl Table {
         if table.values.is_empty() {
             return Err(Error::content(path, "no rows of numbers"));
         }
-        if options.unlabelled {
-            table.labels = Labels::default();
-        } else if let Some(file) = &options.label_file {
+        if let Some(file) = &options.label_file {
             table.labels = label_file::read(file, table.rows().len())?;
-        } else if table.labels.ids().is_empty() {
+        } else if table.labels.ids().is_empty() && !options.labels_optional {
             return Err(Error::content(
                 path,
                 "holds no labels; give them with --labels FILE",
@@ -116,7 +119,12 @@ impl Table {
         self.values.chunks_exact(self.columns.count())
     }
 
-    /// The class of each row. It is empty if the table was read as unlabelled.
+    /// One vector, counted from 0.
+    pub fn row(&self, index: usize) -> &[f32] {
+        &self.values[index * self.columns.count()..][..self.columns.count()]
+    }
+
+    /// The class of each row. It is empty if labels were optional and there are none.
     pub fn labels(&self) -> &Labels {
         &self.labels
     }

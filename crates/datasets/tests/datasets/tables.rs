@@ -22,7 +22,7 @@ fn named(names: &[&str]) -> Columns {
 fn applying(columns: Columns) -> TableOptions {
     TableOptions {
         columns: Some(columns),
-        unlabelled: true,
+        labels_optional: true,
         ..TableOptions::default()
     }
 }
@@ -240,7 +240,7 @@ fn tables_past_a_limit_are_refused() {
         "rows, which is the limit",
     );
     let unlabelled = TableOptions {
-        unlabelled: true,
+        labels_optional: true,
         ..TableOptions::default()
     };
     assert_fails(

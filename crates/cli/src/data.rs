@@ -1,0 +1,199 @@
+//! The samples that a path on the command line stands for.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use sparsid::{Encoded, Encoder, Features, Samples};
+use sparsid_datasets::{
+    Columns, Dataset, Folder, Labels, Table, TableOptions, Warning, is_photo, list_photos,
+};
+
+use crate::console;
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Tables (CSV, TSV, .npy, LIBSVM)")]
+pub struct TableArgs {
+    /// The column of labels, by name or by number from 1 [default: label]
+    #[arg(long, value_name = "COLUMN")]
+    label: Option<String>,
+    /// A file with each row's label: one a line, or .npy
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    /// Columns that are not features, by name or number, separated by commas
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    ignore: Vec<String>,
+}
+
+impl TableArgs {
+    /// The same flags for a second table, which has a file of labels of its own or none.
+    pub fn with_labels(&self, labels: &Option<PathBuf>) -> Self {
+        Self {
+            labels: labels.clone(),
+            ..self.clone()
+        }
+    }
+
+    fn open(&self, path: &Path, model: Option<&Encoder>, labels_optional: bool) -> Result<Data> {
+        let features = model.map(Encoder::features);
+        let options = TableOptions {
+            label_column: self.label.clone(),
+            label_file: self.labels.clone(),
+            labels_optional,
+            ignore: self.ignore.clone(),
+            columns: features.map(|features| Columns::new(features.dim(), features.columns())),
+        };
+        let table = Table::open(path, &options)?;
+        warn_of(table.warnings());
+        Ok(Data::Table {
+            path: path.to_owned(),
+            table,
+        })
+    }
+}
+
+/// Photos that are yet to be decoded, or the rows of one table.
+pub enum Data {
+    Photos { paths: Vec<PathBuf>, labels: Labels },
+    Table { path: PathBuf, table: Table },
+}
+
+impl Data {
+    /// DATA: a folder of people, or a table with labels. It must suit the `model`, if there is one.
+    pub fn labelled(path: &Path, flags: &TableArgs, model: Option<&Encoder>) -> Result<Self> {
+        if is_table(path, model)? {
+            return flags.open(path, model, false);
+        }
+        let folder = Folder::open(path)?;
+        warn_of(folder.warnings());
+        Ok(Self::Photos {
+            paths: folder.paths().to_vec(),
+            labels: folder.labels().clone(),
+        })
+    }
+
+    /// INPUT: a photo, a folder of photos or a table, none of which needs labels.
+    pub fn unlabelled(path: &Path, flags: &TableArgs, model: Option<&Encoder>) -> Result<Self> {
+        if is_table(path, model)? {
+            return flags.open(path, model, true);
+        }
+        let mut paths = vec![path.to_owned()];
+        if path.is_dir() {
+            let listing = list_photos(path)?;
+            warn_of(&listing.warnings);
+            ensure!(
+                !listing.photos.is_empty(),
+                sparsid_datasets::Error::NoPhotos(path.into())
+            );
+            paths = listing.photos;
+        }
+        Ok(Self::Photos {
+            paths,
+            labels: Labels::default(),
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Photos { paths, .. } => paths.len(),
+            Self::Table { table, .. } => table.rows().len(),
+        }
+    }
+
+    pub fn labels(&self) -> &Labels {
+        match self {
+            Self::Photos { labels, .. } => labels,
+            Self::Table { table, .. } => table.labels(),
+        }
+    }
+
+    pub fn columns(&self) -> Option<&Columns> {
+        match self {
+            Self::Photos { .. } => None,
+            Self::Table { table, .. } => Some(table.columns()),
+        }
+    }
+
+    /// Where one sample is.
+    pub fn place(&self, sample: usize) -> Place {
+        let (path, row) = match self {
+            Self::Photos { paths, .. } => (&paths[sample], None),
+            Self::Table { path, .. } => (path, Some(sample + 1)),
+        };
+        Place {
+            input: path.display().to_string(),
+            row,
+        }
+    }
+
+    pub fn encode(&self, encoder: &Encoder, sample: usize) -> Result<Encoded> {
+        match self {
+            Self::Photos { paths, .. } => Ok(encoder.encode_file(&paths[sample])?),
+            Self::Table { table, .. } => encoder
+                .encode(table.row(sample))
+                .with_context(|| self.place(sample)),
+        }
+    }
+
+    pub fn all_samples(&self, encoder: &Encoder) -> Result<Samples> {
+        self.samples(encoder, &Vec::from_iter(0..self.len()))
+    }
+
+    /// The features of the `chosen` samples, under their labels.
+    pub fn samples(&self, encoder: &Encoder, chosen: &[usize]) -> Result<Samples> {
+        read_samples(encoder, chosen.len(), |i| {
+            (self.labels().name_of(chosen[i]), self, chosen[i])
+        })
+    }
+}
+
+/// Reads `count` samples on all threads. `pick` gives each one's name, and where to find it.
+pub fn read_samples<'a>(
+    encoder: &Encoder,
+    count: usize,
+    pick: impl Fn(usize) -> (&'a str, &'a Data, usize) + Sync,
+) -> Result<Samples> {
+    Samples::from_fn(encoder, count, &console::progress, |i| {
+        let (name, data, sample) = pick(i);
+        anyhow::Ok((name, data.encode(encoder, sample)?))
+    })
+}
+
+/// A file, and for a table the row of data, counted from 1.
+#[derive(Debug, serde::Serialize)]
+pub struct Place {
+    input: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    row: Option<usize>,
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}", self.input)?;
+        self.row.map_or(Ok(()), |row| write!(f, " row {row}"))
+    }
+}
+
+/// A model decides what its inputs are. Without one, the file does.
+fn is_table(path: &Path, model: Option<&Encoder>) -> Result<bool> {
+    match model.map(Encoder::features) {
+        Some(features @ Features::Vectors { .. }) if path.is_dir() => {
+            bail!(
+                "{}: a folder, but the model takes a table of {features}",
+                path.display()
+            )
+        }
+        Some(features) => Ok(matches!(features, Features::Vectors { .. })),
+        None => Ok(!path.is_dir() && !is_photo(path)),
+    }
+}
+
+fn warn_of(warnings: &[Warning]) {
+    const SHOWN: usize = 10;
+    warnings.iter().take(SHOWN).for_each(console::warn);
+    if warnings.len() > SHOWN {
+        console::warn(format_args!(
+            "and {} more like these",
+            warnings.len() - SHOWN
+        ));
+    }
+}
