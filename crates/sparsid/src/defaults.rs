@@ -87,6 +87,16 @@ impl Options {
         !(plain && matches!(features, Features::Pixels { .. }))
     }
 
+    /// A stranger tends to resemble two people a little, and a member one. Only whitened Gabor
+    /// features set people far enough apart for the second one's part to tell.
+    pub(crate) fn rivalry(&self, features: &Features) -> f32 {
+        if *features == Features::Gabor && self.projection == ProjectionKind::Whiten {
+            0.5
+        } else {
+            0.0
+        }
+    }
+
     pub(crate) fn coder(&self, features: &Features, shape: Shape) -> Box<dyn Solver<f32> + Send> {
         // A code of nearly as many samples as dimensions fits any probe with any samples.
         let usual = shape
@@ -108,7 +118,7 @@ impl Options {
 
     fn homotopy(&self, features: &Features, shape: Shape) -> Homotopy {
         // A tight fit helps only while the samples far outnumber the dimensions.
-        let tight = (0.1 * shape.dims as f64 / shape.samples as f64).clamp(0.01, 0.05);
+        let tight = (0.05 * shape.dims as f64 / shape.samples as f64).clamp(0.005, 0.05);
         let centred = self.codes_centred(features);
         let loose = centred && !self.projection.is_compressive();
         let mut homotopy = match self.residual_bound {
@@ -117,7 +127,7 @@ impl Options {
         };
         let unasked = self.penalty.is_none() && self.residual_bound.is_none();
         // Later atoms only fit noise, and in a large gallery each one is costly.
-        if let Some(k) = self.sparsity.or((loose && unasked).then_some(48)) {
+        if let Some(k) = self.sparsity.or((loose && unasked).then_some(32)) {
             homotopy = homotopy.max_atoms(k.min(shape.samples));
         }
         // About the centre, the opposite of a sample is evidence against its person.

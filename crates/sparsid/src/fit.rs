@@ -6,9 +6,10 @@ use sparsid_classifier::{Classification, Gallery};
 use sparsid_projection::{Context, Projection};
 use sparsid_solvers::{Solver, Workspace};
 
+use crate::anatomy::anonymous;
 use crate::defaults::Shape;
 use crate::space::{Point, Space};
-use crate::vector::add_scaled;
+use crate::vector::{add_scaled, dot, mean};
 use crate::{Features, Options, Residuals, Result, Samples};
 
 thread_local! {
@@ -46,6 +47,14 @@ impl<'a> Roster<'a> {
         (0..self.len()).map(|atom| self.row(atom)).collect()
     }
 
+    pub fn rows_by_class(self) -> Vec<Vec<&'a [f32]>> {
+        let mut classes = vec![Vec::new(); self.classes()];
+        for (atom, class) in self.labels().into_iter().enumerate() {
+            classes[class].push(self.row(atom));
+        }
+        classes
+    }
+
     pub fn labels(self) -> Vec<usize> {
         let members = self
             .members
@@ -74,6 +83,8 @@ pub(crate) struct Fit {
     pub gallery: Gallery<f32>,
     coder: Box<dyn Solver<f32> + Send>,
     residuals: Residuals,
+    /// How much of the runner-up's part in a probe is taken off the score.
+    rivalry: f32,
 }
 
 impl Fit {
@@ -98,12 +109,14 @@ impl Fit {
     ) -> Result<Self> {
         let gallery = Gallery::new(space.columns(&atoms), &roster.labels())?;
         let coder = coder(roster, options, &space);
+        let rivalry = options.rivalry(roster.features());
         Ok(Self {
             space,
             atoms,
             gallery,
             coder,
             residuals: options.residuals,
+            rivalry,
         })
     }
 
@@ -134,20 +147,10 @@ impl Fit {
         Ok(answer)
     }
 
-    pub fn point(&self, features: &[f32], projected: &[f32]) -> Point {
-        Point {
-            measured: self.space.origin.measure(features),
-            projected: projected.to_vec(),
-        }
-    }
-
     /// A weighted sum of samples.
     pub fn blend(&self, roster: Roster<'_>, terms: impl Iterator<Item = (usize, f32)>) -> Point {
         let (origin, dims) = (&self.space.origin, self.space.dims());
-        let mut sum = Point {
-            measured: vec![0.0; origin.dim()],
-            projected: vec![0.0; dims],
-        };
+        let mut sum = self.space.zero();
         for (atom, weight) in terms {
             origin.add_measured(&mut sum.measured, weight, roster.row(atom));
             add_scaled(
@@ -159,19 +162,49 @@ impl Fit {
         sum
     }
 
-    /// The mean of each class's samples.
-    pub fn class_means(&self, roster: Roster<'_>) -> Vec<Point> {
-        let mut classes = vec![Vec::new(); roster.classes()];
-        for (atom, &class) in self.gallery.labels().iter().enumerate() {
-            classes[class].push(atom);
-        }
-        let mean = |atoms: &Vec<usize>| {
-            self.blend(
-                roster,
-                atoms.iter().map(|&atom| (atom, 1.0 / atoms.len() as f32)),
-            )
+    /// How well the best class rebuilds a probe, from 0 to 1.
+    pub fn score(&self, roster: Roster<'_>, probe: &Point, answer: &Classification<f32>) -> f32 {
+        let likeness = self
+            .space
+            .likeness(probe, &self.rebuilt(roster, answer, answer.best().class));
+        let residual = answer
+            .ranked()
+            .get(1)
+            .map_or(1.0, |second| second.residual as f32);
+        // Compressed residuals are shares of the part of the probe that the projection keeps.
+        let kept = match self.residuals {
+            Residuals::Compressed => {
+                dot(&probe.projected, &probe.projected) / self.space.inner(probe, probe)
+            }
+            Residuals::Full => 1.0,
         };
-        classes.iter().map(mean).collect()
+        let second = ((1.0 - residual * residual) * kept).max(0.0).sqrt();
+        (likeness - self.rivalry * second).max(0.0)
+    }
+
+    /// How well the best class rebuilds a probe of Gabor features when it is the only one: both are
+    /// measured from that person's own anonymous face, and not from the gallery's centre.
+    pub fn score_alone(
+        &self,
+        roster: Roster<'_>,
+        mut probe: Point,
+        answer: &Classification<f32>,
+    ) -> Result<f32> {
+        let (class, labels) = (answer.best().class, self.gallery.labels());
+        let own = (0..labels.len()).filter(|&atom| labels[atom] == class);
+        let centre = anonymous(&mean(
+            probe.measured.len(),
+            own.map(|atom| roster.row(atom)),
+        ));
+        let centre = self.space.point(&centre, &self.space.project(&[&centre])?);
+        let mut rebuilt = self.rebuilt(roster, answer, class);
+        let terms = self
+            .gallery
+            .terms(answer)
+            .filter(|&(atom, _)| labels[atom] == class);
+        rebuilt.add_scaled(-terms.map(|(_, weight)| weight).sum::<f32>(), &centre);
+        probe.add_scaled(-1.0, &centre);
+        Ok(self.space.likeness(&probe, &rebuilt))
     }
 
     /// The probe as one class's share of the code rebuilds it.

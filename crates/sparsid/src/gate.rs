@@ -3,15 +3,26 @@
 use serde::{Deserialize, Serialize};
 use sparsid_classifier::Calibration;
 
+use crate::cameras;
 use crate::fit::{Fit, Roster};
 use crate::trials::{Budget, Trials};
 use crate::vector::quantile;
 use crate::{Features, Options, ProjectionKind, Result};
+use knob;
 
 /// The share of held-out members that may pass as one another when there is no cohort.
-const FAR_WITHOUT_COHORT: f64 = 0.01;
+const FAR_WITHOUT_COHORT: f64 = 0.005;
+/// How much farther from its class a row may be than nine in ten of the class's own.
+const SLACK: f32 = 1.5;
+/// The centre of a small group says little, so a look-alike can stand out from it as a member does.
+/// There every member needs this share of the threshold for a group of one as well.
+const SECOND_OPINION: f32 = 0.45;
+/// The share of its built-in threshold that trials may bring a weaker pipeline down to.
+const RELIEF: f32 = 0.82;
+/// An enrolled sample scores 1 only up to rounding.
+const HIGHEST: f32 = 0.9999;
 /// With fewer people, held-out faces say less than the built-in threshold does.
-const FEWEST_TO_HOLD_OUT: usize = 6;
+pub(crate) const FEWEST_TO_HOLD_OUT: usize = 6;
 
 /// Where a model's threshold comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -46,24 +57,29 @@ pub(crate) struct Gate {
     strangers: Option<Calibration>,
     /// The least threshold, whatever the strangers scored.
     floor: f32,
+    /// The members who must also pass as a group of one.
+    pub strays: Vec<usize>,
 }
 
 impl Gate {
     pub fn calibrate(roster: Roster<'_>, options: &Options, fit: &Fit) -> Result<Self> {
         let (features, uses_cohort) = (roster.features(), !roster.cohort.is_empty());
         let vectors = matches!(features, Features::Vectors { .. });
-        let mut floor = if uses_cohort {
-            0.0
-        } else {
-            built_in(roster, options)
+        let floor = built_in(
+            features,
+            options,
+            roster.classes(),
+            roster.len() / roster.classes(),
+        );
+        let mut gate = Self {
+            uses_cohort,
+            strangers: None,
+            floor,
+            strays: cameras::strays(roster, &fit.space)?,
         };
-        let few = !uses_cohort && !vectors && roster.classes() < FEWEST_TO_HOLD_OUT;
-        if few || options.threshold.is_some() {
-            return Ok(Self {
-                uses_cohort,
-                strangers: None,
-                floor,
-            });
+        let enough = roster.classes() >= FEWEST_TO_HOLD_OUT;
+        if options.threshold.is_some() || !(enough || vectors) {
+            return Ok(gate);
         }
         let budget = match uses_cohort {
             true => Budget {
@@ -74,7 +90,7 @@ impl Gate {
             false => Budget {
                 folds: 4,
                 people: 40,
-                samples: if vectors { 400 } else { 200 },
+                samples: if vectors { 600 } else { 200 },
             },
         };
         let kept = fit
@@ -84,24 +100,23 @@ impl Gate {
             .filter(|_| options.projection.is_compressive());
         let mut trials = Trials::run(roster, options, kept, budget)?;
         let low = quantile(&mut trials.members, 0.1).filter(|_| trials.members.len() >= 4);
-        let strangers = trials.calibration(features);
-        if vectors && !uses_cohort {
-            // A new class may be nearer than the known ones are to each other, so a sample must
-            // also be nearly as close to its class as the class's own are.
-            floor = match low {
-                Some(low) => (1.0 - 1.5 * (1.0 - low)).max(low / 1.5).min(0.9999),
-                None if roster.classes() >= FEWEST_TO_HOLD_OUT && strangers.is_some() => 0.0,
-                None => floor,
-            };
-        }
-        if strangers.is_none() && uses_cohort {
-            floor = built_in(roster, options);
-        }
-        Ok(Self {
-            uses_cohort,
-            strangers,
-            floor,
-        })
+        gate.strangers = trials.calibration(features);
+        let weaker = match features {
+            Features::Gabor => options.projection != ProjectionKind::Whiten,
+            _ => matches!(features, Features::Pixels { .. }),
+        };
+        gate.floor = match low {
+            _ if uses_cohort && gate.strangers.is_some() => 0.0,
+            // A new class may be nearer than the known ones are to each other, so a row must also
+            // be nearly as close to its class as the class's own are.
+            Some(low) if vectors => (1.0 - SLACK * (1.0 - low)).max(low / SLACK).min(HIGHEST),
+            None if vectors && enough && gate.strangers.is_some() => 0.0,
+            // The built-in thresholds of the weaker pipelines suit the hardest lighting. Trials tell
+            // whether this gallery has it.
+            _ if gate.strangers.is_some() && weaker => RELIEF * floor,
+            _ => floor,
+        };
+        Ok(gate)
     }
 
     pub fn threshold(&self, options: &Options, people: usize) -> f32 {
@@ -114,22 +129,45 @@ impl Gate {
             .strangers
             .as_ref()
             .map(|scores| scores.threshold(people, far));
-        // An enrolled photo scores 1 only up to rounding.
         options
             .threshold
-            .unwrap_or(calibrated.unwrap_or(0.0).min(0.9999).max(self.floor))
+            .unwrap_or(calibrated.unwrap_or(0.0).min(HIGHEST).max(self.floor))
+    }
+
+    /// What a member must also score as a group of one, if anything.
+    pub fn threshold_alone(
+        &self,
+        options: &Options,
+        roster: Roster<'_>,
+        person: usize,
+    ) -> Option<f32> {
+        let features = roster.features();
+        let share = match roster.classes() {
+            _ if *features != Features::Gabor || options.threshold.is_some() => return None,
+            _ if self.strays.contains(&person) => 1.0,
+            2..FEWEST_TO_HOLD_OUT => SECOND_OPINION,
+            _ => return None,
+        };
+        let photos = roster
+            .members
+            .labels()
+            .iter()
+            .filter(|&&label| label == person)
+            .count();
+        Some(share * built_in(features, options, 1, photos))
     }
 }
 
-/// The threshold that kept strangers out of groups of this size on public sets of faces.
-fn built_in(roster: Roster<'_>, options: &Options) -> f32 {
-    let people = roster.classes() as f32;
+/// The threshold that kept strangers out of such groups on public sets of faces.
+fn built_in(features: &Features, options: &Options, people: usize, photos_each: usize) -> f32 {
     let whitened = options.projection == ProjectionKind::Whiten;
-    match roster.features() {
-        Features::Gabor if whitened => 0.42 - 0.14 / people,
+    // With few photos, a stranger in the same light and pose comes closer.
+    let few_photos = 0.12 / photos_each as f32;
+    match features {
+        Features::Gabor if whitened => 0.36 - 0.07 / people as f32 + few_photos,
         Features::Gabor => 0.65,
-        Features::Pixels { .. } if whitened => 0.8,
-        Features::Pixels { .. } => 0.93,
+        Features::Pixels { .. } if whitened => 0.74 + 0.12 / people as f32 + few_photos,
+        Features::Pixels { .. } => 0.955,
         Features::Embedding { .. } => 0.5,
         Features::Vectors { .. } => 0.95,
     }

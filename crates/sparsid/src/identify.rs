@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use sparsid_classifier::{Candidate, Classification};
 
 use crate::recognizer::Learned;
+use crate::space::Point;
 use crate::{
     Encoded, Error, Explanation, Identification, Input, Match, Recognizer, Result, Term, Verdict,
 };
@@ -15,6 +16,8 @@ use crate::{
 const BLOCK: usize = 32;
 /// The lead that the best member needs over a second, as a share of the range of accepted scores.
 const LEAD: f32 = 0.05;
+/// Two samples this alike may be one photo.
+const ALIKE: f32 = 0.8;
 
 /// The time spent on projecting, coding and deciding.
 pub(crate) type Clock = [Duration; 3];
@@ -115,7 +118,7 @@ impl Recognizer {
             };
             let answer = learned.fit.classify(roster, &probe.values, &projected)?;
             lap(1);
-            let identification = self.decide(learned, &probe, &projected, &answer);
+            let identification = self.decide(learned, &probe, &projected, &answer)?;
             let explanation = self.evidence(learned, identification, &answer, top);
             lap(2);
             Ok(explanation)
@@ -129,15 +132,17 @@ impl Recognizer {
         probe: &Encoded,
         projected: &[f32],
         answer: &Classification<f32>,
-    ) -> Identification {
+    ) -> Result<Identification> {
         let roster = self.roster(gate);
         let mut members = (answer.ranked().iter())
             .filter_map(|candidate| Some((roster.member(candidate.class)?, candidate)));
         let (person, best) = members.next().expect("a learned model has a member");
-        let say = |score, verdict| Identification {
-            best: self.names()[person].clone(),
-            score,
-            verdict,
+        let say = |score, verdict| {
+            Ok(Identification {
+                best: self.names()[person].clone(),
+                score,
+                verdict,
+            })
         };
         if probe.doubt == Some(crate::Doubt::NoFace) {
             return say(0.0, Verdict::NoFace);
@@ -148,27 +153,33 @@ impl Recognizer {
         if answer.best().class != best.class {
             return say(0.0, Verdict::Unknown);
         }
-        let point = fit.point(&probe.values, projected);
-        let rebuilt = |c: &Candidate| {
-            fit.space
-                .likeness(&point, &fit.rebuilt(roster, answer, c.class))
-        };
-        let (score, threshold) = (rebuilt(best), self.threshold());
+        let point = fit.space.point(&probe.values, projected);
+        let (score, threshold) = (fit.score(roster, &point, answer), self.threshold());
         if score < threshold {
             return say(score, Verdict::Unknown);
         }
-        // A code takes only one of two equal samples, so the nearest samples are compared too.
-        let nearest = |c: &Candidate| {
-            fit.space
-                .likeness(&point, &fit.blend(roster, once((c.nearest, 1.0))))
+        if let Some(needed) = gate.threshold_alone(&self.options, roster, person) {
+            let alone = fit.score_alone(roster, point.clone(), answer)?;
+            if alone < needed {
+                return say(threshold * alone / needed, Verdict::Unknown);
+            }
+        }
+        let lead = LEAD * (1.0 - threshold);
+        let likeness = |a: &Point, b: &Point| fit.space.likeness(a, b);
+        let rebuilt = |c: &Candidate| likeness(&point, &fit.rebuilt(roster, answer, c.class));
+        // A code takes only one of two equal samples, and so hides that they have two names.
+        let shares_sample = |rival: &Candidate| {
+            let [ours, theirs] = [best, rival].map(|c| fit.blend(roster, once((c.nearest, 1.0))));
+            likeness(&ours, &theirs) > ALIKE
+                && likeness(&point, &theirs) > likeness(&point, &ours) - lead
         };
         let mut rivals = members.map(|(_, rival)| rival).peekable();
-        let lead = LEAD * (1.0 - threshold);
         let tied = rivals
             .peek()
-            .is_some_and(|second| rebuilt(second) > score - lead)
-            || (rivals.max_by(|a, b| a.cosine.total_cmp(&b.cosine)))
-                .is_some_and(|rival| nearest(rival) >= nearest(best) - lead);
+            .is_some_and(|second| rebuilt(second) > rebuilt(best) - lead)
+            || rivals
+                .max_by(|a, b| a.cosine.total_cmp(&b.cosine))
+                .is_some_and(shares_sample);
         say(
             score,
             if tied {

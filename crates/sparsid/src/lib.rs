@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
+mod anatomy;
 mod answer;
+mod cameras;
 mod cohort;
 mod defaults;
 mod doubt;

@@ -1,9 +1,9 @@
 //! The point that features are measured from, and their units.
 
 use rayon::prelude::*;
-use sparsid_features::Gabor;
 
 use crate::Features;
+use crate::anatomy::anonymous;
 use crate::vector::{mean, quantile};
 
 /// The rows that a column's range is taken from.
@@ -27,7 +27,7 @@ impl Origin {
         let mean = mean(features.dim(), rows.iter().copied());
         // The mean of a few people is mostly those people, and of one person it leaves nothing to
         // recognise. So it is drawn towards a face that is nobody's.
-        let trust = (people - 1) as f32 / (people as f32 - 1.0 + 3.0);
+        let trust = (people - 1) as f32 / (people + 2) as f32;
         let blend = |nobody: &[f32]| {
             nobody
                 .iter()
@@ -86,7 +86,7 @@ impl Origin {
         } else {
             (ranges.len() as f32).sqrt()
         };
-        origin.scale[ranges.len()] = lift * 0.7;
+        origin.scale[ranges.len()] = lift;
         origin
     }
 
@@ -118,25 +118,4 @@ impl Origin {
         }
         sum[scale.len()] += factor * lift;
     }
-}
-
-/// The Gabor features of a face with what is personal taken out: made symmetric, then blurred.
-pub(crate) fn anonymous(face: &[f32]) -> Vec<f32> {
-    const CELLS: usize = 10;
-    const CHANNELS: usize = Gabor::DIM / (CELLS * CELLS);
-    let side = 0.2;
-    let at = |x: usize, y: usize, channel: usize| (y * CELLS + x) * CHANNELS + channel;
-    let map = |value: &dyn Fn(usize, usize, usize) -> f32| -> Vec<f32> {
-        let cell = |i: usize| value(i / CHANNELS % CELLS, i / CHANNELS / CELLS, i % CHANNELS);
-        (0..Gabor::DIM).map(cell).collect()
-    };
-    let blur = |i: usize, value: &dyn Fn(usize) -> f32| {
-        let beside = value(i.saturating_sub(1)) + value((i + 1).min(CELLS - 1));
-        side * beside + (1.0 - 2.0 * side) * value(i)
-    };
-    // The second half of a cell's channels mirrors the first.
-    let mirrored = |x, y, c| face[at(CELLS - 1 - x, y, (c + CHANNELS / 2) % CHANNELS)];
-    let even = map(&|x, y, c| (face[at(x, y, c)] + mirrored(x, y, c)) / 2.0);
-    let across = map(&|x, y, c| blur(x, &|x| even[at(x, y, c)]));
-    map(&|x, y, c| blur(y, &|y| across[at(x, y, c)]))
 }

@@ -8,8 +8,8 @@ use sparsid_classifier::Calibration;
 use sparsid_projection::{Context, Projection};
 
 use crate::fit::{Fit, Roster};
-use crate::gate::Gate;
-use crate::{Encoder, Error, Options, Progress, Result, SILENT, Samples, Stage, cohort};
+use crate::gate::{FEWEST_TO_HOLD_OUT, Gate};
+use crate::{Encoder, Error, Options, Progress, Result, SILENT, Samples, Stage, cameras, cohort};
 
 /// Enrolment fits anew once the members' samples have grown by this factor. Fits then cost a
 /// constant share of all enrolments, and no map lags far behind its gallery.
@@ -74,7 +74,7 @@ impl Recognizer {
             recognizer.cohort =
                 cohort::anonymous(&cohort, &cohort::shared_people(&cohort, &samples));
             let (far, found) = (recognizer.options.far, recognizer.cohort.names().len());
-            let needed = Calibration::people_needed(far);
+            let needed = Calibration::people_needed(far).max(FEWEST_TO_HOLD_OUT);
             if found < needed {
                 return Err(Error::CohortTooSmall { far, needed, found });
             }
@@ -193,13 +193,16 @@ impl Recognizer {
             } else {
                 &self.nobody
             };
-            return learned.fit.catch_up(
-                Roster {
-                    cohort,
-                    members: &self.members,
-                },
-                &self.options,
-            );
+            let roster = Roster {
+                cohort,
+                members: &self.members,
+            };
+            learned.fit.catch_up(roster, &self.options)?;
+            // The fit has changed, so this must not fail: if in doubt, everyone is a stray.
+            let everyone = |_| (0..self.members.names().len()).collect();
+            learned.gate.strays =
+                cameras::strays(roster, &learned.fit.space).unwrap_or_else(everyone);
+            return Ok(());
         }
         let cohort = cohort::anonymous(&self.cohort, joined);
         let kept = self
@@ -236,7 +239,7 @@ impl Recognizer {
         progress(Stage::Fitting, 0.0);
         let mut roster = Roster { cohort, members };
         let mut fit = Fit::learn(roster, &self.options, kept, context)?;
-        if cohort::is_foreign(roster, &fit) {
+        if cameras::cohort_is_foreign(roster, &fit.space)? {
             roster.cohort = &self.nobody;
             fit = Fit::learn(roster, &self.options, kept, context)?;
         }

@@ -164,7 +164,8 @@ impl Samples {
         self.people.get(name).copied()
     }
 
-    pub(crate) fn encoded(&self, sample: usize) -> Encoded {
+    /// One sample as an input for a model with the same encoder.
+    pub fn encoded(&self, sample: usize) -> Encoded {
         Encoded {
             values: self.features(sample).to_vec(),
             blank: self.blank[sample],

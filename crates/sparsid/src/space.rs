@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use sparsid_projection::{Context, Error::NoVariation, Projection};
 
 use crate::origin::Origin;
-use crate::vector::dot;
+use crate::vector::{add_scaled, dot};
 use crate::{Features, Options, ProjectionKind, Result};
 
 /// The samples projected in one matrix product.
@@ -23,9 +23,17 @@ pub(crate) struct Space {
 }
 
 /// A vector in both of its forms.
+#[derive(Clone)]
 pub(crate) struct Point {
     pub measured: Vec<f32>,
     pub projected: Vec<f32>,
+}
+
+impl Point {
+    pub fn add_scaled(&mut self, factor: f32, term: &Self) {
+        add_scaled(&mut self.measured, factor, &term.measured);
+        add_scaled(&mut self.projected, factor, &term.projected);
+    }
 }
 
 impl Space {
@@ -113,6 +121,29 @@ impl Space {
     pub fn project_all(&self, rows: &[&[f32]]) -> Result<Vec<f32>> {
         let blocks = rows.par_chunks(BLOCK).map(|rows| self.project(rows));
         Ok(blocks.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Rows in both of their forms.
+    pub fn points(&self, rows: &[Vec<f32>]) -> Result<Vec<Point>> {
+        let projected = self.project_all(&rows.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+        let points = rows.iter().zip(projected.chunks(self.dims()));
+        Ok(points
+            .map(|(row, projected)| self.point(row, projected))
+            .collect())
+    }
+
+    pub fn point(&self, features: &[f32], projected: &[f32]) -> Point {
+        Point {
+            measured: self.origin.measure(features),
+            projected: projected.to_vec(),
+        }
+    }
+
+    pub fn zero(&self) -> Point {
+        Point {
+            measured: vec![0.0; self.origin.dim()],
+            projected: vec![0.0; self.dims()],
+        }
     }
 
     pub fn columns<'a>(&self, projected: &'a [f32]) -> MatRef<'a, f32> {

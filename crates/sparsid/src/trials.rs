@@ -11,6 +11,8 @@ use crate::{Features, Options, Result, Samples};
 
 /// Nobody scores this high against another person's photos.
 const SAME_PHOTO: f32 = 0.98;
+/// A row scores this against its own copy.
+const SAME_ROW: f32 = 1.0 - 1e-6;
 
 /// How much work trials may take, whatever the size of the gallery.
 #[derive(Clone, Copy)]
@@ -39,11 +41,7 @@ impl Trials {
         kept: Option<&Projection<f32>>,
         budget: Budget,
     ) -> Result<Self> {
-        let mut people = vec![Vec::new(); roster.classes()];
-        for (atom, class) in roster.labels().into_iter().enumerate() {
-            people[class].push(roster.row(atom));
-        }
-        let people = spread(&people, budget.people);
+        let people = spread(&roster.rows_by_class(), budget.people);
         let each = budget.samples / people.len();
         let people: Vec<_> = people.iter().map(|rows| spread(rows, each)).collect();
         let fold = |fold| Self::fold(roster.members, &people, options, kept, (fold, budget.folds));
@@ -95,12 +93,8 @@ impl Trials {
             let projected = fit.space.project(rows)?;
             let best = |(row, projected): (&&[f32], _)| {
                 let answer = fit.classify(roster, row, projected)?;
-                let class = answer.best().class;
-                let rebuilt = fit.rebuilt(roster, &answer, class);
-                Ok((
-                    class,
-                    fit.space.likeness(&fit.point(row, projected), &rebuilt),
-                ))
+                let score = fit.score(roster, &fit.space.point(row, projected), &answer);
+                Ok((answer.best().class, score))
             };
             rows.iter()
                 .zip(projected.chunks(fit.space.dims()))
@@ -128,16 +122,16 @@ impl Trials {
     /// How strangers score. Someone who scores as members do is in the gallery under a second
     /// name, and is left out: they would raise the threshold above everybody.
     pub fn calibration(mut self, features: &Features) -> Option<Calibration> {
-        let usual = quantile(&mut self.members, 0.5).unwrap_or(SAME_PHOTO);
-        self.strangers
-            .retain_mut(|scores| quantile(scores, 0.5) < Some(usual));
+        if !matches!(features, Features::Vectors { .. }) {
+            let usual = quantile(&mut self.members, 0.5).unwrap_or(SAME_PHOTO);
+            self.strangers
+                .retain_mut(|scores| quantile(scores, 0.5) < Some(usual));
+            self.strangers
+                .iter_mut()
+                .for_each(|scores| scores.retain(|&score| score < SAME_PHOTO));
+        }
         let mut scores = self.strangers.concat();
-        let copy = if let Features::Vectors { .. } = features {
-            1.0 - 1e-6
-        } else {
-            SAME_PHOTO
-        };
-        scores.retain(|&score| score < copy);
+        scores.retain(|&score| score < SAME_ROW);
         let classes = self.classes.iter().sum::<usize>() as f64 / self.classes.len() as f64;
         Calibration::new(scores, classes)
     }

@@ -1,0 +1,155 @@
+use std::fs;
+
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+use sparsid::Error;
+
+use super::*;
+
+fn rows(people: Range<usize>) -> Samples {
+    let mut samples = Samples::new(Encoder::columns(vec!["x".into(), "y".into()]).unwrap());
+    for (person, i) in people.flat_map(|person| (0..3).map(move |i| (person, i))) {
+        samples
+            .push(
+                &name(person),
+                &vec![person as f32, (person * person + i) as f32],
+            )
+            .unwrap();
+    }
+    samples
+}
+
+fn small() -> Recognizer {
+    Recognizer::train(rows(0..4), Options::default()).unwrap()
+}
+
+static BYTES: LazyLock<Vec<u8>> = LazyLock::new(|| small().to_bytes().unwrap());
+
+fn says_damaged(bytes: &[u8]) -> bool {
+    Recognizer::from_bytes(bytes).is_err_and(|error| error.to_string().contains("damaged"))
+}
+
+fn seal(bytes: &mut [u8], covered: Range<usize>) {
+    let checksum = crc32fast::hash(&bytes[covered.clone()]);
+    bytes[covered.end..][..4].copy_from_slice(&checksum.to_le_bytes());
+}
+
+#[test]
+fn every_cut_and_every_changed_bit_is_called_damage() {
+    assert!((0..BYTES.len()).all(|length| says_damaged(&BYTES[..length])));
+    assert!(says_damaged(&[&BYTES[..], &[0]].concat()));
+    for bit in 0..8 * BYTES.len() {
+        let mut bytes = BYTES.clone();
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        assert!(says_damaged(&bytes), "bit {bit}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn damage_under_a_right_checksum_never_panics(changes in prop::collection::vec(any::<(Index, u8)>(), 1..4)) {
+        let (mut bytes, end) = (BYTES.clone(), BYTES.len() - 4);
+        changes.iter().for_each(|(place, byte)| bytes[16 + place.index(end - 16)] = *byte);
+        seal(&mut bytes, 16..end);
+        match Recognizer::from_bytes(&bytes) {
+            Ok(model) => {
+                let answer = model.identify(&vec![1.0, 2.0]);
+                prop_assert!(answer.iter().all(|answer| model.names().contains(&answer.best)));
+                prop_assert_eq!(model.info().samples, 12);
+            }
+            Err(error) => prop_assert!(matches!(error, Error::Damaged(_))),
+        }
+    }
+}
+
+#[test]
+fn a_newer_format_and_a_huge_length_are_told_apart() {
+    let mut newer = BYTES.clone();
+    newer[8] = 2;
+    seal(&mut newer, 0..12);
+    assert!(matches!(
+        Recognizer::from_bytes(&newer),
+        Err(Error::NewerFormat(2))
+    ));
+    let mut huge = BYTES.clone();
+    huge[16..24].copy_from_slice(&(1_u64 << 60).to_le_bytes());
+    assert!(says_damaged(&huge));
+}
+
+#[test]
+fn a_saved_model_is_private_whole_and_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("team.sparsid");
+    fs::write(&path, "an older model").unwrap();
+    fs::write(
+        folder.path().join(".team.sparsid.tmp"),
+        "what a killed writer left",
+    )
+    .unwrap();
+    small().save(&path).unwrap();
+    assert_eq!(Recognizer::load(&path).unwrap().to_bytes().unwrap(), *BYTES);
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{PermissionsExt, symlink};
+        assert_eq!(
+            fs::metadata(&path).unwrap().permissions().mode() & 0o777,
+            0o600
+        );
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+        let link = folder.path().join("link");
+        symlink(&path, &link).unwrap();
+        Recognizer::train(rows(0..1), Options::default())
+            .unwrap()
+            .save(&link)
+            .unwrap();
+        assert!(link.is_symlink() && Recognizer::load(&path).unwrap().names().len() == 1);
+    }
+}
+
+#[test]
+fn failures_name_the_file_and_leave_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("team.sparsid");
+    assert!(
+        Recognizer::load(&path)
+            .unwrap_err()
+            .to_string()
+            .contains("team.sparsid")
+    );
+    assert!(small().save(folder.path()).is_err() && Recognizer::load(folder.path()).is_err());
+    small().save(&path).unwrap();
+    assert!(Recognizer::update(&path, |_| Err(Error::NoSamples)).is_err());
+    // A folder in the draft's place makes the write itself fail.
+    fs::create_dir(folder.path().join(".team.sparsid.tmp")).unwrap();
+    let other = Recognizer::train(rows(0..1), Options::default()).unwrap();
+    assert!(
+        other
+            .save(&path)
+            .unwrap_err()
+            .to_string()
+            .contains("team.sparsid")
+    );
+    assert_eq!(fs::read(&path).unwrap(), *BYTES);
+}
+
+#[test]
+fn ten_enrolments_at_once_lose_nobody() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("team.sparsid");
+    let enroll = |person: usize| {
+        let new = rows(person..person + 1);
+        Recognizer::update(&path, |model| match model {
+            Some(mut model) => model.enroll(&new).map(|()| model),
+            None => Recognizer::train(new, Options::default()),
+        })
+    };
+    std::thread::scope(|scope| {
+        for person in 0..10 {
+            scope.spawn(move || enroll(person).unwrap());
+        }
+    });
+    assert_eq!(Recognizer::load(&path).unwrap().names().len(), 10);
+}
