@@ -8,12 +8,11 @@ use crate::fit::{Fit, Roster};
 use crate::trials::{Budget, Trials};
 use crate::vector::quantile;
 use crate::{Features, Options, ProjectionKind, Result};
-use knob;
 
 /// The share of held-out members that may pass as one another when there is no cohort.
 const FAR_WITHOUT_COHORT: f64 = 0.005;
 /// How much farther from its class a row may be than nine in ten of the class's own.
-const SLACK: f32 = 1.5;
+const SLACK: f32 = 1.25;
 /// The centre of a small group says little, so a look-alike can stand out from it as a member does.
 /// There every member needs this share of the threshold for a group of one as well.
 const SECOND_OPINION: f32 = 0.45;
@@ -109,7 +108,7 @@ impl Gate {
             _ if uses_cohort && gate.strangers.is_some() => 0.0,
             // A new class may be nearer than the known ones are to each other, so a row must also
             // be nearly as close to its class as the class's own are.
-            Some(low) if vectors => (1.0 - SLACK * (1.0 - low)).max(low / SLACK).min(HIGHEST),
+            Some(low) if vectors => (SLACK * low.acos().tan()).atan().cos().min(HIGHEST),
             None if vectors && enough && gate.strangers.is_some() => 0.0,
             // The built-in thresholds of the weaker pipelines suit the hardest lighting. Trials tell
             // whether this gallery has it.
