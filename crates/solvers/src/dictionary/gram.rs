@@ -79,13 +79,15 @@ impl Effort {
     pub(super) fn saving(self, rows: usize, atoms: usize) -> f64 {
         // Times are in multiply-adds of a matrix product, measured on one machine. Near the
         // break-even point the choice hardly matters, so they need only be roughly right.
+        const PASS_SET_UP: f64 = 2000.0;
         const LONE_PRODUCT: f64 = 3.0;
-        const FIRST_READ: f64 = 20.0;
-        const LATER_READ: f64 = 2.0;
+        const CACHED_READ: f64 = 2.0;
         const FIRST_WRITE: f64 = 56.0;
+        let first_read = if atoms > 2000 { 20.0 } else { 4.0 };
         let (rows, atoms) = (rows as f64, atoms as f64);
-        let without = rows * (self.passes * atoms + LONE_PRODUCT * self.overlaps);
-        let with = atoms * self.columns * (FIRST_READ + LATER_READ * self.passes);
+        let without =
+            self.passes * (rows * atoms + PASS_SET_UP) + LONE_PRODUCT * rows * self.overlaps;
+        let with = atoms * self.columns * (first_read + CACHED_READ * self.passes / 2.0);
         (without - with).max(0.0) / (atoms * atoms * (rows / 2.0 + FIRST_WRITE))
     }
 }

@@ -67,10 +67,11 @@ impl<T: Real> Inverse<T> {
     pub fn join(&mut self, dictionary: &Dictionary<T>, support: &mut Vec<usize>, atoms: &[usize]) {
         let (old, size) = (support.len(), support.len() + atoms.len());
         support.extend(atoms);
+        atoms.iter().for_each(|&atom| dictionary.prefetch(atom));
         self.gram.grow_rows(size);
         for (place, &atom) in (old..).zip(atoms) {
             dictionary.overlaps(self.gram.push(), atom, support);
-            dictionary.prefetch(atom);
+
             self.column.assign(&self.gram.column(place)[..old]);
             for (column, &overlap) in self.gram.iter_mut().zip(self.column.iter()) {
                 column[place] = overlap;
@@ -178,6 +179,13 @@ impl<T: Real> Inverse<T> {
             self.refined_product(simd, out, rhs);
             self.correct(simd, out, rhs);
         }
+    }
+
+    /// xᵀ·G·x.
+    pub fn energy(&mut self, simd: SimdLevel, x: &Vector<T>) -> T {
+        self.column.resize(x.len());
+        simd.combine(self.column.padded_mut(), &self.gram, |i| i, x);
+        simd.dot(self.column.padded(), x.padded())
     }
 
     fn refined_product(&mut self, simd: SimdLevel, out: &mut Vector<T>, rhs: &Vector<T>) {

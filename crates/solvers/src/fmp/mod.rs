@@ -127,7 +127,7 @@ impl Rounds for Fmp {
             Some(_) => {
                 pursuit.support.clone_from(&state.best_support);
                 pursuit.values.assign(&state.best_values);
-                pursuit.residual_norm = state.best_residual;
+                pursuit.update_residual(dictionary);
             }
         }
         stop
@@ -147,7 +147,7 @@ impl Fmp {
         }
         state.estimate_signal(dictionary, pursuit);
         let pruned = self.prune(dictionary, pursuit, state);
-        let after = pursuit.update_residual(dictionary);
+        let after = self.calculate_residual(dictionary, pursuit, state);
         pursuit.steps += 1;
         if after < state.best_residual {
             state.best_support.clone_from(&pursuit.support);
@@ -219,6 +219,26 @@ impl Fmp {
                 .for_each(|&atom| correlations[atom] = T::ZERO);
         }
         None
+    }
+
+    /// ‖y − Ax‖, from the Gram matrix unless that cancels too far to tell it from zero or the bound.
+    fn calculate_residual<T: Real>(
+        &self,
+        dictionary: &Dictionary<T>,
+        pursuit: &mut Pursuit<T>,
+        state: &mut State<T>,
+    ) -> T {
+        let (simd, values) = (dictionary.simd(), &pursuit.values);
+        state.targets.gather(&pursuit.initial, &pursuit.support);
+        let cross = simd.dot(state.targets.padded(), values.padded());
+        let energy = T::ONE - cross - cross + state.inverse.energy(simd, values);
+        let doubt =
+            T::of(4096.0) * T::epsilon() * (T::ONE + simd.dot(values.padded(), values.padded()));
+        if energy <= pursuit.scaled(self.residual.unwrap_or(0.0)).powi(2) + doubt {
+            return pursuit.update_residual(dictionary);
+        }
+        pursuit.residual_norm = energy.sqrt();
+        pursuit.residual_norm
     }
 
     /// Keeps the k largest coefficients, and returns whether there were more.
