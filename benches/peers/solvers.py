@@ -59,10 +59,11 @@ class Problem:
             return
         lars = partial(linear_model.lars_path, method="lasso", return_path=False, max_iter=10**5)
         yield "scikit-learn", lambda y: lars(atoms, y[:, 0], alpha_min=alpha)[2]
-        descent = linear_model.Lasso(alpha, fit_intercept=False, max_iter=10**4)
-        yield "scikit-learn", lambda y: descent.fit(atoms, y[:, 0]).coef_
-        working_sets = celer.Lasso(alpha, fit_intercept=False)
-        yield "celer", lambda y: working_sets.fit(atoms, y[:, 0]).coef_
+        # An iterative solver counts at the loosest tolerance that reaches the objective.
+        for peer, estimator in (("scikit-learn", linear_model.Lasso), ("celer", celer.Lasso)):
+            for tol in (1e-4, 1e-6):
+                model = estimator(alpha, fit_intercept=False, max_iter=10**4, tol=tol)
+                yield peer, partial(lambda model, y: model.fit(atoms, y[:, 0]).coef_, model)
 
     def costs(self, method: str, signals: Matrix, codes: Any) -> list[float]:
         """Return each code's lasso objective, or its residual norm for OMP."""

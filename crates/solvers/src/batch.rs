@@ -3,14 +3,12 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatRef, Par};
 
+use crate::dictionary::normalise;
 use crate::error::check_length;
 use crate::pursuit::{self, Rounds};
 use crate::rescue::rescue;
 use crate::storage::Columns;
 use crate::{Code, Dictionary, Error, Real, Result, Solver, Workspace, parallel};
-
-/// Fewer signals than this gain nothing from a matrix product.
-const FEW: usize = 4;
 
 pub(crate) fn solve<T: Real>(
     solver: &(impl Rounds + Solver<T>),
@@ -20,7 +18,7 @@ pub(crate) fn solve<T: Real>(
 ) -> Result<Vec<Code<T>>> {
     solver.check(dictionary)?;
     let count = signals.ncols();
-    if count < FEW {
+    if count < 2 {
         return one_by_one(solver, dictionary, signals, par);
     }
     let has_gram = dictionary.expect_batch(count, solver.effort(), par);
@@ -39,8 +37,8 @@ pub(crate) fn solve<T: Real>(
         par,
         |block: &mut Block<T>, signals, codes| {
             block.load(dictionary, signals)?;
-            if has_gram {
-                block.solve_in_turn(solver, dictionary, codes);
+            if has_gram || !solver.shares_passes() {
+                block.solve_in_turn(solver, dictionary, has_gram, codes);
             } else {
                 block.solve_in_step(solver, dictionary, codes);
             }
@@ -110,7 +108,7 @@ impl<T: Real> Block<T> {
         self.scales.clear();
         for (index, signal) in signals.col_iter().enumerate() {
             let unit = self.vectors.column_mut(index);
-            let scale = crate::dictionary::normalise(dictionary.simd(), unit, signal);
+            let scale = normalise(dictionary.simd(), unit, signal);
             self.scales.push(scale.ok_or(Error::NotFinite {
                 argument: "signals",
                 index,
@@ -154,11 +152,12 @@ impl<T: Real> Block<T> {
         &mut self,
         solver: &impl Rounds,
         dictionary: &Dictionary<T>,
+        has_gram: bool,
         codes: &mut [Code<T>],
     ) {
         for (index, code) in codes.iter_mut().enumerate() {
             let workspace = self.hand_over(index, 0);
-            let stop = pursuit::run(solver, dictionary, workspace);
+            let stop = pursuit::run(solver, dictionary, workspace, has_gram);
             workspace.pursuit.write(dictionary, stop, code);
         }
     }

@@ -17,6 +17,11 @@ pub(crate) trait Rounds: Sync {
     /// What a typical signal takes.
     fn effort(&self) -> Effort;
 
+    /// Whether its passes over the atoms are queries, which a batch can answer together.
+    fn shares_passes(&self) -> bool {
+        true
+    }
+
     /// Prepares for the signal in the workspace's pursuit.
     fn start<T: Real>(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>);
 
@@ -148,7 +153,8 @@ impl<T: Real> Pursuit<T> {
 
     /// Answers the query without help from other signals.
     fn multiply(&mut self, dictionary: &Dictionary<T>) {
-        if !dictionary.combine_gram(self.product.padded_mut(), &self.support, &self.query) {
+        let product = self.product.padded_mut();
+        if !(self.has_columns && dictionary.combine_gram(product, &self.support, &self.query)) {
             dictionary.synthesise(self.residual.padded_mut(), &self.support, &self.query);
             dictionary.correlate(&mut self.product, self.residual.padded());
         }
@@ -168,10 +174,9 @@ pub(crate) fn run<T: Real>(
     solver: &impl Rounds,
     dictionary: &Dictionary<T>,
     workspace: &mut Workspace<T>,
+    has_columns: bool,
 ) -> Stop {
-    workspace
-        .pursuit
-        .begin(dictionary, dictionary.has_columns());
+    workspace.pursuit.begin(dictionary, has_columns);
     solver.start(dictionary, workspace);
     loop {
         match solver.round(dictionary, workspace) {

@@ -37,7 +37,7 @@ pub(crate) fn rescue<T: Real>(
     {
         return stop;
     }
-    let stop = pursuit::run(solver, wide_dictionary, wide);
+    let stop = pursuit::run(solver, wide_dictionary, wide, false);
 
     narrow.support.clear();
     narrow.values.clear();

@@ -76,7 +76,8 @@ pub(crate) fn solve_in<'w, T: Real>(
             index: 0,
         })?;
 
-    let stop = pursuit::run(solver, dictionary, workspace);
+    let has_columns = dictionary.offer_columns(solver.effort());
+    let stop = pursuit::run(solver, dictionary, workspace, has_columns);
     let Workspace { pursuit, code, .. } = workspace;
     pursuit.write(dictionary, stop, code);
     code.support

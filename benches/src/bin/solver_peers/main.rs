@@ -15,7 +15,7 @@ use theirs::Theirs;
 const SPAMS_OMP: Method = Method::Omp(Rule::OrderRecursive);
 const TEXTBOOK_OMP: Method = Method::Omp(Rule::Correlation);
 const HEADINGS: &str = "Problem | µs a signal | Batch, f64 | Batch, f32 | Batch, two threads \
-    | One signal, prepared | Fresh: SPAMS | Fresh: best other | Our two threads ÷ one";
+    | Our two threads ÷ one | Fresh, SPAMS | Fresh, best other | Prepared";
 
 /// A problem's name, our time for a batch in `f64`, and ratios.
 type Row = (String, f64, Vec<f64>);
@@ -52,7 +52,12 @@ fn main() -> Result<()> {
         "no problem to run has `{filter}` in its name"
     );
     println!("\nSIMD level: {}", SimdLevel::default().name());
-    print("Lasso: times faster than the peers", HEADINGS, &lasso);
+    let lasso_headings = format!("{HEADINGS} | Prepared, SPAMS given AᵀA");
+    print(
+        "Lasso: times faster than the peers",
+        &lasso_headings,
+        &lasso,
+    );
     print("OMP: times faster than the peers", HEADINGS, &omp);
     print(
         "FMP's time as a share of our others'",
@@ -125,15 +130,19 @@ fn compare(
         let textbook = Ours::<f64>::new(problem, TEXTBOOK_OMP, recipe.k).fresh(singles)?;
         theirs.ratio(&textbook, "scikit-learn", 1, &[others])?
     };
-    let ratios = vec![
+    let prepared = ours.prepared(singles)?;
+    let mut ratios = vec![
         theirs.ratio(&one, "SPAMS", 1, &[double])?,
         theirs.ratio(&narrow, "SPAMS", 1, &[double, single])?,
         theirs.ratio(&two, "SPAMS", 2, &[double])?,
-        theirs.ratio(&ours.prepared(singles)?, "SPAMS", 1, &[spams, gram])?,
+        one.seconds / two.seconds,
         theirs.ratio(&fresh, "SPAMS", 1, &[spams])?,
         against_others,
-        one.seconds / two.seconds,
+        theirs.ratio(&prepared, "SPAMS", 1, &[spams])?,
     ];
+    if is_lasso {
+        ratios.push(theirs.ratio(&prepared, "SPAMS", 1, &[spams, gram])?);
+    }
     Ok((recipe.name(), one.seconds, ratios))
 }
 

@@ -100,8 +100,7 @@ impl Theirs {
                 "{peer} beats our cost on {task} by {:e}",
                 -excess
             );
-            // Coordinate descent stops at its default tolerance, which counts in its favour.
-            if excess < tolerance || task.ends_with("others") && excess < 1e-2 {
+            if excess < tolerance {
                 best = Some(best.map_or(timing.seconds, |best| best.min(timing.seconds)));
             } else {
                 eprintln!("  {peer} is wrong on {task}: its cost is {excess:.1e} above ours");

@@ -1,69 +1,90 @@
 //! Gram columns, computed as solves first need them.
 
-use std::sync::{PoisonError, RwLock};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::Dictionary;
-use crate::Real;
+use super::products::gather;
 use crate::storage::Columns;
+use crate::{Real, SimdLevel};
 
 const ABSENT: usize = usize::MAX;
 
 /// A cached column has the same bits as the products that it stands for, so a code does not depend
-/// on what was solved before it.
+/// on which columns earlier solves have left.
 #[derive(Debug, Default)]
 pub(super) struct Cache<T: Real>(RwLock<Store<T>>);
 
 #[derive(Debug, Default)]
 struct Store<T: Real> {
     columns: Columns<T>,
-    /// Each atom's place in `columns`. Empty until the first use.
+    capacity: usize,
+    /// Each atom's place in `columns`. Empty until the cache is opened.
     slots: Vec<usize>,
 }
 
 impl<T: Real> Cache<T> {
-    /// out ← Σ weight · column. Returns false if that needs more than `capacity` columns in all.
+    /// Takes address space for the columns, so that later solves allocate nothing. Returns whether
+    /// this was the first call.
+    pub fn open(&self, dictionary: &Dictionary<T>) -> bool {
+        if !self.read().slots.is_empty() {
+            return false;
+        }
+        let mut store = self.write();
+        if store.slots.is_empty() {
+            let capacity = dictionary.policy.cached_columns::<T>(dictionary.len());
+            if let Some(columns) = Columns::try_with_capacity(dictionary.len(), capacity) {
+                (store.columns, store.capacity) = (columns, capacity);
+            }
+            store.slots = vec![ABSENT; dictionary.len()];
+        }
+        true
+    }
+
+    pub fn holds(&self, atom: usize) -> bool {
+        self.read().column(atom).is_some()
+    }
+
+    /// Computes the columns of `atoms` that are missing, if there is room for them all.
+    pub fn fill(&self, dictionary: &Dictionary<T>, atoms: &[usize]) {
+        if self.read().can_fill(atoms) {
+            self.write().fill(dictionary, atoms);
+        }
+    }
+
+    /// out ← Σ weight · column, if all those columns are cached.
     pub fn combine(
         &self,
-        dictionary: &Dictionary<T>,
-        capacity: usize,
+        simd: SimdLevel,
         out: &mut [T],
         support: &[usize],
         weights: &[T],
     ) -> bool {
-        loop {
-            let store = self.0.read().unwrap_or_else(PoisonError::into_inner);
-            let missing = support
-                .iter()
-                .filter(|&&atom| store.column(atom).is_none())
-                .count();
-            if missing == 0 {
-                dictionary
-                    .simd
-                    .combine(out, &store.columns, |i| store.slots[support[i]], weights);
-                return true;
-            }
-            if store.columns.len() + missing > capacity {
-                return false;
-            }
-            drop(store);
-            let mut store = self.0.write().unwrap_or_else(PoisonError::into_inner);
-            if store.fill(dictionary, capacity, support).is_none() {
-                return false;
-            }
+        let store = self.read();
+        let is_complete = store.missing(support).next().is_none();
+        if is_complete {
+            simd.combine(out, &store.columns, |i| store.slots[support[i]], weights);
         }
+        is_complete
     }
 
     /// Reads some rows of an atom's column, if it is cached.
     pub fn gather(&self, out: &mut [T], atom: usize, rows: &[usize]) -> bool {
-        let store = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        store
+        self.read()
             .column(atom)
-            .map(|column| super::gather(out, column, rows))
+            .map(|column| gather(out, column, rows))
             .is_some()
     }
 
     pub fn release(&self) {
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = Store::default();
+        *self.write() = Store::default();
+    }
+
+    fn read(&self) -> RwLockReadGuard<'_, Store<T>> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write(&self) -> RwLockWriteGuard<'_, Store<T>> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -73,50 +94,30 @@ impl<T: Real> Store<T> {
         Some(self.columns.column(*slot))
     }
 
-    /// Computes the columns of `support` that are missing. `None` if there is no room.
-    fn fill(
-        &mut self,
-        dictionary: &Dictionary<T>,
-        capacity: usize,
-        support: &[usize],
-    ) -> Option<()> {
-        if self.slots.is_empty() {
-            // Only address space is taken here, so that later solves allocate nothing.
-            self.columns = Columns::try_with_capacity(dictionary.len(), capacity)?;
-            self.slots = vec![ABSENT; dictionary.len()];
-        }
-        // Four columns share each pass over the atoms.
-        let (mut group, mut size) = ([0; 4], 0);
-        let mut room = capacity - self.columns.len();
-        for &atom in support {
-            if self.slots[atom] == ABSENT {
-                room = room.checked_sub(1)?;
-                (group[size], size) = (atom, (size + 1) % 4);
-                if size == 0 {
-                    self.push(dictionary, group);
-                }
-            }
-        }
-        match size {
-            0 => {}
-            1 => self.push(dictionary, [group[0]]),
-            2 => self.push(dictionary, [group[0], group[1]]),
-            _ => self.push(dictionary, [group[0], group[1], group[2]]),
-        }
-        Some(())
+    fn missing(&self, atoms: &[usize]) -> impl Iterator<Item = usize> {
+        atoms
+            .iter()
+            .copied()
+            .filter(|&atom| self.slots.get(atom).is_none_or(|&slot| slot == ABSENT))
     }
 
-    fn push<const N: usize>(&mut self, dictionary: &Dictionary<T>, atoms: [usize; N]) {
-        let first = self.columns.len();
-        self.columns.resize(first + N);
-        let mut fresh = self.columns.iter_mut().skip(first);
-        let outs = [(); N].map(|()| &mut fresh.next().unwrap_or_default()[..dictionary.len()]);
-        let vectors = atoms.map(|atom| dictionary.atoms.column(atom));
-        dictionary
-            .simd
-            .dots(outs, &dictionary.atoms, |atom| atom, vectors);
-        for (slot, atom) in (first..).zip(atoms) {
-            self.slots[atom] = slot;
+    /// Whether some of `atoms` are missing, and all of those fit.
+    fn can_fill(&self, atoms: &[usize]) -> bool {
+        (1..=self.capacity - self.columns.len()).contains(&self.missing(atoms).count())
+    }
+
+    fn fill(&mut self, dictionary: &Dictionary<T>, atoms: &[usize]) {
+        // Another thread may have come first.
+        while self.can_fill(atoms) {
+            let (mut group, mut size) = ([0; 12], 0);
+            for (member, atom) in group.iter_mut().zip(self.missing(atoms)) {
+                (*member, size) = (atom, size + 1);
+            }
+            let first = self.columns.len();
+            dictionary.push_overlaps(&mut self.columns, &group[..size], |row| row);
+            for (slot, &atom) in (first..).zip(&group[..size]) {
+                self.slots[atom] = slot;
+            }
         }
     }
 }

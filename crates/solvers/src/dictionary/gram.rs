@@ -4,6 +4,7 @@ use faer::linalg::matmul::matmul;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut, MatRef, Par};
 
+use super::products::gather;
 use crate::storage::Columns;
 use crate::{Real, parallel};
 
@@ -130,7 +131,7 @@ pub(super) fn select<T: Real>(whole: &Columns<T>, kept: &[usize]) -> Columns<T> 
     selected.reset(kept.len());
     selected.reserve(kept.len(), kept.len());
     for &atom in kept {
-        super::gather(selected.push(), whole.column(atom), kept);
+        gather(selected.push(), whole.column(atom), kept);
     }
     selected
 }

@@ -2,6 +2,7 @@
 
 mod cache;
 mod gram;
+mod products;
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -9,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use faer::{ColRef, Mat, MatRef, Par};
 
 use crate::error::check_length;
-use crate::simd::prefetch;
+
 use crate::storage::{Columns, Vector};
 use crate::{Error, Real, Result, SimdLevel};
 use cache::Cache;
@@ -246,63 +247,6 @@ impl<T: Real> Dictionary<T> {
     pub(crate) fn largest_norm(&self) -> T {
         self.simd.largest(self.norms.padded())
     }
-
-    /// out ← Aᵀv, for unit atoms.
-    pub(crate) fn correlate(&self, out: &mut Vector<T>, vector: &[T]) {
-        out.resize(self.len());
-        self.simd
-            .dots([&mut out[..]], &self.atoms, |atom| atom, [vector]);
-    }
-
-    /// out ← Σ weight · unit atom.
-    pub(crate) fn synthesise(&self, out: &mut [T], support: &[usize], weights: &[T]) {
-        self.simd.combine(out, &self.atoms, |i| support[i], weights);
-    }
-
-    /// out ← Σ weight · Gram column. Returns false if the policy has no room for those columns.
-    pub(crate) fn combine_gram(&self, out: &mut [T], support: &[usize], weights: &[T]) -> bool {
-        if let Some(whole) = self.whole.get() {
-            self.simd.combine(out, whole, |i| support[i], weights);
-            return true;
-        }
-        let capacity = self.policy.cached_columns::<T>(self.len());
-        capacity > 0 && self.cache.combine(self, capacity, out, support, weights)
-    }
-
-    /// Starts to load an atom's Gram column, which a query will soon need.
-    pub(crate) fn prefetch(&self, atom: usize) {
-        if let Some(whole) = self.whole.get() {
-            prefetch(whole.column(atom));
-        }
-    }
-
-    /// Whether single solves can have Gram columns.
-    pub(crate) fn has_columns(&self) -> bool {
-        self.whole.get().is_some() || self.policy.cached_columns::<T>(self.len()) > 0
-    }
-
-    /// An atom's Gram column, padded; in `spare` unless there is a whole matrix to borrow from.
-    pub(crate) fn gram_column<'a>(&'a self, atom: usize, spare: &'a mut Vector<T>) -> &'a [T] {
-        if let Some(whole) = self.whole.get() {
-            return whole.column(atom);
-        }
-        spare.resize(self.len());
-        if !self.combine_gram(spare.padded_mut(), &[atom], &[T::ONE]) {
-            self.correlate(spare, self.atoms.column(atom));
-        }
-        spare.padded()
-    }
-
-    /// out\[i\] ← the product of unit atoms `atom` and `others[i]`.
-    pub(crate) fn overlaps(&self, out: &mut [T], atom: usize, others: &[usize]) {
-        if let Some(whole) = self.whole.get() {
-            gather(out, whole.column(atom), others);
-        } else if !self.cache.gather(out, atom, others) {
-            let out = &mut out[..others.len()];
-            self.simd
-                .dots([out], &self.atoms, |i| others[i], [self.atoms.column(atom)]);
-        }
-    }
 }
 
 impl<T: Real> Clone for Dictionary<T> {
@@ -317,12 +261,6 @@ impl<T: Real> Clone for Dictionary<T> {
             wide: OnceLock::new(),
             ..*self
         }
-    }
-}
-
-fn gather<T: Real>(out: &mut [T], column: &[T], rows: &[usize]) {
-    for (out, &row) in out.iter_mut().zip(rows) {
-        *out = column[row];
     }
 }
 

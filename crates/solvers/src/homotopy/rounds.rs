@@ -62,14 +62,23 @@ impl Rounds for Homotopy {
     }
 
     fn effort(&self) -> Effort {
-        match self.max_atoms {
-            Some(k) => Effort::greedy(k, k),
-            None => Effort {
+        if self.shares_passes() {
+            return Effort {
                 passes: 8.0,
                 columns: 50.0,
                 overlaps: 20_000.0,
-            },
+            };
         }
+        // Each atom that joins takes a pass of its own, several times dearer than a shared one.
+        let atoms = self.max_atoms.unwrap_or(usize::MAX).min(50);
+        Effort::greedy(4 * atoms, atoms)
+    }
+
+    fn shares_passes(&self) -> bool {
+        // These goals lie where something first happens, which a check at the end cannot confirm.
+        let needs_every_point =
+            self.max_atoms.is_some() || self.ridge > 0.0 && matches!(self.goal, Goal::Residual(_));
+        !(needs_every_point || self.has_free_atoms())
     }
 
     fn start<T: Real>(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {
@@ -83,18 +92,13 @@ impl Rounds for Homotopy {
         state.entry_levels.resize(atoms);
         state.walk.mirror = if self.non_negative { T::ZERO } else { -T::ONE };
         state.walk.ridge = self.ridge;
-        let mut has_free_atoms = false;
         if let Some(weights) = &self.weights {
             for (unit, &weight) in state.weights.iter_mut().zip(weights.iter()) {
                 *unit *= T::of(weight);
-                has_free_atoms |= weight == 0.0;
             }
         }
-        // These goals lie where something first happens, which a check at the end cannot confirm.
-        let needs_every_point = self.max_atoms.is_some()
-            || state.walk.knots.is_some()
-            || self.ridge > 0.0 && matches!(self.goal, Goal::Residual(_));
-        state.walk.is_whole = needs_every_point || has_free_atoms || atoms <= FEW_ATOMS;
+        state.walk.is_whole =
+            atoms <= FEW_ATOMS || state.walk.knots.is_some() || !self.shares_passes();
 
         let support = usual_support(dictionary).min(self.max_atoms.unwrap_or(usize::MAX));
         let working_set = if state.walk.is_whole {
@@ -106,7 +110,7 @@ impl Rounds for Homotopy {
         state.walk.reset(support, working_set);
         state.held.reserve(support);
         state.largest_weight = dictionary.simd().largest(state.weights.padded());
-        let first_level = state.first_level(dictionary.simd(), pursuit, has_free_atoms);
+        let first_level = state.first_level(dictionary.simd(), pursuit, self.has_free_atoms());
         state.walk.level = first_level.max(self.goal.floor(pursuit));
         (state.full, state.idle_rounds) = (false, 0);
         (state.least_level, state.least_error) = (T::infinity(), T::infinity());
@@ -186,6 +190,12 @@ impl Rounds for Homotopy {
 }
 
 impl Homotopy {
+    fn has_free_atoms(&self) -> bool {
+        self.weights
+            .as_ref()
+            .is_some_and(|weights| weights.contains(&0.0))
+    }
+
     /// Stops if the code is optimal and at its goal, or if the rounds no longer help.
     fn verdict<T: Real>(
         &self,
@@ -347,7 +357,7 @@ impl<T: Real> State<T> {
             if walk.atoms.is_empty() {
                 walk.atoms.extend(0..dictionary.len());
                 walk.weights.assign(&self.weights);
-                walk.fetch_panel(dictionary);
+                walk.fetch_panel(dictionary, pursuit);
             }
             walk.correlations.assign(&pursuit.product);
             return usize::MAX;
@@ -365,7 +375,7 @@ impl<T: Real> State<T> {
         walk.places.extend(0..size);
         walk.weights.gather(&self.weights, &walk.atoms);
         walk.correlations.gather(&pursuit.product, &walk.atoms);
-        walk.fetch_panel(dictionary);
+        walk.fetch_panel(dictionary, pursuit);
         // Ties take many joins to move λ at all, so a round without progress lifts the limit.
         if self.idle_rounds > 0 {
             usize::MAX

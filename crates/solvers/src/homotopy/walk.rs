@@ -100,10 +100,18 @@ impl<T: Real> Walk<T> {
     }
 
     /// Fetches the support's Gram columns for a new working set.
-    pub(super) fn fetch_panel(&mut self, dictionary: &Dictionary<T>) {
+    pub(super) fn fetch_panel(&mut self, dictionary: &Dictionary<T>, pursuit: &Pursuit<T>) {
         self.panel.reset(self.atoms.len());
-        for member in 0..self.places.len() {
-            self.push_column(dictionary, self.places[member]);
+        if pursuit.has_columns {
+            for &atom in &pursuit.support {
+                dictionary.overlaps(self.panel.push(), atom, &self.atoms);
+            }
+        } else {
+            dictionary.push_overlaps(&mut self.panel, &pursuit.support, |place| self.atoms[place]);
+        }
+        for (member, &atom) in pursuit.support.iter().enumerate() {
+            let ridge = self.ridge_of(dictionary, atom);
+            self.panel.column_mut(member)[self.places[member]] += ridge;
         }
     }
 

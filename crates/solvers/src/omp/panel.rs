@@ -39,13 +39,13 @@ impl<T: Real> Panel<T> {
             self.combinations.reset(atoms);
         }
         self.columns.reserve(atoms, support);
+        self.served.clear();
         if Columns::<T>::column_bytes(atoms) * support >= LARGE {
             self.served.reserve(atoms);
             self.weights.reserve(support, LOOKAHEAD);
             self.combinations.reserve(atoms, LOOKAHEAD);
             self.base.reserve(atoms);
         }
-        self.served.clear();
         (self.len, self.wait, self.last_wait) = (0, 0, 0);
     }
 
@@ -75,11 +75,7 @@ impl<T: Real> Panel<T> {
             self.wait -= 1;
             return;
         }
-        simd.top(&mut self.served, correlations, T::ZERO, LOOKAHEAD);
-        if !self.served.contains(&atom) {
-            self.served.truncate(LOOKAHEAD - 1);
-            self.served.push(atom);
-        }
+        simd.top_with(&mut self.served, correlations, LOOKAHEAD, atom);
         self.depth = self.len;
         self.weights.reset(self.len);
         for &served in &self.served {

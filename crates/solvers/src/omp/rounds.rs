@@ -27,6 +27,7 @@ pub(crate) struct State<T: Real> {
     size: T,
     /// Σ 1/D, which is about the factor by which a fit magnifies rounding errors.
     condition: T,
+    runners_up: Vec<usize>,
     scratch: Vector<T>,
 }
 
@@ -51,6 +52,8 @@ impl Rounds for Omp {
         state.cholesky.reset(support);
         if pursuit.has_columns {
             state.panel.reset(dictionary.len(), support);
+            state.runners_up.clear();
+            state.runners_up.reserve(dictionary.len());
         }
         state.parts.clear();
         state.parts.reserve(support);
@@ -241,6 +244,10 @@ impl<T: Real> State<T> {
             &self.correlations,
             self.cholesky.inverse_pivots(),
         );
+        if dictionary.column_is_dear(atom) {
+            simd.top_with(&mut self.runners_up, &self.correlations, 4, atom);
+            dictionary.cache_columns(&self.runners_up);
+        }
         let gram = dictionary.gram_column(atom, &mut pursuit.product);
         let column = self
             .panel

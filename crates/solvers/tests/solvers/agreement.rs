@@ -1,13 +1,16 @@
 //! Every way to reach a code gives the same one.
 
 use sparsid_solvers::faer::{Mat, Par};
-use sparsid_solvers::{Code, Dictionary, Gram, Omp, Real, Result, SimdLevel, Solver, Workspace};
+use sparsid_solvers::{
+    Code, Dictionary, Fmp, Gram, Homotopy, Omp, Real, Result, SimdLevel, Solver, Workspace,
+};
 
 use crate::in_both_types;
 use crate::problems::{Case, Problem, assert_dense, cast, column, gaussian, solvers, widen};
 
 in_both_types!(
     gram_policies_simd_levels_and_batches_agree,
+    large_problems_agree_too,
     a_code_does_not_depend_on_earlier_solves,
     memory_order_does_not_matter,
     a_users_solver_gets_batches,
@@ -59,6 +62,24 @@ fn gram_policies_simd_levels_and_batches_agree<T: Real>() {
                     assert_eq!(code.stop, expected.stop);
                 }
             }
+        }
+    }
+}
+
+/// Large enough for the paths that share passes, and for FMP's matrix products.
+fn large_problems_agree_too<T: Real>() {
+    let mut problem = Case::gaussian(256, 2100, 3).build::<T>();
+    let signal = column(&cast(gaussian(&mut problem.rng, 256, 1).as_ref()), 0);
+    let direct = Dictionary::with_gram(problem.atoms.as_ref(), Gram::None).unwrap();
+    for solver in [
+        &Homotopy::penalty(20.0) as &dyn Solver<T>,
+        &Omp::new(70),
+        &Fmp::new(90),
+    ] {
+        let expected = widen(&solver.solve(&direct, &signal).unwrap().to_dense(2100));
+        let caching = problem.dictionary.clone();
+        for _ in 0..2 {
+            assert_dense(&solver.solve(&caching, &signal).unwrap(), &expected);
         }
     }
 }
