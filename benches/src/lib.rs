@@ -3,6 +3,7 @@
 pub mod opencv;
 pub mod peers;
 pub mod problems;
+pub mod projections;
 pub mod timing;
 
 use std::path::PathBuf;

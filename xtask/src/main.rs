@@ -3,6 +3,7 @@
 mod bench;
 mod fixtures;
 mod peers;
+mod reproduce;
 mod run;
 
 use anyhow::Result;
@@ -14,11 +15,13 @@ enum Task {
     Bench(bench::Bench),
     /// Render the faces in fixtures/ again
     Fixtures,
+    Reproduce(reproduce::Reproduce),
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(bench) => bench.run(),
         Task::Fixtures => fixtures::write(),
+        Task::Reproduce(reproduce) => reproduce.run(),
     }
 }
