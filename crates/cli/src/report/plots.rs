@@ -63,7 +63,8 @@ pub fn ranks(shares: &[f64]) -> Result<Markup> {
         let mut chart =
             chart.build_cartesian_2d(1..shares.len().max(2), percent_axis(shares[0]))?;
         let mut mesh = chart.configure_mesh();
-        mesh.light_line_style(TRANSPARENT).max_light_lines(1)
+        mesh.light_line_style(TRANSPARENT)
+            .max_light_lines(1)
             .bold_line_style(GRID)
             .label_style(FONT)
             .y_labels(6);
@@ -94,7 +95,8 @@ pub fn roc(open: &OpenSet) -> Result<Markup> {
         let mut chart =
             chart.build_cartesian_2d((least..100.0).log_scale(), percent_axis(lowest))?;
         let mut mesh = chart.configure_mesh();
-        mesh.light_line_style(TRANSPARENT).max_light_lines(1)
+        mesh.light_line_style(TRANSPARENT)
+            .max_light_lines(1)
             .bold_line_style(GRID)
             .label_style(FONT)
             .y_labels(6);
