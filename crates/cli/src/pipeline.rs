@@ -104,7 +104,7 @@ impl Pipeline {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Strangers")]
 pub struct Cohort {
-    /// Other people's samples, on which the threshold is calibrated [default: a conservative one]
+    /// Other people's samples, to calibrate the threshold on. Without them it is conservative
     #[arg(long, value_name = "DATA")]
     cohort: Option<PathBuf>,
     /// The share of strangers that may be accepted, such as 0.01 or 1% [default: 0.1%]

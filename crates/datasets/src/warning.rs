@@ -21,4 +21,7 @@ pub enum Warning {
     /// A table's column, counted from 1, that numbers or names the rows and so is no feature.
     #[error("{0}: skipped column {1}, which looks like row numbers")]
     RowNumbers(PathBuf, usize),
+    /// A table's column that holds words, such as remarks or file names.
+    #[error("{0}: skipped the column `{1}`, which holds words and not numbers")]
+    Words(PathBuf, String),
 }

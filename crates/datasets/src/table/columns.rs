@@ -11,6 +11,11 @@ use crate::{Error, Result, Warning, clean_name};
 /// Columns that number the rows. As a feature, such a column would drown all the others.
 const ROW_NUMBERS: [&str; 4] = ["id", "index", "row", "unnamed: 0"];
 
+/// Whether a cell is a program's way to write a number that is not there.
+fn is_missing(cell: &str) -> bool {
+    ["na", "n/a", "nan", "null", "none", "inf"].contains(&folded(cell).as_str())
+}
+
 fn folded(name: &str) -> String {
     clean_name(name).to_lowercase()
 }
@@ -83,19 +88,33 @@ impl Roles {
                     .push(header.find(name).map_err(fail)?.ok_or_else(missing)?);
             }
         } else {
+            let numeric = sheet.numeric_columns();
+            // Remarks and file names. Without a column of labels, words may well be the labels.
+            let is_words = |column: usize| {
+                label.is_some() && numeric.get(column) != Some(&true) && {
+                    let cells = sheet.column(column);
+                    let is_word =
+                        |cell: &&str| cell.starts_with(char::is_alphabetic) && !is_missing(cell);
+                    !cells.is_empty() && cells.iter().all(is_word)
+                }
+            };
             for column in (0..width).filter(|column| !unused.contains(column)) {
                 let name = names.get(column).map(|name| folded(name));
-                let has_value = sheet
-                    .first_row
-                    .get(column)
-                    .is_some_and(|cell| !cell.is_empty());
+
                 match name.as_deref() {
                     // pandas and R put row names under an empty heading.
                     Some(name) if ROW_NUMBERS.contains(&name) || column == 0 && name.is_empty() => {
                         let warning = Warning::RowNumbers(path.to_owned(), column + 1);
-                        roles.warnings.extend(has_value.then_some(warning));
+                        roles
+                            .warnings
+                            .extend(sheet.column(column).first().and(Some(warning)));
                     }
                     Some("") => roles.blank.push(column),
+                    Some(_) if is_words(column) => {
+                        roles
+                            .warnings
+                            .push(Warning::Words(path.to_owned(), names[column].clone()));
+                    }
                     Some(_) => roles
                         .features
                         .extend(header.find(&names[column]).map_err(fail)?),

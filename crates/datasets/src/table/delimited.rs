@@ -74,9 +74,20 @@ pub(super) fn read(text: &Text, options: &TableOptions) -> Result<Table> {
             Some((column, "")) if !options.labels_optional => {
                 return Err(fail(format!("{}: the cell is empty", place(column))));
             }
+            Some((column, label)) if label.contains(char::is_control) => {
+                return Err(fail(format!(
+                    "{}: {label:?} holds a control character",
+                    place(column)
+                )));
+            }
             Some((_, label)) => labels.push(label),
             None => {}
         }
+    }
+
+    if let Some(label) = summary_label(&labels) {
+        let advice = "looks like a summary of the rows above; delete it, or rename the class";
+        return Err(fail(format!("row {rows}: `{label}` {advice}")));
     }
 
     // Spreadsheets turn to semicolons because the comma is their decimal mark.
@@ -89,6 +100,15 @@ pub(super) fn read(text: &Text, options: &TableOptions) -> Result<Table> {
         labels,
         warnings: roles.warnings,
     })
+}
+
+/// The last row's label, if no other row has it and it reads like a spreadsheet's bottom line.
+fn summary_label(labels: &Labels) -> Option<&str> {
+    let (last, others) = labels.ids().split_last()?;
+    let label = labels.names()[*last].as_str();
+    let word = label.trim_end_matches(':').to_lowercase();
+    let summaries = ["total", "totals", "grand total", "sum", "mean", "average"];
+    (summaries.contains(&word.as_str()) && !others.contains(last)).then_some(label)
 }
 
 fn explain(error: csv::Error, row: usize) -> String {

@@ -18,8 +18,8 @@ pub(super) struct Sheet {
     pub header: Option<Vec<String>>,
     /// How many columns the header or, without one, a usual row reaches.
     pub width: usize,
-    /// The cells of the first row of data.
-    pub first_row: Vec<String>,
+    /// The first rows of data.
+    rows: Vec<StringRecord>,
     /// How many records come before the data: titles, comments and the header.
     pub preamble: usize,
 }
@@ -53,7 +53,7 @@ impl Sheet {
         let (delimiter, usual) = (DELIMITERS.into_iter().rev())
             .map(|delimiter| (delimiter, usual_numbers(opening, delimiter)))
             .max_by_key(|&(_, usual)| usual)?;
-        let records: Vec<_> = sample(opening, delimiter).collect();
+        let mut records: Vec<_> = sample(opening, delimiter).collect();
         let row = |index: usize| cells(&records[index], delimiter).collect::<Vec<_>>();
         let census: Vec<_> = records
             .iter()
@@ -86,14 +86,30 @@ impl Sheet {
         let width = header
             .and_then(reach)
             .unwrap_or_else(|| median((first_row..records.len()).filter_map(reach)));
-        let owned = |index| row(index).into_iter().map(str::to_owned).collect();
+        let header = header.map(|index| row(index).into_iter().map(str::to_owned).collect());
         Some(Self {
             delimiter,
-            header: header.map(owned),
+            header,
             width,
-            first_row: owned(first_row),
+            rows: records.split_off(first_row),
             preamble,
         })
+    }
+
+    /// The filled cells of one column, in the first rows of data.
+    pub fn column(&self, column: usize) -> Vec<&str> {
+        let all = self
+            .rows
+            .iter()
+            .filter_map(|row| cells(row, self.delimiter).nth(column));
+        all.filter(|cell| !cell.is_empty()).collect()
+    }
+
+    /// Whether the first row of data has a number in each column.
+    pub fn numeric_columns(&self) -> Vec<bool> {
+        cells(&self.rows[0], self.delimiter)
+            .map(|cell| numbers::parse(cell).is_some())
+            .collect()
     }
 }
 

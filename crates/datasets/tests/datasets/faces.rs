@@ -17,3 +17,13 @@ fn a_saved_set_reads_back_the_same() {
     assert_eq!(folder.labels(), faces.labels());
     assert!((0..22).all(|i| folder.image(i).unwrap() == faces.image(i).unwrap()));
 }
+
+/// The fixtures may have been rendered on another kind of CPU.
+#[test]
+fn the_fixtures_are_what_the_renderer_draws() {
+    let stored =
+        Folder::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/faces")).unwrap();
+    let faces = Faces::new(5, 6, 0);
+    assert_eq!(stored.labels(), faces.labels());
+    assert!((0..30).all(|i| stored.image(i).unwrap() == faces.image(i).unwrap()));
+}

@@ -58,6 +58,8 @@ fn spreadsheet_forms_read_like_the_clean_one() {
         CLEAN.replace('ë', "e\u{308}").replace('-', "\u{2212}"),
         CLEAN.replace("1200", "\"1,200\""),
         CLEAN.replace("1200\n", "1200\nlabel,x,y\n"),
+        "file,label,x,y,Remarks\na1.wav,Zoë,1.5,-2,\nb1.wav,b c,0.25,1200,noisy\nc.wav,Zoë,3,0.04,"
+            .to_owned(),
         format!("Results,,\nExported,2026,\n,,\n{CLEAN}"),
         format!("sep=;\nTrial 3, final\n{european}"),
         european.replace("1200", "1.200"),
@@ -104,6 +106,13 @@ fn faults_are_named_by_row_and_column() {
         "columns 2 and 3 are both named `x`",
     );
     assert_fails(plain(CLEAN.replace("label", "class")), "--label");
+    assert_fails(
+        plain(format!("{CLEAN}Total,4.75,1198")),
+        "row 4: `Total` looks like a summary",
+    );
+    assert_fails(plain("label,x,y\na,1,NA\nb,2,NA"), "row 1, column `y`");
+    assert_fails(plain("label,x,y\na,1,oops\nb,2,3"), "row 1, column `y`");
+    assert_fails(plain("label,x\n\"a\nb\",1"), "row 1, column `label`");
     assert_fails(plain("label\tx\na\t1,234\nb\t17\n"), "`1,234` is ambiguous");
     assert_fails(plain("label;x\na;1.234\nb;17\n"), "`1.234` is ambiguous");
     assert_fails(plain(b"label,x\nZo\xeb,1\n"), "row 1, column 1: not UTF-8");
