@@ -6,7 +6,7 @@ use std::{
 };
 
 use image::{DynamicImage, RgbaImage, metadata::Orientation};
-use libheif_rs::{ColorSpace, HeifContext, LibHeif, RgbChroma, StreamReader};
+use libheif_rs::{ColorSpace, DecodingOptions, HeifContext, LibHeif, RgbChroma, StreamReader};
 
 use super::{Decoded, Header};
 
@@ -33,7 +33,10 @@ pub(super) fn decode(file: &mut BufReader<File>) -> Decoded<DynamicImage> {
     let library = LibHeif::new_checked()?;
     let context = context(file)?;
     let handle = context.primary_image_handle()?;
-    let image = library.decode(&handle, ColorSpace::Rgb(RgbChroma::Rgba), None)?;
+    // By default libheif leaves the tiles that a damaged file lacks blank.
+    let mut options = DecodingOptions::new().ok_or("out of memory")?;
+    options.set_strict_decoding(true);
+    let image = library.decode(&handle, ColorSpace::Rgb(RgbChroma::Rgba), Some(options))?;
     let plane = image.planes().interleaved.ok_or("no pixels")?;
     let rows = plane
         .data

@@ -4,7 +4,7 @@ use std::io::{BufRead, Read, Seek};
 
 use image::{DynamicImage, ImageBuffer, metadata::Orientation};
 use zune_jpeg::{
-    JpegDecoder,
+    JpegDecoder, SampleRatios,
     zune_core::{
         bytestream::ZCursor,
         colorspace::ColorSpace,
@@ -49,7 +49,12 @@ pub(super) fn decode(mut file: impl Read, factor: usize, color: bool) -> Decoded
         decoder.input_colorspace(),
         Some(ColorSpace::YCbCr | ColorSpace::Luma)
     );
-    let output = if has_luma && !color {
+    // zune-jpeg 0.5.19 fails on the luma alone of 4:4:0, which turning a camera's 4:2:2 gives.
+    let usual = [SampleRatios::None, SampleRatios::H, SampleRatios::HV];
+    let is_usual = decoder
+        .info()
+        .is_some_and(|info| usual.contains(&info.sample_ratio));
+    let output = if has_luma && is_usual && !color {
         ColorSpace::Luma
     } else {
         ColorSpace::RGB

@@ -13,17 +13,7 @@ use crate::{Error, Labels, Result, limits};
 
 pub(super) fn read(text: &Text, options: &TableOptions) -> Result<Table> {
     let fail = |reason: String| Error::content(text.path, reason);
-    // A row far too wide is refused before it is split into cells.
-    let cells = |line: &str| line.matches([',', ';', '\t', '|', ' ']).count() / 8;
-    limits::check_shape(
-        text.path,
-        0,
-        text.opening
-            .split(['\n', '\r'])
-            .map(cells)
-            .max()
-            .unwrap_or(0),
-    )?;
+    limits::check_shape(text.path, 0, least_width(&text.opening))?;
     let sheet = Sheet::recognise(&text.opening, |cells| is_known_header(cells, options))
         .ok_or_else(|| fail("no rows of numbers".into()))?;
     let roles = Roles::assign(text.path, &sheet, options)?;
@@ -118,4 +108,22 @@ fn explain(error: csv::Error, row: usize) -> String {
         }
         _ => error.to_string(),
     }
+}
+
+/// About the fewest features that the widest line could hold, whatever its delimiter. It is quick
+/// to find, so a table far too wide is refused before it is split into cells.
+fn least_width(opening: &str) -> usize {
+    const OTHER_COLUMNS: usize = 100;
+    let cells = |line: &str| {
+        let delimited = sheet::DELIMITERS
+            .iter()
+            .filter(|&&delimiter| delimiter != b' ');
+        let counts =
+            delimited.map(|&delimiter| memchr::memchr_iter(delimiter, line.as_bytes()).count());
+        let is_number = |word: &&str| word.ends_with(|last: char| last.is_ascii_digit());
+        let spaced = line.split_ascii_whitespace().filter(is_number).count();
+        counts.max().unwrap_or(0).max(spaced)
+    };
+    let widest = opening.split(['\n', '\r']).map(cells).max().unwrap_or(0);
+    widest.saturating_sub(OTHER_COLUMNS)
 }

@@ -16,20 +16,23 @@ pub(super) enum Mark {
 
 /// The finite number in a trimmed cell.
 pub(super) fn parse(cell: &str) -> Option<(f32, Mark)> {
-    let (value, mark) = match cell.parse::<f32>() {
-        Ok(value) => (value, lone_mark(cell, '.')),
-        Err(_) => parse_localised(&cell.replace('\u{2212}', "-"))?,
-    };
+    let (value, mark) = parse_plain(cell).or_else(|| {
+        let cell = cell.replace('\u{2212}', "-");
+        parse_plain(&cell).or_else(|| parse_grouped(&cell))
+    })?;
     value.is_finite().then_some((value, mark))
 }
 
-fn parse_localised(cell: &str) -> Option<(f32, Mark)> {
-    for decimal in ['.', ','] {
-        if let Ok(value) = cell.replace(decimal, ".").parse() {
-            let mark = if cell.contains('.') { '.' } else { ',' };
-            return Some((value, lone_mark(cell, mark)));
-        }
+/// A number with one mark at most.
+fn parse_plain(cell: &str) -> Option<(f32, Mark)> {
+    match cell.parse() {
+        Ok(value) => Some((value, lone_mark(cell, '.'))),
+        Err(_) => Some((cell.replace(',', ".").parse().ok()?, lone_mark(cell, ','))),
     }
+}
+
+/// A number with separators between its thousands.
+fn parse_grouped(cell: &str) -> Option<(f32, Mark)> {
     [('.', ','), (',', '.')]
         .into_iter()
         .find_map(|(decimal, other)| {

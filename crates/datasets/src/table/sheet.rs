@@ -7,7 +7,7 @@ use csv::{ReaderBuilder, StringRecord};
 use super::numbers;
 
 /// In order of preference: `1,5;2,5` has as many numbers between commas as between semicolons.
-const DELIMITERS: [u8; 5] = *b"\t;,| ";
+pub(super) const DELIMITERS: [u8; 5] = *b"\t;,| ";
 
 /// The most records that are looked at.
 const SAMPLE: usize = 100;

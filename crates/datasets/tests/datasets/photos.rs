@@ -61,7 +61,8 @@ fn one_picture_reads_alike_in_every_format_and_size() {
         (saved(picture().into_rgba8(), Png), 0.0),
         (saved(picture().into_rgba16(), Tiff), 0.0),
         (saved(picture(), Jpeg), 1.0),
-        (saved(picture(), Gif), 5.0), // Only 256 colours.
+        (file(include_bytes!("chroma-440.jpg")), 1.0), // The same picture, at quality 90.
+        (saved(picture(), Gif), 5.0),                  // Only 256 colours.
     ];
     for (min_side, width) in [(64, 96), (32, 48), (9, 24), (1, 12)] {
         let reference = read_image_reduced(&lossless[0].0, min_side).unwrap();
