@@ -40,7 +40,7 @@ pub use options::{Options, ProjectionKind, Residuals, SolverKind};
 #[cfg(feature = "vision")]
 pub use photos::Sighting;
 #[cfg(all(feature = "vision", feature = "files"))]
-pub use photos::look_uncropped;
+pub use photos::{look_uncropped, sizes_look_uncropped};
 pub use progress::{Progress, SILENT, Stage};
 pub use recognizer::Recognizer;
 pub use samples::Samples;

@@ -3,10 +3,11 @@
 use std::{
     fmt, fs,
     path::{Path, PathBuf},
-    sync::Arc,
+    process,
+    sync::{Arc, OnceLock},
 };
 
-use rten::{Model, NodeId, RunOptions, ThreadPool, Value};
+use rten::{Model, ModelOptions, NodeId, RunOptions, ThreadPool, Value};
 use sha2::{Digest as _, Sha256};
 
 use crate::{Error, Result, depthwise::Depthwise, onnx};
@@ -79,7 +80,11 @@ impl Network {
         let file = fs::read(path).map_err(io)?;
         let digest = Digest::of(&file);
         let prepared = onnx::prepare(file).map_err(|error| unusable(&error))?;
-        let model = Model::load(prepared.bytes).map_err(|error| unusable(&error))?;
+        // rten optimises on its global pool, whose threads a forked process would wait for in vain.
+        static POOL_OWNER: OnceLock<u32> = OnceLock::new();
+        let mut options = ModelOptions::with_all_ops();
+        options.enable_optimization(*POOL_OWNER.get_or_init(process::id) == process::id());
+        let model = (options.load(prepared.bytes)).map_err(|error| unusable(&error))?;
         let cuts = prepared.layers.len();
         if model.input_ids().len() != cuts + 1 || model.output_ids().len() == cuts {
             return Err(unusable(&"it must have one input, and an output"));

@@ -18,9 +18,15 @@ const SHARP_FACE: f32 = 64.0;
 
 /// Whether most of these photos are larger than 512 pixels, and so need their faces found.
 pub fn look_uncropped(paths: &[impl AsRef<Path>]) -> bool {
-    let polled = paths.iter().step_by(paths.len().div_ceil(POLLED).max(1));
     // A file that cannot be read is reported when it is decoded.
-    let sizes = polled.filter_map(|path| Some(PhotoFile::open(path).ok()?.size()));
+    let size = |i: usize| Some(PhotoFile::open(&paths[i]).ok()?.size());
+    sizes_look_uncropped(paths.len(), size)
+}
+
+/// [`look_uncropped`] for any `count` photos, given the width and height of each if they are known.
+pub fn sizes_look_uncropped(count: usize, size: impl Fn(usize) -> Option<(usize, usize)>) -> bool {
+    let polled = (0..count).step_by(count.div_ceil(POLLED).max(1));
+    let sizes = polled.filter_map(size);
     let (large, small): (Vec<_>, _) = sizes.partition(|size| size.0.max(size.1) > LARGEST_CROP);
     !large.is_empty() && large.len() >= small.len()
 }

@@ -12,7 +12,7 @@ use sparsid_features::{Gabor, Rect};
 use sparsid_vision::{Detector, Face, Framing, Photo};
 
 #[cfg(feature = "files")]
-pub use self::files::look_uncropped;
+pub use self::files::{look_uncropped, sizes_look_uncropped};
 pub(crate) use self::networks::Networks;
 use crate::frame::shows_something;
 use crate::{Doubt, Encoded, Encoder, Identification, Recognizer, Result};
