@@ -1,5 +1,7 @@
 //! Sparse coding problems, with unit atoms and unit signals.
 
+use std::fs;
+
 use anyhow::Result;
 use faer::{Mat, MatRef};
 use rand::seq::index;
@@ -9,6 +11,7 @@ use rand_distr::StandardNormal;
 use sparsid_datasets::{Dataset, Folder, Split};
 use sparsid_features::{Extractor, Pixels};
 use sparsid_solvers::Real;
+use tempfile::TempDir;
 
 /// The lasso's penalty on every problem.
 pub const LAMBDA: f64 = 0.01;
@@ -19,6 +22,22 @@ pub struct Problem {
     pub atoms: Mat<f64>,
     /// As columns.
     pub signals: Mat<f64>,
+}
+
+impl Problem {
+    /// A folder with the files `atoms` and `signals`, as columns of raw `f64`, for the peers.
+    pub fn save(&self) -> Result<TempDir> {
+        let folder = tempfile::tempdir()?;
+        let bytes = |matrix: &Mat<f64>| -> Vec<u8> {
+            matrix
+                .col_iter()
+                .flat_map(|c| c.iter().flat_map(|x| x.to_ne_bytes()))
+                .collect()
+        };
+        fs::write(folder.path().join("atoms"), bytes(&self.atoms))?;
+        fs::write(folder.path().join("signals"), bytes(&self.signals))?;
+        Ok(folder)
+    }
 }
 
 /// How to make a problem.

@@ -11,6 +11,7 @@ const PEER_SUITES: &[(&str, &str)] = &[
     ("solvers", "solver_peers"),
     ("recognition", "recognition_peers"),
     ("photos", "photo_peers"),
+    ("python", "python_peers"),
 ];
 
 /// Run the criterion benchmarks, or time other libraries beside this one
@@ -52,10 +53,12 @@ impl Bench {
             names.join(", ")
         );
         let python = peers::python()?;
-        for (_, program) in chosen {
-            run(bench_program(program)
-                .args(within)
-                .env(peers::PYTHON, &python))?;
+        for &(name, program) in chosen {
+            let mut command = bench_program(program);
+            if name == "python" {
+                command.env("PYTHONPATH", crate::wheel::install(&python)?);
+            }
+            run(command.args(within).env(peers::PYTHON, &python))?;
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ mod fixtures;
 mod peers;
 mod reproduce;
 mod run;
+mod wheel;
 
 use anyhow::Result;
 use clap::Parser;

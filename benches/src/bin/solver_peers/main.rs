@@ -22,7 +22,7 @@ type Row = (String, f64, Vec<f64>);
 
 fn main() -> Result<()> {
     let filter = std::env::args().nth(1).unwrap_or_default();
-    let mut kernels = theirs::kernels();
+    let mut kernels = sparsid_benches::peers::blas_kernels();
     let (mut lasso, mut omp, mut fmp) = (Vec::new(), Vec::new(), Vec::new());
     for recipe in RECIPES
         .iter()

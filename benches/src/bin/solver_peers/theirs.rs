@@ -1,12 +1,8 @@
 //! The peers' side: runs `solvers.py`, and keeps the fastest right answer.
 
-use std::fs;
-
 use anyhow::{Context, Result, ensure};
-use faer::Mat;
 use sparsid_benches::peers::{answer, script};
 use sparsid_benches::problems::{LAMBDA, Problem, Recipe};
-use sparsid_solvers::SimdLevel;
 use tempfile::TempDir;
 
 use crate::ours::Timing;
@@ -26,31 +22,10 @@ pub struct Theirs {
     timings: Vec<(usize, PeerTiming)>,
 }
 
-/// The OpenBLAS kernels to try. SPAMS's own choice is an old one on CPUs that it does not know.
-pub fn kernels() -> Vec<Option<&'static str>> {
-    let kernel = |level: SimdLevel| match level.name() {
-        "avx2" => Some("Haswell"),
-        "avx512" => Some("SkylakeX"),
-        _ => None,
-    };
-    let mut kernels: Vec<_> = SimdLevel::available().into_iter().map(kernel).collect();
-    kernels.dedup();
-    kernels
-}
-
 impl Theirs {
     pub fn new(recipe: Recipe, problem: &Problem, singles: usize) -> Result<Self> {
-        let folder = tempfile::tempdir()?;
-        let bytes = |matrix: &Mat<f64>| -> Vec<u8> {
-            matrix
-                .col_iter()
-                .flat_map(|c| c.iter().flat_map(|x| x.to_ne_bytes()))
-                .collect()
-        };
-        fs::write(folder.path().join("atoms"), bytes(&problem.atoms))?;
-        fs::write(folder.path().join("signals"), bytes(&problem.signals))?;
         Ok(Self {
-            folder,
+            folder: problem.save()?,
             recipe,
             singles,
             timings: Vec::new(),

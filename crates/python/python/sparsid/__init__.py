@@ -1,0 +1,44 @@
+"""Fast, exact sparse coding, and recognition by sparse representation.
+
+Each atom, signal or sample is a row, as in scikit-learn.
+"""
+
+from typing import TYPE_CHECKING
+
+from . import _native
+from .coding import Codes, Dictionary, LassoPath, lasso_violation
+from .coherence import mutual_coherence, row_coherence, spectral_norm, welch_bound
+from .recognizer import Identification, Recognizer
+
+if TYPE_CHECKING:
+    from .estimators import CoherenceProjection, SparseCoder, SRClassifier
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import scikit-learn, which takes most of a second, only once an estimator is used."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from . import estimators
+
+        return getattr(estimators, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
+
+__version__ = _native.VERSION
+__all__ = [
+    "Codes",
+    "CoherenceProjection",
+    "Dictionary",
+    "Identification",
+    "LassoPath",
+    "Recognizer",
+    "SRClassifier",
+    "SparseCoder",
+    "lasso_violation",
+    "mutual_coherence",
+    "row_coherence",
+    "spectral_norm",
+    "welch_bound",
+]

@@ -1,0 +1,74 @@
+"""Array-likes in, and sparse arrays out."""
+
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Sparse: TypeAlias = "csr_array[np.floating[Any], tuple[int, int]]"
+CsrParts: TypeAlias = tuple[Floats, NDArray[Any], NDArray[Any]]
+
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+
+def numbers(name: str, value: object) -> NDArray[Any]:
+    """Return `value` as an array of real numbers."""
+    if issparse(value):
+        raise TypeError(f"`{name}` must be dense; call .toarray() on it")
+    if value is None:
+        raise TypeError(f"`{name}` must be an array of real numbers, not None")
+    if isinstance(value, np.ma.MaskedArray) and np.any(value.mask):
+        raise ValueError(f"`{name}` has masked entries")
+    try:
+        array = np.asarray(value)
+        if array.dtype == object:
+            array = array.astype(FLOAT64)
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"`{name}` is not an array of real numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"`{name}` must hold real numbers, not {array.dtype}")
+    return array
+
+
+def floats(name: str, value: object, dtype: np.dtype[Any] | None = None) -> Floats:
+    """Return `value` as an aligned array of `dtype`, with no copy if it is one.
+
+    The default `dtype` is float32 for float32 and float16, and float64 for the rest.
+    """
+    if type(value) is np.ndarray and value.dtype is dtype and value.flags.aligned:
+        return value
+    array = numbers(name, value)
+    if dtype is None:
+        dtype = FLOAT32 if array.dtype.kind == "f" and array.itemsize <= 4 else FLOAT64
+    # What overflows becomes infinite, which the Rust side reports with its row.
+    with np.errstate(over="ignore"):
+        return array.astype(dtype, copy=not array.flags.aligned)
+
+
+def matrix(name: str, value: object, dtype: np.dtype[Any] | None = None) -> Floats:
+    """As `floats`, for exactly two dimensions."""
+    array = floats(name, value, dtype)
+    if array.ndim != 2:
+        raise ValueError(f"`{name}` must have 2 dimensions, not {array.ndim}")
+    return array
+
+
+def sparse(parts: CsrParts, columns: int) -> Sparse:
+    """Return a CSR array of parts that are known to be sound.
+
+    SciPy's constructor checks them for longer than a small solve takes, so this restores the
+    array from its state, as unpickling does.
+    """
+    array: Sparse = object.__new__(csr_array)
+    array.__dict__.update(_csr_state(len(parts[2]) - 1, columns))
+    array.data, array.indices, array.indptr = parts
+    return array
+
+
+@lru_cache(maxsize=64)
+def _csr_state(rows: int, columns: int) -> dict[str, Any]:
+    return vars(csr_array((rows, columns))) | dict.fromkeys(("data", "indices", "indptr"))

@@ -1,0 +1,301 @@
+"""Sparse codes of signals over a dictionary."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from scipy.sparse import issparse
+
+from . import _native
+from ._arrays import FLOAT32, FLOAT64, Floats, Sparse, floats, matrix, sparse
+
+Rule: TypeAlias = Literal["correlation", "order_recursive"]
+
+
+@dataclass(slots=True, eq=False)
+class Codes:
+    """What a solver found, with one row or entry for each signal, even if there is only one.
+
+    Attributes
+    ----------
+    coef : scipy.sparse.csr_array of shape (n_signals, n_atoms)
+        The codes, for the atoms as they were given: ``signals ≈ coef @ atoms``.
+    residual_norm : ndarray of shape (n_signals,)
+        The Euclidean norm of what each code leaves of its signal.
+    stop : ndarray of str, of shape (n_signals,)
+        Why each solve ended. "penalty", "residual", "l1_norm" and "atoms" name the goal that was
+        reached. "least_squares": the goal is out of reach, and the code is the best fit.
+        "plateau" and "iterations" are FMP's other rules. "stalled": the problem is too
+        ill-conditioned for the float type, and the code is only an estimate.
+    steps : ndarray of shape (n_signals,)
+        Path segments for the lasso, iterations for OMP and FMP.
+    lam : ndarray of shape (n_signals,)
+        The penalty at which each code is the lasso solution; 0 for OMP and FMP.
+    """
+
+    coef: Sparse
+    residual_norm: Floats
+    stop: NDArray[np.object_]
+    steps: NDArray[np.int64]
+    lam: Floats
+
+
+@dataclass(slots=True, eq=False)
+class LassoPath:
+    """The lasso solution at each knot, where an atom joins or leaves. It is linear between them.
+
+    Attributes
+    ----------
+    coef : scipy.sparse.csr_array of shape (n_knots, n_atoms)
+    lam : ndarray of shape (n_knots,)
+        The penalties, falling.
+    stop : str
+        Why the path ends; see `Codes`.
+    """
+
+    coef: Sparse
+    lam: Floats
+    stop: str
+
+
+class Dictionary:
+    """Atoms, prepared once for any number of solves and threads.
+
+    Every solver takes `signals` of shape (n_signals, n_features) or (n_features,), in any layout
+    and of any real type, and works in the dictionary's `dtype`. Its `threads` defaults to all
+    cores, or to ``OMP_NUM_THREADS`` if that is set; the codes do not depend on it.
+
+    Parameters
+    ----------
+    atoms : array-like of shape (n_atoms, n_features)
+        Of any norm. They are copied.
+    dtype : float32 or float64, optional
+        The default is float32 for float32 and float16 atoms, and float64 for the rest.
+    gram : {"auto", "whole", "columns", "none"}
+        How much of the atoms' Gram matrix to keep. "auto" keeps the columns that single solves
+        use, builds the rest once batches make it pay, and keeps none if it would pass the budget.
+    gram_budget : int, optional
+        The most bytes for "auto" and "columns". The default is 1 GiB.
+
+    Examples
+    --------
+    >>> dictionary = Dictionary([[1, 0], [0, 1], [1, 1]])
+    >>> dictionary.omp([3, 3], k=1).coef.toarray().round(6)
+    array([[0., 0., 3.]])
+    """
+
+    def __init__(
+        self,
+        atoms: ArrayLike,
+        *,
+        dtype: DTypeLike | None = None,
+        gram: Literal["auto", "whole", "columns", "none"] = "auto",
+        gram_budget: int | None = None,
+    ) -> None:
+        if dtype is not None and dtype not in (FLOAT32, FLOAT64):
+            raise ValueError(f"`dtype` must be float32 or float64, not {dtype!r}")
+        array = matrix("atoms", atoms, None if dtype is None else np.dtype(dtype))
+        self._dtype = FLOAT32 if array.itemsize == 4 else FLOAT64
+        self._gram = gram, gram_budget
+        self._prepared = _native.Dictionary(array, *self._gram)
+
+    def lasso(
+        self,
+        signals: ArrayLike,
+        lam: float | None = None,
+        *,
+        residual: float | None = None,
+        l1_norm: float | None = None,
+        k: int | None = None,
+        positive: bool = False,
+        ridge: float = 0.0,
+        weights: ArrayLike | None = None,
+        threads: int | None = None,
+    ) -> Codes:
+        """Minimise ½‖y − x @ atoms‖² + lam·Σ wⱼ|xⱼ| + ½·ridge·‖x‖² exactly, for each signal y.
+
+        Give one of `lam`, `residual` and `l1_norm`, or `k` alone.
+
+        Parameters
+        ----------
+        signals : array-like of shape (n_signals, n_features) or (n_features,)
+        lam : float, optional
+            The penalty. It is scikit-learn's ``Lasso`` alpha times n_features.
+        residual : float, optional
+            Find the least ℓ1 norm whose residual norm (not squared) is at most this.
+        l1_norm : float, optional
+            Find the best fit whose Σ wⱼ|xⱼ| is at most this.
+        k : int, optional
+            Stop at the latest where the path is about to have more than `k` atoms.
+        positive : bool
+            Allow no negative coefficient.
+        ridge : float
+            The elastic net's second penalty.
+        weights : array-like of shape (n_atoms,), optional
+            Each atom's wⱼ; the default is 1, and 0 leaves an atom unpenalised.
+        threads : int, optional
+        """
+        solver = _homotopy(lam, residual, l1_norm, k, positive, ridge, weights)
+        return self._solve(solver, signals, threads)
+
+    def lasso_path(
+        self,
+        signal: ArrayLike,
+        lam: float | None = None,
+        *,
+        residual: float | None = None,
+        l1_norm: float | None = None,
+        k: int | None = None,
+        positive: bool = False,
+        ridge: float = 0.0,
+        weights: ArrayLike | None = None,
+    ) -> LassoPath:
+        """Return one signal's path, down to where `lasso` would stop. The default is lam = 0."""
+        if lam is None and residual is None and l1_norm is None:
+            lam = 0.0
+        solver = _homotopy(lam, residual, l1_norm, k, positive, ridge, weights)
+        parts, atoms, lams, stop = self._prepared.path(
+            solver, floats("signal", signal, self._dtype)
+        )
+        return LassoPath(sparse(parts, atoms), lams, stop)
+
+    def omp(
+        self,
+        signals: ArrayLike,
+        k: int | None = None,
+        *,
+        residual: float | None = None,
+        rule: Rule = "correlation",
+        threads: int | None = None,
+    ) -> Codes:
+        """Code each signal by orthogonal matching pursuit. Give `k`, `residual` or both.
+
+        Parameters
+        ----------
+        signals : array-like of shape (n_signals, n_features) or (n_features,)
+        k : int, optional
+            Stop at this many atoms.
+        residual : float, optional
+            Stop once the residual norm (not squared) is at most this.
+        rule : {"correlation", "order_recursive"}
+            Add the atom most correlated with the residual, as scikit-learn does, or the one that
+            lowers the residual most, as SPAMS does. Neither depends on the atoms' norms.
+        threads : int, optional
+        """
+        return self._solve(_native.omp(k, residual, rule), signals, threads)
+
+    def fmp(
+        self,
+        signals: ArrayLike,
+        k: int,
+        *,
+        residual: float | None = None,
+        alpha: float | None = None,
+        beta: float | None = None,
+        min_gain: float | None = None,
+        threads: int | None = None,
+    ) -> Codes:
+        """Code each signal by fast matching pursuit: add several atoms, fit, and prune to `k`.
+
+        Parameters
+        ----------
+        signals : array-like of shape (n_signals, n_features) or (n_features,)
+        k : int
+            The most atoms, and the most iterations.
+        residual : float, optional
+            Stop once the residual norm is at most this.
+        alpha : float, default 0.7
+            An atom joins only if its correlation is at least this share of the largest.
+        beta : float, default 0.25
+            At most max(1, round(beta·k)) atoms join at a time.
+        min_gain : float, default 0.001
+            Stop once an iteration that prunes lowers the residual norm by less than this share.
+        threads : int, optional
+        """
+        return self._solve(_native.fmp(k, residual, alpha, beta, min_gain), signals, threads)
+
+    def append(self, atoms: ArrayLike) -> None:
+        """Add one atom or several at the end, without preparing the others again."""
+        self._prepared.append(floats("atoms", atoms, self._dtype))
+
+    def retain(self, keep: ArrayLike) -> None:
+        """Keep only the atoms for which the boolean mask `keep` is true."""
+        mask = np.asarray(keep)
+        if mask.dtype != bool or mask.shape != (len(self),):
+            raise ValueError(f"`keep` must be a boolean mask of {len(self)} entries")
+        self._prepared.retain(mask.tolist())
+
+    @property
+    def atoms(self) -> Floats:
+        """A copy of the atoms, equal to those given to within rounding."""
+        return self._prepared.atoms()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(n_atoms, n_features)."""
+        return self._prepared.shape()
+
+    @property
+    def dtype(self) -> np.dtype[np.floating[Any]]:
+        """The type that solves work in and return."""
+        return self._dtype
+
+    @property
+    def simd(self) -> str:
+        """The instruction set that solves use on this CPU."""
+        return self._prepared.simd()
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"<Dictionary of {len(self)} atoms with {self.shape[1]} features, {self._dtype}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"atoms": self.atoms, "gram": self._gram[0], "gram_budget": self._gram[1]}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Dictionary.__init__(self, **state)
+
+    def _solve(self, solver: _native.Solver, signals: ArrayLike, threads: int | None) -> Codes:
+        array = floats("signals", signals, self._dtype)
+        parts, atoms, norms, stops, steps, lams = self._prepared.solve(solver, array, threads)
+        return Codes(sparse(parts, atoms), norms, stops, steps, lams)
+
+
+def lasso_violation(
+    atoms: ArrayLike,
+    signal: ArrayLike,
+    coef: "ArrayLike | Sparse",
+    lam: float,
+    *,
+    positive: bool = False,
+    ridge: float = 0.0,
+    weights: ArrayLike | None = None,
+) -> float:
+    """Return how far one code, from any library, is from the solution of `Dictionary.lasso`.
+
+    It is the largest violation of the optimality conditions, divided by the largest product of
+    the signal with an atom, and is 0 only at the solution.
+    """
+    return _native.lasso_violation(
+        _homotopy(lam, None, None, None, positive, ridge, weights),
+        matrix("atoms", atoms, FLOAT64),
+        floats("signal", signal, FLOAT64),
+        floats("coef", coef.toarray() if issparse(coef) else coef, FLOAT64),
+        lam,
+    )
+
+
+def _homotopy(
+    lam: float | None,
+    residual: float | None,
+    l1_norm: float | None,
+    k: int | None,
+    positive: bool,
+    ridge: float,
+    weights: ArrayLike | None,
+) -> _native.Solver:
+    array = None if weights is None else floats("weights", weights, FLOAT64)
+    return _native.homotopy(lam, residual, l1_norm, k, positive, ridge, array)

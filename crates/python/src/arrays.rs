@@ -1,0 +1,91 @@
+//! NumPy arrays as faer matrices, without a copy.
+
+use std::cell::RefCell;
+use std::hint::black_box;
+use std::thread::LocalKey;
+
+use faer::MatRef;
+use numpy::prelude::*;
+use numpy::{Element, PyArrayDyn};
+use pyo3::exceptions::PyMemoryError;
+use pyo3::prelude::*;
+use sparsid_solvers::{Real, Workspace};
+
+use crate::arguments::Any;
+use crate::errors::value_error;
+
+/// `f32` or `f64`.
+pub trait Float: Real + Element {
+    /// Scratch for single solves, which then allocate only their results.
+    const WORKSPACE: &LocalKey<RefCell<Workspace<Self>>>;
+}
+
+thread_local! {
+    static NARROW: RefCell<Workspace<f32>> = RefCell::default();
+    static WIDE: RefCell<Workspace<f64>> = RefCell::default();
+}
+
+impl Float for f32 {
+    const WORKSPACE: &LocalKey<RefCell<Workspace<Self>>> = &NARROW;
+}
+
+impl Float for f64 {
+    const WORKSPACE: &LocalKey<RefCell<Workspace<Self>>> = &WIDE;
+}
+
+pub fn is_f32(array: Any) -> bool {
+    array.cast::<PyArrayDyn<f32>>().is_ok()
+}
+
+/// Views each row of `array` as a column. An array of one dimension is a single row.
+#[expect(
+    unsafe_code,
+    reason = "faer has no safe view with negative or zero strides"
+)]
+pub fn columns<'a, T: Float>(name: &str, array: Any<'a, '_>) -> PyResult<MatRef<'a, T>> {
+    let array = array.cast::<PyArrayDyn<T>>()?;
+    let ([count, len], strides) = match (array.shape(), array.strides()) {
+        ([0], _) => ([0, 0], [0, 0]),
+        (&[len], &[along]) => ([1, len], [0, along]),
+        (&[count, len], &[between, along]) => ([count, len], [between, along]),
+        (shape, _) => {
+            let found = shape.len();
+            return Err(value_error(format!(
+                "`{name}` must have 1 or 2 dimensions, not {found}"
+            )));
+        }
+    };
+    if count == 0 || len == 0 {
+        return Ok(MatRef::from_column_major_slice(&[], len, count));
+    }
+    let size = size_of::<T>() as isize;
+    let whole = |length: usize, stride: isize| length == 1 || stride % size == 0;
+    if !(array.data().is_aligned() && whole(count, strides[0]) && whole(len, strides[1])) {
+        return Err(value_error(format!("`{name}` is not aligned in memory")));
+    }
+    let [between, along] = strides.map(|stride| stride / size);
+    // SAFETY: the shape and strides are the array's own, its entries are aligned, and the borrow
+    // keeps it alive. As with NumPy's functions, no other thread may write to it during the call.
+    Ok(unsafe { MatRef::from_raw_parts(array.data(), len, count, along, between) })
+}
+
+/// [`columns`] for work that copies them. A broadcast or memory-mapped array can be larger than
+/// memory, and a failed allocation in Rust would end the process.
+pub fn columns_to_copy<'a, T: Float>(name: &str, array: Any<'a, '_>) -> PyResult<MatRef<'a, T>> {
+    let matrix = columns::<T>(name, array)?;
+    let mut trial = Vec::<T>::new();
+    match black_box(&mut trial).try_reserve_exact(matrix.nrows() * matrix.ncols()) {
+        Ok(()) => Ok(matrix),
+        Err(_) => Err(PyMemoryError::new_err(format!(
+            "`{name}` is too large to copy into memory"
+        ))),
+    }
+}
+
+/// A copy of an array of one dimension.
+pub fn vector<T: Float>(name: &str, array: Any) -> PyResult<Vec<T>> {
+    match columns_to_copy::<T>(name, array)? {
+        matrix if matrix.ncols() > 1 => Err(value_error(format!("`{name}` must be one vector"))),
+        matrix => Ok(matrix.col_iter().flat_map(|c| c.iter()).copied().collect()),
+    }
+}

@@ -1,0 +1,44 @@
+//! `sparsid._native`, the half of the Python package that calls the Rust crates.
+//!
+//! The Python half, in `../python`, has the public names, the docstrings and the conversion of
+//! array-likes. It hands over NumPy arrays of the right type, with one row for each vector.
+
+#![cfg(feature = "extension")]
+
+mod arguments;
+mod arrays;
+mod classifier;
+mod coherence;
+mod dictionary;
+mod errors;
+mod inputs;
+mod model;
+mod pipeline;
+mod projection;
+mod solver;
+#[cfg(feature = "stopwatch")]
+mod stopwatch;
+mod table;
+mod threads;
+
+use pyo3::prelude::*;
+
+#[pymodule(name = "_native", gil_used = true)]
+mod native {
+    #[cfg(feature = "stopwatch")]
+    #[pymodule_export]
+    use crate::stopwatch::time_in_rust;
+    #[pymodule_export]
+    use crate::{
+        classifier::{best_classes, class_scores, learn_rows},
+        coherence::{mutual_coherence, spectral_norm, welch_bound},
+        dictionary::Dictionary,
+        inputs::{list_people, list_photos, look_uncropped, to_8_bit},
+        model::Model,
+        projection::pick_rows,
+        solver::{Solver, fmp, homotopy, lasso_violation, omp},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

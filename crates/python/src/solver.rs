@@ -1,0 +1,128 @@
+//! Solvers from Python's keyword arguments.
+
+use pyo3::prelude::*;
+use sparsid_solvers::{Code, Fmp, Homotopy, Omp, Real, Rule};
+
+use crate::arguments::{Any, choice, optional, required};
+use crate::arrays::{columns, vector};
+use crate::errors::{solver_error, value_error};
+
+#[pyclass(frozen, module = "sparsid._native")]
+pub struct Solver(Kind);
+
+enum Kind {
+    Homotopy(Homotopy),
+    Omp(Omp),
+    Fmp(Fmp),
+}
+
+impl Solver {
+    pub fn get<T: Real>(&self) -> &dyn sparsid_solvers::Solver<T> {
+        match &self.0 {
+            Kind::Homotopy(solver) => solver,
+            Kind::Omp(solver) => solver,
+            Kind::Fmp(solver) => solver,
+        }
+    }
+
+    pub fn homotopy(&self) -> PyResult<&Homotopy> {
+        match &self.0 {
+            Kind::Homotopy(solver) => Ok(solver),
+            _ => Err(value_error("`solver` must be a homotopy")),
+        }
+    }
+}
+
+#[pyfunction]
+pub fn homotopy(
+    lam: Any,
+    residual: Any,
+    l1_norm: Any,
+    k: Any,
+    positive: Any,
+    ridge: Any,
+    weights: Option<Any>,
+) -> PyResult<Solver> {
+    let k = optional("k", k)?;
+    let goals = (
+        optional("lam", lam)?,
+        optional("residual", residual)?,
+        optional("l1_norm", l1_norm)?,
+    );
+    let mut solver = match goals {
+        (Some(lam), None, None) => Homotopy::penalty(lam),
+        (None, Some(bound), None) => Homotopy::residual(bound),
+        (None, None, Some(bound)) => Homotopy::l1_norm(bound),
+        (None, None, None) if k.is_some() => Homotopy::penalty(0.0),
+        _ => {
+            let choices = "give exactly one of `lam`, `residual` and `l1_norm`, or `k` alone";
+            return Err(value_error(choices));
+        }
+    };
+    if let Some(k) = k {
+        solver = solver.max_atoms(k);
+    }
+    if required("positive", positive)? {
+        solver = solver.non_negative();
+    }
+    if let Some(weights) = weights {
+        solver = solver.weights(vector::<f64>("weights", weights)?);
+    }
+    Ok(Solver(Kind::Homotopy(
+        solver.ridge(required("ridge", ridge)?),
+    )))
+}
+
+#[pyfunction]
+pub fn omp(k: Any, residual: Any, rule: Any) -> PyResult<Solver> {
+    let solver = match (optional("k", k)?, optional("residual", residual)?) {
+        (k, Some(bound)) => Omp::residual(bound).max_atoms(k.unwrap_or(usize::MAX)),
+        (Some(k), None) => Omp::new(k),
+        (None, None) => return Err(value_error("give `k`, `residual` or both")),
+    };
+    let rules = [
+        ("correlation", Rule::Correlation),
+        ("order_recursive", Rule::OrderRecursive),
+    ];
+    Ok(Solver(Kind::Omp(
+        solver.rule(choice("rule", rule, &rules)?),
+    )))
+}
+
+#[pyfunction]
+pub fn fmp(k: Any, residual: Any, alpha: Any, beta: Any, min_gain: Any) -> PyResult<Solver> {
+    let mut solver = Fmp::new(required("k", k)?);
+    for (name, value, set) in [
+        ("residual", residual, Fmp::residual as fn(Fmp, f64) -> Fmp),
+        ("alpha", alpha, Fmp::alpha),
+        ("beta", beta, Fmp::beta),
+        ("min_gain", min_gain, Fmp::min_gain),
+    ] {
+        solver = optional(name, value)?.map_or(solver, |value| set(solver, value));
+    }
+    Ok(Solver(Kind::Fmp(solver)))
+}
+
+#[pyfunction]
+pub fn lasso_violation(
+    solver: &Solver,
+    atoms: Any,
+    signal: Any,
+    coef: Any,
+    penalty: f64,
+) -> PyResult<f64> {
+    let (py, solver) = (atoms.py(), solver.homotopy()?);
+    let (atoms, signal) = (columns("atoms", atoms)?, vector("signal", signal)?);
+    let values = vector::<f64>("coef", coef)?;
+    if values.len() != atoms.ncols() {
+        return Err(value_error("`coef` must have one entry for each atom"));
+    }
+    let code = Code {
+        support: (0..values.len()).collect(),
+        values,
+        penalty,
+        ..Code::default()
+    };
+    py.detach(|| solver.violation(atoms, &signal, &code))
+        .map_err(solver_error)
+}

@@ -1,0 +1,113 @@
+//! Codes, gathered into the arrays that Python returns.
+
+use numpy::PyArray1;
+use pyo3::prelude::*;
+use pyo3::types::{PyString, PyTuple};
+use sparsid_solvers::{Code, Stop};
+
+use crate::arrays::Float;
+
+/// Up to this many entries, counting each one's place is faster than sorting them.
+const FEW: usize = 64;
+
+/// The three arrays of a CSR matrix with sorted indices.
+pub struct Rows<T> {
+    data: Vec<T>,
+    indices: Vec<i32>,
+    ends: Vec<i64>,
+    scratch: Vec<(i32, T)>,
+}
+
+impl<T: Float> Rows<T> {
+    pub fn new() -> Self {
+        Self {
+            data: Vec::new(),
+            indices: Vec::new(),
+            ends: vec![0],
+            scratch: Vec::new(),
+        }
+    }
+
+    pub fn push(&mut self, support: &[usize], values: &[T]) {
+        let entries = support.iter().zip(values);
+        self.scratch.clear();
+        // A dictionary has at most 2²⁴ atoms.
+        (self.scratch).extend(entries.map(|(&atom, &value)| (atom as i32, value)));
+        let first = self.data.len();
+        if support.len() > FEW {
+            self.scratch.sort_unstable_by_key(|&(atom, _)| atom);
+        }
+        self.indices
+            .extend(self.scratch.iter().map(|entry| entry.0));
+        self.data.extend(self.scratch.iter().map(|entry| entry.1));
+        if support.len() <= FEW {
+            let mut atoms = [0; FEW];
+            let atoms = &mut atoms[..support.len()];
+            atoms.copy_from_slice(&self.indices[first..]);
+            for &(atom, value) in &self.scratch {
+                let below: u32 = atoms.iter().map(|&other| u32::from(other < atom)).sum();
+                self.indices[first + below as usize] = atom;
+                self.data[first + below as usize] = value;
+            }
+        }
+        self.ends.push(self.data.len() as i64);
+    }
+
+    /// `(data, indices, indptr)`. SciPy needs the last two in one integer type.
+    pub fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyTuple>> {
+        let fits = i32::try_from(self.data.len()).is_ok();
+        let data = PyArray1::from_vec(py, self.data);
+        if fits {
+            let ends = PyArray1::from_iter(py, self.ends.iter().map(|&end| end as i32));
+            return (data, PyArray1::from_vec(py, self.indices), ends).into_pyobject(py);
+        }
+        let indices = PyArray1::from_iter(py, self.indices.into_iter().map(i64::from));
+        (data, indices, PyArray1::from_vec(py, self.ends)).into_pyobject(py)
+    }
+}
+
+/// The fields of `sparsid.Codes`.
+pub struct Table<T> {
+    rows: Rows<T>,
+    residual_norms: Vec<T>,
+    penalties: Vec<T>,
+    steps: Vec<i64>,
+    stops: Vec<Stop>,
+}
+
+impl<T: Float> Table<T> {
+    pub fn new() -> Self {
+        Self {
+            rows: Rows::new(),
+            residual_norms: Vec::new(),
+            penalties: Vec::new(),
+            steps: Vec::new(),
+            stops: Vec::new(),
+        }
+    }
+
+    pub fn push(&mut self, code: &Code<T>) {
+        self.rows.push(&code.support, &code.values);
+        self.residual_norms.push(code.residual_norm);
+        self.penalties.push(code.penalty);
+        self.steps.push(code.steps as i64);
+        self.stops.push(code.stop);
+    }
+
+    pub fn into_python(self, py: Python<'_>, atoms: usize) -> PyResult<Bound<'_, PyTuple>> {
+        let mut stops = Vec::with_capacity(self.stops.len());
+        for run in self.stops.chunk_by(PartialEq::eq) {
+            let name = PyString::intern(py, run[0].name()).into_any();
+            stops.extend(run.iter().map(|_| name.clone().unbind()));
+        }
+        let fields = (
+            self.rows.into_python(py)?,
+            atoms,
+            PyArray1::from_vec(py, self.residual_norms),
+            PyArray1::from_vec(py, stops),
+            PyArray1::from_vec(py, self.steps),
+            PyArray1::from_vec(py, self.penalties),
+        );
+        fields.into_pyobject(py)
+    }
+}

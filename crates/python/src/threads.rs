@@ -1,0 +1,91 @@
+//! Thread pools that survive a fork, and long work that Ctrl-C can stop.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::{env, process, thread};
+
+use faer::Par;
+use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::arguments::{Any, optional};
+
+/// The cores that this process may use.
+pub static CORES: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+
+/// By process and size. A forked child has none of its parent's threads, so rayon's global pool
+/// would hang there. The lock is taken only under the GIL, and so is never held during a fork.
+static POOLS: Mutex<BTreeMap<(u32, usize), &ThreadPool>> = Mutex::new(BTreeMap::new());
+
+/// A `threads` argument. `None` stands for the default.
+#[derive(Clone, Copy)]
+pub struct Threads(Option<usize>);
+
+impl Threads {
+    pub const DEFAULT: Self = Self(None);
+
+    pub fn new(value: Any) -> PyResult<Self> {
+        // SPAMS and scikit-learn both write -1 for all cores.
+        if !value.is_none() && matches!(value.extract(), Ok(-1_i64)) {
+            return Ok(Self(Some(usize::MAX)));
+        }
+        match optional("threads", value)? {
+            Some(0) => Err(PyValueError::new_err("`threads` must be at least 1")),
+            count => Ok(Self(count)),
+        }
+    }
+
+    /// joblib and Dask set `OMP_NUM_THREADS` in their workers, to share out the cores.
+    pub fn count(self, _: Python<'_>) -> usize {
+        let limit = || env::var("OMP_NUM_THREADS").ok()?.parse().ok();
+        self.0.or_else(limit).unwrap_or(usize::MAX).clamp(1, *CORES)
+    }
+
+    /// Runs `work` without the GIL, in a pool of these threads.
+    pub fn run<R: Send>(self, py: Python<'_>, work: impl FnOnce() -> R + Send) -> PyResult<R> {
+        let pool = self.pool(py)?;
+        Ok(py.detach(|| pool.install(work)))
+    }
+
+    /// [`run`](Self::run) for work that takes a [`Par`], and so needs no pool for one thread.
+    pub fn run_par<R: Send>(
+        self,
+        py: Python<'_>,
+        work: impl FnOnce(Par) -> R + Send,
+    ) -> PyResult<R> {
+        match self.count(py) {
+            1 => Ok(py.detach(|| work(Par::Seq))),
+            count => self.run(py, || work(Par::rayon(count))),
+        }
+    }
+
+    fn pool(self, py: Python<'_>) -> PyResult<&'static ThreadPool> {
+        let key = (process::id(), self.count(py));
+        let mut pools = POOLS.lock().unwrap_or_else(PoisonError::into_inner);
+        pools.retain(|&(owner, _), _| owner == key.0);
+        if let Some(pool) = pools.get(&key) {
+            return Ok(pool);
+        }
+        let pool = ThreadPoolBuilder::new().num_threads(key.1).build();
+        let pool = pool.map_err(|error| PyOSError::new_err(format!("`threads`: {error}")))?;
+        Ok(pools.entry(key).or_insert(Box::leak(Box::new(pool))))
+    }
+}
+
+/// Calls `work` on even pieces of `0..count`, each at least `size` long if there are several, and
+/// lets Python handle signals between them.
+pub fn in_pieces(
+    py: Python<'_>,
+    count: usize,
+    size: usize,
+    mut work: impl FnMut(Range<usize>) -> PyResult<()>,
+) -> PyResult<()> {
+    let size = count.div_ceil((count / size).max(1)).max(1);
+    (0..count.max(1)).step_by(size).try_for_each(|first| {
+        work(first..count.min(first + size))?;
+        py.check_signals()
+    })
+}

@@ -1,0 +1,186 @@
+import pickle
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+from sparsid import Recognizer
+
+NAMES = ["ada", "bo", "cy"]
+
+
+def photo(person, shot):
+    """A smooth pattern for each person, with some noise for each shot."""
+    pattern = gaussian_filter(np.random.default_rng(person).normal(size=(80, 64)), 3)
+    noise = np.random.default_rng([person, shot + 1]).normal(scale=2, size=pattern.shape)
+    return np.clip(128 + 40 * pattern / pattern.std() + noise, 0, 255).astype(np.uint8)
+
+
+def people():
+    return {name: [photo(i, shot) for shot in range(4)] for i, name in enumerate(NAMES)}
+
+
+@pytest.fixture
+def recognizer():
+    return Recognizer.train(people())
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name, photos in people().items():
+        (tmp_path / "people" / name).mkdir(parents=True)
+        for shot, pixels in enumerate(photos):
+            Image.fromarray(pixels).save(tmp_path / "people" / name / f"{shot}.png")
+    return tmp_path / "people"
+
+
+def test_members_are_named_and_others_refused(recognizer):
+    answers = recognizer.identify_many([photo(1, 9), photo(7, 0), np.zeros((80, 64))])
+    assert [(a.label, a.verdict, bool(a)) for a in answers] == [
+        ("bo", "accepted", True),
+        (None, "unknown", False),
+        (None, "blank", False),
+    ]
+    assert answers[0].score > recognizer.threshold > answers[1].score
+    assert recognizer.verify(photo(1, 9), "bo")
+    assert not recognizer.verify(photo(1, 9), "ada")
+    assert [face.box for face in recognizer.identify_faces(photo(1, 9))] == [(0, 0, 64, 80)]
+
+
+def turned_with_exif(pixels):
+    image = Image.fromarray(np.rot90(pixels))
+    image.getexif()[0x0112] = 6
+    return image
+
+
+def with_palette(pixels):
+    image = Image.fromarray(255 - pixels).convert("P")
+    image.putpalette(np.repeat(np.arange(255, -1, -1), 3).tolist())
+    return image
+
+
+FORMS = {
+    "fortran": np.asfortranarray,
+    "list": np.ndarray.tolist,
+    "unit floats": lambda a: a / 255,
+    "floats": np.float32,
+    "16 bits": lambda a: np.uint16(a) * 257,
+    "one channel": lambda a: a[..., None],
+    "rgb": lambda a: np.dstack([a] * 3),
+    "rgba": lambda a: np.dstack([a, a, a, np.full_like(a, 255)]),
+    "exif": turned_with_exif,
+    "palette": with_palette,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_an_image_scores_alike(recognizer, form):
+    assert recognizer.identify(FORMS[form](photo(2, 9))) == recognizer.identify(photo(2, 9))
+
+
+def test_files_and_arrays_train_alike(recognizer, folder):
+    (folder / "nobody").mkdir()
+    with pytest.warns(UserWarning, match="nobody") as caught:
+        from_files = Recognizer.train(folder)
+    assert caught[0].filename == __file__
+    stack = np.concatenate(list(people().values()))
+    for other in from_files, Recognizer.train(stack, np.repeat(NAMES, 4)):
+        assert other.identify(photo(0, 9)) == recognizer.identify(photo(0, 9))
+    assert recognizer.identify(str(folder / "bo/0.png")) == recognizer.identify(photo(1, 0))
+    assert [answer.label for answer in recognizer.identify_many(folder / "cy")] == ["cy"] * 4
+
+
+def test_enroll_forget_save_and_pickle(folder, tmp_path):
+    recognizer = Recognizer(features="pixels", size=(16, 20), projection="pca")
+    recognizer.enroll("ada", folder / "ada")
+    recognizer.enroll("bo", photo(1, 0))
+    recognizer.enroll("Zoe\u0301", (photo(2, shot) for shot in range(3)))
+    assert recognizer.info()["people"] == {"ada": 4, "bo": 1, "Zoé": 3}
+    assert recognizer.forget("ada") == 4
+    recognizer.save(tmp_path / "model")
+    for copy in Recognizer.load(tmp_path / "model"), pickle.loads(pickle.dumps(recognizer)):
+        assert copy.names == ["bo", "Zoé"]
+        assert copy.identify(photo(2, 9)) == recognizer.identify(photo(2, 9))
+    assert pickle.loads(pickle.dumps(Recognizer())).names == []
+
+
+def test_a_cohort_calibrates_the_threshold():
+    cohort = {f"other {i}": [photo(i, shot) for shot in range(3)] for i in range(10, 24)}
+    assert Recognizer.train(people(), cohort=cohort, far=0.01).info()["cohort"] == 14
+    with pytest.raises(ValueError, match="at least"):
+        Recognizer.train(people(), cohort=cohort)
+
+
+def test_a_forked_process_identifies(recognizer, in_fork):
+    def work():
+        return recognizer.identify(photo(0, 9)), recognizer.identify_many(people()["bo"])
+
+    assert work() == in_fork(work)
+
+
+def test_vectors(atoms):
+    recognizer = Recognizer.train(atoms, range(60))
+    assert [answer.best for answer in recognizer.identify_many(atoms[5:7])] == ["5", "6"]
+
+
+def test_bad_input_names_its_cause(recognizer, tmp_path):
+    (tmp_path / "text.png").write_text("not a picture")
+    for error, cause, call in [
+        (FileNotFoundError, "gone.png", lambda: recognizer.identify(tmp_path / "gone.png")),
+        (FileNotFoundError, "gone", lambda: Recognizer.load(tmp_path / "gone")),
+        (ValueError, "text.png", lambda: recognizer.identify(tmp_path / "text.png")),
+        (ValueError, "text.png", lambda: Recognizer.load(tmp_path / "text.png")),
+        (ValueError, "`image`", lambda: recognizer.identify(np.zeros((9, 9, 9)))),
+        (ValueError, "`image`", lambda: recognizer.identify(np.zeros((0, 9)))),
+        (ValueError, "`image`", lambda: recognizer.identify(np.full((9, 9), np.nan))),
+        (ValueError, "`image`", lambda: recognizer.identify(photo(0, 0) / 128 - 1)),
+        (TypeError, "`image`", lambda: recognizer.identify(None)),
+        (ValueError, r"images\[1\]", lambda: recognizer.enroll("di", [photo(3, 0), [1, 2]])),
+        (ValueError, "eve", lambda: recognizer.forget("eve")),
+        (ValueError, "nobody", lambda: Recognizer().identify(photo(0, 0))),
+        (ValueError, "`labels`", lambda: Recognizer.train([photo(0, 0)], NAMES)),
+        (ValueError, "`far`", lambda: Recognizer.train(people(), far=0.01)),
+        (ValueError, "`features`", lambda: Recognizer(features="sift")),
+        (TypeError, "`dim`", lambda: Recognizer(dim=3)),
+    ]:
+        with pytest.raises(error, match=cause):
+            call()
+    assert recognizer.names == NAMES
+
+
+def test_real_faces(outside):
+    faces = outside("SPARSID_DATA") / "att"
+    names = [f"s{i}" for i in range(1, 41)]
+    recognizer = Recognizer.train({n: [faces / n / f"{i}.pgm" for i in range(1, 6)] for n in names})
+    probes = [faces / name / f"{i}.pgm" for name in names for i in range(6, 11)]
+    best = [answer.best for answer in recognizer.identify_many(probes)]
+    assert np.mean(best == np.repeat(names, 5)) >= 0.98
+
+
+@pytest.mark.parametrize("features", ["gabor", "sface"])
+def test_whole_photos(outside, tmp_path, in_fork, features):
+    outside("SPARSID_MODELS")
+    if features == "sface":
+        features = f"onnx:{outside('SPARSID_SFACE')}"
+    photos = {}
+    for person in sorted((outside("SPARSID_DATA") / "lfw").iterdir())[:2]:
+        paths = sorted(person.iterdir())[:8]
+        photos[person.name] = [np.asarray(Image.open(path).resize((520, 520))) for path in paths]
+    first, second = photos
+    pair = np.hstack([photos[first][0], photos[second][0]])
+    Image.fromarray(pair).save(tmp_path / "pair.png")
+    photos[first].append(np.zeros((520, 520), np.uint8))
+    with pytest.warns(UserWarning, match=r"data\[8\].*no face"):
+        recognizer = Recognizer.train(photos, features=features)
+    assert recognizer.info()["detector"]
+
+    def left_to_right(recognizer, image):
+        faces = recognizer.identify_faces(image)[:2]
+        return [face.best for face in sorted(faces, key=lambda face: face.box)]
+
+    for image in pair, np.dstack([pair] * 3), tmp_path / "pair.png":
+        assert left_to_right(recognizer, image) == [first, second]
+    assert recognizer.identify(photos[first][8]).verdict == "no-face"
+    assert recognizer.identify_faces(photos[first][8]) == []
+    assert left_to_right(pickle.loads(pickle.dumps(recognizer)), pair) == [first, second]
+    assert in_fork(lambda: left_to_right(recognizer, pair)) == [first, second]
