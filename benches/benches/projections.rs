@@ -1,5 +1,5 @@
 //! Fitting and applying projections, and measuring coherence.
-#![expect(
+#![allow(
     missing_docs,
     reason = "criterion's macro makes an undocumented function"
 )]

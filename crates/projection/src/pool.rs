@@ -26,7 +26,7 @@ pub struct Pool {
 }
 
 impl Pool {
-    /// The size used when none is given. Ten times as many rows gain little coherence.
+    /// The size used when none is given. A larger pool lowers coherence, but recognises no better.
     pub fn default_size(dims: usize) -> usize {
         dims.saturating_mul(4).max(10_000)
     }

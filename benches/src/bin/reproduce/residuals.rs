@@ -11,28 +11,36 @@ use crate::figure::Figure;
 use crate::opti_src::{DIMS, DIMS_LABEL, new_pool, tabu_rows};
 use crate::scores::TIGHT;
 
-/// The time of each kind of residual, and how often the two name the same person.
+/// The time of each kind of residual and how often the two agree, for random and for tabu rows.
 pub fn compare(faces: &Faces) -> Result<Vec<Figure>> {
-    let x = (DIMS_LABEL, &DIMS[..]);
-    let mut time = Figure::new(
-        "residual-time",
-        "time of the residuals",
-        x,
-        ("µs a probe", 1),
-    )
-    .logarithmic();
-    let title = "compressed against full residuals";
-    let mut answers = Figure::new("residual-agreement", title, x, ("% of probes", 1));
-
     let full = faces.unit_pixels()?;
     let pool = new_pool(&full, Pool::default_size(DIMS[DIMS.len() - 1]), 0)?;
+    let mut figures = for_rows("random", &full, &pool, |dims| Ok((0..dims).collect()))?;
+    figures.extend(for_rows("tabu", &full, &pool, |dims| {
+        tabu_rows(&pool, dims)
+    })?);
+    Ok(figures)
+}
+
+fn for_rows(
+    method: &str,
+    full: &Trial,
+    pool: &Pool,
+    rows: impl Fn(usize) -> Result<Vec<usize>>,
+) -> Result<Vec<Figure>> {
+    let title = format!("compressed and full residuals, {method} rows");
+    let x = (DIMS_LABEL, &DIMS[..]);
+    let figure = |name, y| Figure::new(&format!("residual-{name}-{method}"), &title, x, (y, 1));
+    let mut time = figure("time", "µs a probe").logarithmic();
+    let mut answers = figure("agreement", "% of probes");
+
     let (truth, solver) = (&full.test.labels, Homotopy::residual(TIGHT));
     let per_probe = |total: f64| total / truth.len() as f64;
     let percent_same = |a: &[usize], b: &[usize]| {
         per_probe(100.0 * a.iter().zip(b).filter(|(a, b)| a == b).count() as f64)
     };
     for (point, dims) in DIMS.into_iter().enumerate() {
-        let short = full.project(&pool.projection(&tabu_rows(&pool, dims)?)?)?;
+        let short = full.project(&pool.projection(&rows(dims)?)?)?;
         let gallery = Gallery::new(short.train.view(), &short.train.labels)?;
         let mut workspace = Workspace::new();
         let (seconds, codes) = fastest(|| {
@@ -48,10 +56,7 @@ pub fn compare(faces: &Faces) -> Result<Vec<Figure>> {
             time.record(kind, point, 1e6 * per_probe(seconds));
             names
         };
-        let (compressed, full) = (
-            names_from("compressed", &short)?,
-            names_from("full", &full)?,
-        );
+        let (compressed, full) = (names_from("compressed", &short)?, names_from("full", full)?);
         answers.record("same person", point, percent_same(&compressed, &full));
         answers.record(
             "compressed correct",
