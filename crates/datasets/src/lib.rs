@@ -3,6 +3,7 @@
 mod error;
 #[cfg(feature = "fetch")]
 mod fetch;
+mod file;
 mod folder;
 mod labels;
 mod layouts;

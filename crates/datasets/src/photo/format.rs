@@ -21,7 +21,7 @@ pub fn is_photo(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
     PHOTO_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
         // A file that will not open might be a photo, and must not be dropped unnoticed.
-        || has_photo_content(path).unwrap_or_else(|_| path.exists())
+        || path.is_file() && has_photo_content(path).unwrap_or(true)
 }
 
 fn has_photo_content(path: &Path) -> io::Result<bool> {

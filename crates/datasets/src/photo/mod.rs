@@ -62,7 +62,7 @@ impl Photo {
     /// Opens a JPEG, PNG, PNM, BMP, GIF, TIFF or WebP file, or HEIC or AVIF with the `heif` feature.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let mut file = BufReader::new(File::open(path).map_err(Error::io(path))?);
+        let mut file = crate::file::open(path)?;
         let start = file.fill_buf().map_err(Error::io(path))?;
         let codec = format::codec(start).map_err(|reason| Error::content(path, reason))?;
         let header = match codec {

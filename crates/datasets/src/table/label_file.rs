@@ -1,10 +1,6 @@
 //! Labels in a file of their own: a `.npy` array, or text with one on each line.
 
-use std::{
-    fs::File,
-    io::{BufRead, BufReader},
-    path::Path,
-};
+use std::{io::BufRead, path::Path};
 
 use super::{
     npy, sheet,
@@ -13,7 +9,7 @@ use super::{
 use crate::{Error, Labels, Result, limits};
 
 pub(super) fn read(path: &Path, rows: usize) -> Result<Labels> {
-    let mut file = BufReader::new(File::open(path).map_err(Error::io(path))?);
+    let mut file = crate::file::open(path)?;
     let names = match file
         .fill_buf()
         .map_err(Error::io(path))?

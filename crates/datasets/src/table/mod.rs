@@ -10,8 +10,7 @@ mod sheet;
 mod text;
 
 use std::{
-    fs::File,
-    io::{BufRead, BufReader},
+    io::BufRead,
     path::{Path, PathBuf},
 };
 
@@ -77,7 +76,7 @@ impl Table {
     /// Reads a table in any of the formats, known by its content.
     pub fn open(path: impl AsRef<Path>, options: &TableOptions) -> Result<Self> {
         let path = path.as_ref();
-        let mut file = BufReader::new(File::open(path).map_err(Error::io(path))?);
+        let mut file = crate::file::open(path)?;
         let start = file.fill_buf().map_err(Error::io(path))?;
         let mut table = if start.starts_with(npy::MAGIC) {
             npy::read(path, file, options)?

@@ -67,8 +67,11 @@ impl Sheet {
             |index| row(index).first().and_then(|c| numbers::parse(c)).is_some();
         let top = (0..records.len()).find(|&index| is_wide(index) || starts_with_number(index))?;
         let first_full = census.iter().position(|row| row.numbers >= usual.max(1))?;
+        // A title may hold numbers, and so may a header, but numbers below numbers are data.
+        let may_head =
+            |index: usize| index <= first_full || census[index].numbers < census[index].filled;
         let known = (0..records.len().min(first_full + 4))
-            .find(|&index| is_wide(index) && is_known_header(&row(index)));
+            .find(|&index| is_wide(index) && may_head(index) && is_known_header(&row(index)));
         let header = known.or_else(|| {
             let texts =
                 (top..first_full).rfind(|&index| is_wide(index) && census[index].numbers == 0);

@@ -25,12 +25,7 @@ pub(super) struct Text<'a> {
 impl<'a> Text<'a> {
     pub fn open(path: &'a Path) -> Result<Self> {
         let metadata = path.metadata().map_err(Error::io(path))?;
-        if !metadata.is_file() {
-            return Err(Error::content(
-                path,
-                "a table must be an ordinary file, not a pipe",
-            ));
-        }
+
         let size = usize::try_from(metadata.len()).unwrap_or(usize::MAX);
         limits::check(path, "bytes of text", size, limits::MAX_TEXT_BYTES)?;
 

@@ -130,6 +130,7 @@ fn a_file_cut_short_is_an_error_and_never_a_grey_picture() {
         }
     }
     assert!(error(file("")).contains("empty"));
+    assert!(error(".").contains("where a file is expected"));
     assert!(error(file("<html>")).contains("not a JPEG"));
 }
 

@@ -163,6 +163,8 @@ fn a_model_finds_its_columns_by_name() {
         read("450,400\n2,1\n", &wavelengths).unwrap().values(),
         [1.0, 2.0]
     );
+    let integers = read("5,6\n1,0\n7,8\n", &applying(named(&["0", "1"]))).unwrap();
+    assert_eq!(integers.rows().len(), 3);
     let pandas = read("0,1,2\n5,6,7\n", &applying(Columns::Counted(3))).unwrap();
     assert_eq!(pandas.values(), [5.0, 6.0, 7.0]);
 }
