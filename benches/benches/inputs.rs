@@ -1,8 +1,4 @@
 //! Decoding photos, parsing tables and rendering faces.
-#![expect(
-    missing_docs,
-    reason = "criterion's macro makes an undocumented function"
-)]
 
 use std::{fmt::Write, fs};
 
