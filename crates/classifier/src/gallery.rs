@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Col, ColRef, Mat, MatRef, Par};
-use sparsid_solvers::{Dictionary, Real, Solver, Workspace};
+use sparsid_solvers::{Code, Dictionary, Real, Solver, Workspace};
 
 use crate::error::check_length;
 use crate::{Candidate, Classification, Result};
@@ -19,6 +19,7 @@ pub struct Gallery<T: Real> {
     norms: Vec<T>,
     labels: Vec<usize>,
     classes: BTreeMap<usize, Vec<usize>>,
+    shortlist: usize,
 }
 
 impl<T: Real> Gallery<T> {
@@ -31,6 +32,7 @@ impl<T: Real> Gallery<T> {
             norms,
             labels: labels.to_vec(),
             classes: group(labels),
+            shortlist: usize::MAX,
         })
     }
 
@@ -58,6 +60,12 @@ impl<T: Real> Gallery<T> {
         (self.labels, self.norms) = samples.filter(|(label, _)| **label != class).unzip();
         self.classes = group(&self.labels);
         Ok(())
+    }
+
+    /// Codes each probe over only the `size` samples that correlate with it most, or with `None`
+    /// over all. In a large gallery that takes one pass over the samples, not one for each step.
+    pub fn set_shortlist(&mut self, size: Option<usize>) {
+        self.shortlist = size.unwrap_or(usize::MAX).max(1);
     }
 
     /// The class of each sample.
@@ -94,9 +102,6 @@ impl<T: Real> Gallery<T> {
         check_length("probe", self.dictionary.rows(), probe.len())?;
         let (unit, norms) = unit_columns(ColRef::from_slice(probe).as_mat());
         let unit_probe = unit.col_as_slice(0);
-        let code = solver
-            .solve_in(&self.dictionary, unit_probe, workspace)?
-            .clone();
 
         let mut cosines = Col::zeros(self.labels.len());
         let atoms = self.dictionary.unit_atoms();
@@ -108,6 +113,12 @@ impl<T: Real> Gallery<T> {
             T::ONE,
             Par::Seq,
         );
+        let code = match self.shortlist < self.labels.len() {
+            true => self.code_shortlist(solver, unit_probe, cosines.as_ref(), workspace)?,
+            false => solver
+                .solve_in(&self.dictionary, unit_probe, workspace)?
+                .clone(),
+        };
         let candidates = self.classes.iter().map(|(&class, samples)| {
             let nearer = |a: usize, b: usize| if cosines[b] > cosines[a] { b } else { a };
             let nearest = samples.iter().copied().fold(samples[0], nearer);
@@ -148,6 +159,31 @@ impl<T: Real> Gallery<T> {
     /// were given rather than at unit norm.
     pub fn terms(&self, answer: &Classification<T>) -> impl Iterator<Item = (usize, T)> {
         (answer.code.iter()).map(|(j, value)| (j, value * answer.probe_norm / self.norms[j]))
+    }
+
+    fn code_shortlist(
+        &self,
+        solver: &(impl Solver<T> + ?Sized),
+        probe: &[T],
+        cosines: ColRef<'_, T>,
+        workspace: &mut Workspace<T>,
+    ) -> Result<Code<T>> {
+        let size = |j: usize| -> f64 { cosines[j].into().abs() };
+        let mut chosen: Vec<_> = (0..self.labels.len()).collect();
+        chosen.select_nth_unstable_by(self.shortlist, |&a, &b| size(b).total_cmp(&size(a)));
+        let mut atoms = Mat::zeros(probe.len(), self.shortlist);
+        for (place, &j) in chosen[..self.shortlist].iter().enumerate() {
+            atoms
+                .col_as_slice_mut(place)
+                .copy_from_slice(self.dictionary.unit_atom(j));
+        }
+        let mut code = solver
+            .solve_in(&Dictionary::new(atoms.as_ref())?, probe, workspace)?
+            .clone();
+        code.support
+            .iter_mut()
+            .for_each(|place| *place = chosen[*place]);
+        Ok(code)
     }
 
     /// Works out a residual for each class that has a term, and sorts the classes.

@@ -6,14 +6,19 @@ use rayon::prelude::*;
 
 use crate::anatomy::framing;
 use crate::fit::Roster;
+use crate::gate::FEWEST_TO_HOLD_OUT;
 use crate::space::{Point, Space};
 use crate::vector::{add_scaled, mean, quantile};
 use crate::{Features, Result};
 
 /// People from one camera agree by 0.8 to 1.3, and from different ones mostly by less than 0.6.
 const LEAST_AGREEMENT: f32 = 0.7;
-/// How many times the usual squared distance a person or a group may lie from the centre.
-const FARTHEST: f32 = 2.0;
+/// The framings of two people from one camera are nearly always more alike than this.
+const LEAST_LIKENESS: f32 = 0.07;
+/// How many times the expected squared distance the members may lie from the cohort.
+const FARTHEST_GROUP: f32 = 2.0;
+/// How many times the usual squared distance a person may lie from the centre.
+const FARTHEST_PERSON: f32 = 2.5;
 
 /// Whether the members differ from the cohort more than so many of its own people would.
 pub(crate) fn cohort_is_foreign(roster: Roster<'_>, space: &Space) -> Result<bool> {
@@ -23,7 +28,9 @@ pub(crate) fn cohort_is_foreign(roster: Roster<'_>, space: &Space) -> Result<boo
     }
     let means = class_means(roster);
     if *roster.features() == Features::Gabor {
-        let agreement: f32 = agreement(space, &means, others)?[others..].iter().sum();
+        let agreement: f32 = agreement(space, &framings(space, &means)?, others)[others..]
+            .iter()
+            .sum();
         if agreement < LEAST_AGREEMENT * members as f32 {
             return Ok(true);
         }
@@ -36,23 +43,36 @@ pub(crate) fn cohort_is_foreign(roster: Roster<'_>, space: &Space) -> Result<boo
     let square = |point: &Point| space.inner(point, point);
     let variance = means[..others].iter().map(square).sum::<f32>() / (others - 1) as f32;
     let distance = square(&sum(space, &means[others..])) / (members * members) as f32;
-    Ok(distance > FARTHEST * variance * (1.0 / members as f32 + 1.0 / others as f32))
+    Ok(distance > FARTHEST_GROUP * variance * (1.0 / members as f32 + 1.0 / others as f32))
 }
 
 /// The members who stand apart from the rest of a gallery of Gabor features.
 pub(crate) fn strays(roster: Roster<'_>, space: &Space) -> Result<Vec<usize>> {
     let classes = roster.classes();
-    if *roster.features() != Features::Gabor || classes < 3 {
+    if *roster.features() != Features::Gabor || classes < 2 {
         return Ok(Vec::new());
     }
     let means = class_means(roster);
-    let agreement = agreement(space, &means, classes)?;
+    let framings = framings(space, &means)?;
+    // A few people from two cameras have no majority to stand apart from.
+    let unlike = |a| {
+        framings
+            .iter()
+            .any(|b| space.likeness(a, b) < LEAST_LIKENESS)
+    };
+    if classes < FEWEST_TO_HOLD_OUT && framings.iter().any(unlike) {
+        return Ok((0..roster.members.names().len()).collect());
+    }
+    if classes < 3 {
+        return Ok(Vec::new());
+    }
+    let agreement = agreement(space, &framings, classes);
     let squares: Vec<_> = space
         .points(&means)?
         .iter()
         .map(|mean| space.inner(mean, mean))
         .collect();
-    let farthest = FARTHEST * quantile(&mut squares.clone(), 0.5).unwrap_or(0.0);
+    let farthest = FARTHEST_PERSON * quantile(&mut squares.clone(), 0.5).unwrap_or(0.0);
     // A few people are a rough measure of how far people agree.
     let least = LEAST_AGREEMENT * (1.0 - 1.5 / classes as f32);
     let apart = |&class: &usize| agreement[class] < least || squares[class] > farthest;
@@ -77,15 +97,18 @@ fn sum(space: &Space, points: &[Point]) -> Point {
     sum
 }
 
-/// For each face, how far its framing agrees with the other ones among the first `known`, as a
-/// multiple of how far those agree with each other. At least three must be known.
-fn agreement(space: &Space, faces: &[Vec<f32>], known: usize) -> Result<Vec<f32>> {
+fn framings(space: &Space, faces: &[Vec<f32>]) -> Result<Vec<Point>> {
     let about_centre = |face: &Vec<f32>| {
         let mut framing = framing(face);
         add_scaled(&mut framing, 1.0, &space.origin.centre);
         framing
     };
-    let framings = space.points(&faces.iter().map(about_centre).collect::<Vec<_>>())?;
+    space.points(&faces.iter().map(about_centre).collect::<Vec<_>>())
+}
+
+/// How far each framing agrees with the other ones among the first `known`, as a multiple of how
+/// far those agree with each other. At least three must be known.
+fn agreement(space: &Space, framings: &[Point], known: usize) -> Vec<f32> {
     let total = sum(space, &framings[..known]);
     let with_others = |(i, own): (usize, &Point)| {
         space.inner(own, &total)
@@ -109,5 +132,5 @@ fn agreement(space: &Space, faces: &[Vec<f32>], known: usize) -> Result<Vec<f32>
             0.0
         }
     };
-    Ok(shared.iter().enumerate().map(agreement).collect())
+    shared.iter().enumerate().map(agreement).collect()
 }

@@ -97,6 +97,16 @@ impl Options {
         }
     }
 
+    /// A large gallery's Gram matrix is too big to keep, and a loose fit needs only near samples.
+    pub(crate) fn shortlist(&self, features: &Features, samples: usize) -> Option<usize> {
+        let unasked = (self.penalty, self.residual_bound, self.sparsity) == (None, None, None);
+        (samples > 4096 && unasked && self.fits_loosely(features)).then_some(384)
+    }
+
+    fn fits_loosely(&self, features: &Features) -> bool {
+        self.codes_centred(features) && !self.projection.is_compressive()
+    }
+
     pub(crate) fn coder(&self, features: &Features, shape: Shape) -> Box<dyn Solver<f32> + Send> {
         // A code of nearly as many samples as dimensions fits any probe with any samples.
         let usual = shape
@@ -120,7 +130,7 @@ impl Options {
         // A tight fit helps only while the samples far outnumber the dimensions.
         let tight = (0.05 * shape.dims as f64 / shape.samples as f64).clamp(0.005, 0.05);
         let centred = self.codes_centred(features);
-        let loose = centred && !self.projection.is_compressive();
+        let loose = self.fits_loosely(features);
         let mut homotopy = match self.residual_bound {
             Some(bound) => Homotopy::residual(bound),
             None => Homotopy::penalty(self.penalty.unwrap_or(if loose { 0.05 } else { tight })),

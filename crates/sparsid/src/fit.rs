@@ -107,7 +107,8 @@ impl Fit {
         space: Space,
         atoms: Vec<f32>,
     ) -> Result<Self> {
-        let gallery = Gallery::new(space.columns(&atoms), &roster.labels())?;
+        let mut gallery = Gallery::new(space.columns(&atoms), &roster.labels())?;
+        gallery.set_shortlist(options.shortlist(roster.features(), roster.len()));
         let coder = coder(roster, options, &space);
         let rivalry = options.rivalry(roster.features());
         Ok(Self {
@@ -127,6 +128,8 @@ impl Fit {
         self.gallery
             .append(self.space.columns(&atoms), &roster.labels()[known..])?;
         self.atoms.extend(atoms);
+        self.gallery
+            .set_shortlist(options.shortlist(roster.features(), roster.len()));
         self.coder = coder(roster, options, &self.space);
         Ok(())
     }

@@ -118,11 +118,14 @@ impl Gate {
         Ok(gate)
     }
 
-    pub fn threshold(&self, options: &Options, people: usize) -> f32 {
-        let far = if self.uses_cohort {
-            options.far
-        } else {
-            FAR_WITHOUT_COHORT
+    pub fn threshold(&self, features: &Features, options: &Options, people: usize) -> f32 {
+        let far = match features {
+            _ if self.uses_cohort => options.far,
+            // Their built-in threshold is the main guard, and a few trials would only add noise.
+            Features::Gabor if options.projection == ProjectionKind::Whiten => {
+                2.0 * FAR_WITHOUT_COHORT
+            }
+            _ => FAR_WITHOUT_COHORT,
         };
         let calibrated = self
             .strangers
@@ -163,7 +166,7 @@ fn built_in(features: &Features, options: &Options, people: usize, photos_each: 
     // With few photos, a stranger in the same light and pose comes closer.
     let few_photos = 0.12 / photos_each as f32;
     match features {
-        Features::Gabor if whitened => 0.36 - 0.07 / people as f32 + few_photos,
+        Features::Gabor if whitened => 0.36 - 0.07 / people.min(5) as f32 + few_photos,
         Features::Gabor => 0.65,
         Features::Pixels { .. } if whitened => 0.74 + 0.12 / people as f32 + few_photos,
         Features::Pixels { .. } => 0.955,

@@ -11,7 +11,7 @@ use crate::fit::{Fit, Roster};
 use crate::gate::{FEWEST_TO_HOLD_OUT, Gate};
 use crate::{Encoder, Error, Options, Progress, Result, SILENT, Samples, Stage, cameras, cohort};
 
-/// Enrolment fits anew once the members' samples have grown by this factor. Fits then cost a
+/// Enrolment fits anew once the members or their samples have grown by this factor. Fits then cost a
 /// constant share of all enrolments, and no map lags far behind its gallery.
 const GROWTH: f64 = 1.125;
 
@@ -34,6 +34,19 @@ pub(crate) struct Learned {
     pub gate: Gate,
     /// The members' samples at the time of the fit.
     pub samples: usize,
+}
+
+impl Learned {
+    fn is_outgrown(&self, members: &Samples) -> bool {
+        let people = members
+            .labels()
+            .iter()
+            .take(self.samples)
+            .max()
+            .map_or(0, |last| last + 1);
+        let grown = |now: usize, then: usize| now as f64 >= GROWTH * then as f64;
+        grown(members.len(), self.samples) || grown(members.names().len(), people)
+    }
 }
 
 impl Recognizer {
@@ -144,8 +157,11 @@ impl Recognizer {
 
     /// The least score that is accepted.
     pub fn threshold(&self) -> f32 {
-        let threshold =
-            |learned: &Learned| learned.gate.threshold(&self.options, self.names().len());
+        let threshold = |learned: &Learned| {
+            learned
+                .gate
+                .threshold(self.encoder().features(), &self.options, self.names().len())
+        };
         self.learned.as_ref().map_or(1.0, threshold)
     }
 
@@ -186,7 +202,7 @@ impl Recognizer {
     fn take_in(&mut self, joined: &HashSet<usize>, progress: Progress<'_>) -> Result<()> {
         if let Some(learned) = &mut self.learned
             && joined.is_empty()
-            && (self.members.len() as f64) < GROWTH * learned.samples as f64
+            && !learned.is_outgrown(&self.members)
         {
             let cohort = if learned.gate.uses_cohort {
                 &self.cohort

@@ -1,5 +1,7 @@
 //! Scoring people against galleries that were fitted without them.
 
+use std::collections::HashSet;
+
 use faer::Par;
 use rayon::prelude::*;
 use sparsid_classifier::Calibration;
@@ -43,7 +45,10 @@ impl Trials {
     ) -> Result<Self> {
         let people = spread(&roster.rows_by_class(), budget.people);
         let each = budget.samples / people.len();
-        let people: Vec<_> = people.iter().map(|rows| spread(rows, each)).collect();
+        let people: Vec<_> = people
+            .iter()
+            .map(|rows| spread(&distinct(rows), each))
+            .collect();
         let fold = |fold| Self::fold(roster.members, &people, options, kept, (fold, budget.folds));
         let mut all = Self::default();
         for trials in (0..budget.folds)
@@ -77,7 +82,9 @@ impl Trials {
             }
             let class = gallery.names().len();
             for (i, &row) in rows.iter().enumerate() {
-                if i % folds == fold && rows.len() > 1 && (vectors || i == fold && rows.len() > 3) {
+                // Neighbouring rows may be nearly the same, so they are held out together.
+                let run = vectors && rows.len() > 1 && i * folds / rows.len() == fold;
+                if run || (!vectors && rows.len() > 3 && i == fold) {
                     members.push((class, row));
                 } else {
                     gallery.push_values(&person.to_string(), row, false);
@@ -135,6 +142,15 @@ impl Trials {
         let classes = self.classes.iter().sum::<usize>() as f64 / self.classes.len() as f64;
         Calibration::new(scores, classes)
     }
+}
+
+/// The rows without their copies, which would match each other perfectly when one is held out.
+fn distinct<'a>(rows: &[&'a [f32]]) -> Vec<&'a [f32]> {
+    let mut seen = HashSet::<&[u8]>::new();
+    rows.iter()
+        .copied()
+        .filter(|row| seen.insert(bytemuck::cast_slice(row)))
+        .collect()
 }
 
 /// At most `count` items, evenly spaced.

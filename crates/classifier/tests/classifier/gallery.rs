@@ -75,6 +75,21 @@ proptest! {
 }
 
 #[test]
+fn a_shortlist_finds_the_same_code_among_the_nearest_samples() {
+    let samples = random(200, 12, 0);
+    let probe: Vec<_> = (samples.col(10) - 0.7 * samples.col(4))
+        .iter()
+        .copied()
+        .collect();
+    let mut gallery = Gallery::new(samples.as_ref(), &LABELS).unwrap();
+    for (size, support) in [(None, &[10, 4][..]), (Some(3), &[10, 4]), (Some(1), &[10])] {
+        gallery.set_shortlist(size);
+        let answer = gallery.classify(&Omp::new(2), &probe).unwrap();
+        assert_eq!((&*answer.code.support, answer.ranked().len()), (support, 3));
+    }
+}
+
+#[test]
 fn confidence_and_sci_follow_their_papers() {
     let gallery = Gallery::new(Mat::<f32>::identity(3, 3).as_ref(), &[0, 1, 2]).unwrap();
     let answer = gallery.classify(&Omp::new(3), &[4.0, 3.0, 0.0]).unwrap();

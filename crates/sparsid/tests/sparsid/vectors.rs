@@ -52,9 +52,10 @@ fn the_units_of_columns_do_not_matter() {
 
 #[test]
 fn classes_on_a_line_stay_apart_in_few_dimensions() {
-    for dim in [1, 2] {
+    // The second gallery is large enough to be shortlisted.
+    for (dim, rows) in [(1, 150), (2, 1100)] {
         let centres = [0.0, 8.0, 16.0, 24.0].map(|x| vec![x; dim]);
-        let model = train(clusters(&centres, 150, 0, same));
+        let model = train(clusters(&centres, rows, 0, same));
         let test = clusters(&centres, 25, 1, same);
         assert!(
             model.evaluate(&test, SILENT).unwrap().rank1 >= 0.97,
@@ -87,6 +88,14 @@ fn embeddings_of_strangers_are_refused_by_groups_of_any_size() {
             "{size}"
         );
     }
+}
+
+#[test]
+fn repeated_rows_do_not_tighten_the_threshold() {
+    let centres = [vec![0.0; 20], vec![6.0; 20]];
+    let once = clusters(&centres, 20, 0, same);
+    let often = once.select(&(0..400).map(|i| i % 40).collect::<Vec<_>>());
+    assert!(accepted(&train(often), &clusters(&centres, 20, 1, same)) >= 0.8);
 }
 
 #[test]
