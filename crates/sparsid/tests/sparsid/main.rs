@@ -7,6 +7,7 @@ mod pipelines;
 #[cfg(feature = "files")]
 mod real_data;
 mod rejection;
+mod stored_model;
 mod vectors;
 
 use std::ops::Range;
