@@ -252,21 +252,16 @@ impl Homotopy {
         noise: T,
     ) -> Option<T> {
         let (level, floor) = (state.walk.level, self.goal.floor(pursuit));
+        // Below this, no check can tell λ from zero.
+        let least_clear = T::of(16.0) * noise / state.largest_weight;
         if let Some(gap) = gap.filter(Gap::is_closed) {
             // A repair can carry the code past its bound; then λ must rise again.
-            let is_penalised =
-                |(&atom, &value): (&usize, &T)| state.weights[atom] * value != T::ZERO;
-            let can_rise = level > T::ZERO
-                && pursuit
-                    .support
-                    .iter()
-                    .zip(pursuit.values.iter())
-                    .any(is_penalised);
-            return (gap.is_overshot() && can_rise).then_some(level + level);
+            let mut entries = pursuit.support.iter().zip(pursuit.values.iter());
+            let can_rise = entries.any(|(&atom, &value)| state.weights[atom] * value != T::ZERO);
+            return (gap.is_overshot() && can_rise).then(|| level.max(least_clear) * T::of(STRIDE));
         }
         let next = level / T::of(STRIDE);
-        let can_be_told_from_zero = next * state.largest_weight > T::of(16.0) * noise;
-        let target = if can_be_told_from_zero {
+        let target = if next > least_clear {
             next.max(floor)
         } else {
             floor
@@ -363,7 +358,8 @@ impl<T: Real> State<T> {
             return usize::MAX;
         }
         let size = pursuit.support.len();
-        let wanted = CANDIDATES.max(size / 3);
+        // Where rounds stop helping, the working set was too small to hold the answer.
+        let wanted = CANDIDATES.max(size / 3) << self.idle_rounds;
         walk.atoms.clone_from(&pursuit.support);
         dictionary
             .simd()

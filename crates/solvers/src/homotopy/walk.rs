@@ -250,7 +250,7 @@ impl<T: Real> Walk<T> {
                 self.leads.iter_mut().zip(self.weights.iter()).enumerate()
             {
                 let share = T::of((place as f64 + 2.0).sqrt().sin().abs());
-                *lead += leg.jitter * share * (self.level * weight + leg.slack);
+                *lead += leg.jitter * share * (self.level.max(leg.target) * weight + leg.slack);
             }
         }
         self.slopes.resize(self.atoms.len());

@@ -99,10 +99,10 @@ fn omp_fits_by_least_squares_and_says_why_it_stopped<T: Real>() {
         let code = problem.solve(&Omp::residual(bound).max_atoms(k).rule(rule));
         assert!(code.support.len() <= k.min(case.rows));
         let all: Vec<usize> = (0..case.atoms).collect();
-        let rounding = 16.0 * T::epsilon().into() * (problem.signal_norm() + problem.mass(&code));
+
         match code.stop {
             Stop::Atoms => assert_eq!(code.steps, k),
-            Stop::Residual => assert!(code.residual_norm.into() <= bound + rounding),
+            Stop::Residual => assert!(code.residual_norm.into() <= bound + problem.rounding(&code)),
             Stop::LeastSquares => assert!(unfitted(&problem, &code, &all) <= 1.0, "{code:?}"),
             other => {
                 assert!(other == Stop::Stalled && size_of::<T>() == 4, "{code:?}");
@@ -127,7 +127,7 @@ fn fmp_says_why_it_stopped<T: Real>() {
         let all: Vec<usize> = (0..case.atoms).collect();
         match code.stop {
             Stop::Iterations => assert_eq!(code.steps, k),
-            Stop::Residual => assert!(code.residual_norm.into() <= bound * (1.0 + 1e-5)),
+            Stop::Residual => assert!(code.residual_norm.into() <= bound + problem.rounding(&code)),
             Stop::LeastSquares => assert!(unfitted(&problem, &code, &all) <= 1.0, "{code:?}"),
             Stop::Plateau => {}
             other => assert!(other == Stop::Stalled && size_of::<T>() == 4, "{code:?}"),

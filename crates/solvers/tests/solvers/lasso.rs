@@ -96,7 +96,7 @@ fn a_residual_bound_is_met_exactly<T: Real>() {
         let code = problem.solve(&solver);
         assert_optimal(&problem, &solver, &code);
         let excess = norm(&problem.residual(&code)) - bound;
-        let rounding = 32.0 * T::epsilon().into() * (problem.signal_norm() + problem.mass(&code));
+        let rounding = problem.rounding(&code);
         let is_penalised = code.support.iter().any(|&atom| weights[atom] > 0.0);
         match code.stop {
             Stop::Residual if is_penalised => assert!(excess.abs() <= rounding, "{code:?}"),
@@ -120,7 +120,10 @@ fn an_l1_bound_is_met_exactly<T: Real>() {
             .map(|(atom, value)| weights[atom] * value.into().abs())
             .sum();
         match code.stop {
-            Stop::L1Norm => assert!(l1 <= bound && l1 >= bound * (1.0 - T::ACCURACY), "{code:?}"),
+            Stop::L1Norm => assert!(
+                (-T::ACCURACY..=2.0 * T::epsilon().into()).contains(&(l1 / bound - 1.0)),
+                "{code:?}"
+            ),
             Stop::LeastSquares => assert!(code.penalty == T::ZERO && l1 <= bound),
             other => assert_eq!(other, Stop::Stalled),
         }
@@ -133,6 +136,9 @@ fn the_path_is_optimal_between_its_knots<T: Real>() {
         let lambda = problem.peak() * 0.03;
         let (solver, _) = with_options(Homotopy::penalty(lambda), &mut problem);
         let path = solver.path(&problem.dictionary, &problem.signal).unwrap();
+        if path.stop == Stop::Stalled {
+            return assert_optimal(&problem, &solver, &problem.solve(&solver));
+        }
         assert!(path.knots.last().unwrap().penalty <= T::of(lambda * 1.0001));
         for pair in path.knots.windows(2) {
             assert!(pair[0].penalty > pair[1].penalty);

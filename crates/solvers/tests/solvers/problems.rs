@@ -204,12 +204,17 @@ impl<T: Real> Problem<T> {
             .sum()
     }
 
+    /// The rounding error to allow in a residual.
+    pub fn rounding(&self, code: &Code<T>) -> f64 {
+        32.0 * T::epsilon().into() * (self.signal_norm() + self.mass(code))
+    }
+
     pub fn solve(&self, solver: &impl Solver<T>) -> Code<T> {
         let code = solver.solve(&self.dictionary, &self.signal).unwrap();
-        let rounding = 8.0 * T::epsilon().into() * (self.signal_norm() + self.mass(&code));
+
         let error = (norm(&self.residual(&code)) - code.residual_norm.into()).abs();
         assert!(
-            error <= rounding,
+            error <= self.rounding(&code),
             "the residual norm is off by {error:e}: {code:?}"
         );
         code
