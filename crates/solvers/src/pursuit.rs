@@ -33,7 +33,7 @@ pub(crate) trait Rounds: Sync {
     ) -> Option<Stop>;
 
     /// Whether the pursuit's values, which were found in `f64`, are still right in `T`.
-    fn survives_rounding<T: Real>(&self, _: &Dictionary<T>, _: &mut Workspace<T>) -> bool {
+    fn survives_rounding<T: Real>(&self, _: &Dictionary<T>, _: &Workspace<T>) -> bool {
         true
     }
 }

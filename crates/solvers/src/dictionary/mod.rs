@@ -32,7 +32,7 @@ pub struct Dictionary<T: Real> {
     cache: Cache<T>,
     /// What batches have lost for want of a whole Gram matrix, in billionths of its cost.
     forgone: AtomicU64,
-    /// The same atoms in `f64`, made when a solve first stalls in `f32`.
+    /// The same atoms in `f64`, made when `f32` first falls short.
     wide: OnceLock<Option<Box<Dictionary<f64>>>>,
     simd: SimdLevel,
 }

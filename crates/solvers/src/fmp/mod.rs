@@ -122,15 +122,17 @@ impl Rounds for Fmp {
         let stop = self
             .reached(pursuit)
             .or_else(|| self.iterate(dictionary, pursuit, state));
-        match stop {
-            None => pursuit.query.assign(&pursuit.values),
-            Some(_) => {
-                pursuit.support.clone_from(&state.best_support);
-                pursuit.values.assign(&state.best_values);
-                pursuit.update_residual(dictionary);
-            }
+        let Some(stop) = stop else {
+            pursuit.query.assign(&pursuit.values);
+            return None;
+        };
+        // No iterate is better than a least-squares fit, whatever rounding says.
+        if stop != Stop::LeastSquares {
+            pursuit.support.clone_from(&state.best_support);
+            pursuit.values.assign(&state.best_values);
         }
-        stop
+        pursuit.update_residual(dictionary);
+        Some(stop)
     }
 }
 

@@ -8,13 +8,14 @@
 mod factor;
 mod goal;
 mod optimality;
+mod path;
 mod rounds;
 mod walk;
 
 use std::sync::Arc;
 
-use crate::{Dictionary, Real, Result, Solver, Stop, Workspace};
 use goal::Goal;
+pub use path::{Knot, Path};
 pub(crate) use rounds::State;
 
 /// The exact minimiser of ½‖y − Ax‖² + λ·Σ wⱼ|xⱼ| + ½·ridge·‖x‖².
@@ -35,26 +36,6 @@ pub struct Homotopy {
     non_negative: bool,
     ridge: f64,
     weights: Option<Arc<[f64]>>,
-}
-
-/// A lasso path: the solution is linear in λ between one knot and the next.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Path<T> {
-    /// By falling penalty, from where the first atom joins to where the solver stopped.
-    pub knots: Vec<Knot<T>>,
-    /// Why the path ends where it does.
-    pub stop: Stop,
-}
-
-/// The solution at a penalty where an atom joins or leaves.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Knot<T> {
-    /// λ.
-    pub penalty: T,
-    /// The atoms with a non-zero coefficient, unsorted.
-    pub support: Vec<usize>,
-    /// Their coefficients.
-    pub values: Vec<T>,
 }
 
 impl Homotopy {
@@ -116,35 +97,5 @@ impl Homotopy {
             weights: Some(weights.into()),
             ..self
         }
-    }
-
-    /// The whole path, down to where [`solve`](Solver::solve) would stop.
-    pub fn path<T: Real>(&self, dictionary: &Dictionary<T>, signal: &[T]) -> Result<Path<T>> {
-        let mut workspace = Workspace::new();
-        workspace.homotopy.walk.knots = Some(Vec::new());
-        let stop = self.solve_in(dictionary, signal, &mut workspace)?.stop;
-        if workspace.wide.is_some()
-            && let Some(wide) = dictionary.widened()
-        {
-            // The knots in `f32` went astray before the solve was rescued.
-            let signal: Vec<f64> = signal.iter().map(|&entry| entry.into()).collect();
-            let knots = self
-                .path(wide, &signal)?
-                .knots
-                .into_iter()
-                .map(|knot| Knot {
-                    penalty: T::of(knot.penalty),
-                    support: knot.support,
-                    values: knot.values.into_iter().map(T::of).collect(),
-                });
-            return Ok(Path {
-                knots: knots.collect(),
-                stop,
-            });
-        }
-        Ok(Path {
-            knots: workspace.homotopy.walk.knots.unwrap_or_default(),
-            stop,
-        })
     }
 }

@@ -27,6 +27,8 @@ pub(crate) struct State<T: Real> {
     /// Each unit atom's weight in the ℓ1 norm.
     weights: Vector<T>,
     largest_weight: T,
+    /// The error in a unit atom's correlation that keeps every atom within [`Real::ACCURACY`].
+    allowed_error: T,
     /// The support's correlations, while the check hides them.
     held: Vector<T>,
     /// Where each atom would join, were its correlation to stay.
@@ -109,6 +111,7 @@ impl Rounds for Homotopy {
         pursuit.reserve(support);
         state.walk.reset(support, working_set);
         state.held.reserve(support);
+        state.measure_allowed_error(dictionary, pursuit);
         state.largest_weight = dictionary.simd().largest(state.weights.padded());
         let first_level = state.first_level(dictionary.simd(), pursuit, self.has_free_atoms());
         state.walk.level = first_level.max(self.goal.floor(pursuit));
@@ -178,14 +181,9 @@ impl Rounds for Homotopy {
     fn survives_rounding<T: Real>(
         &self,
         dictionary: &Dictionary<T>,
-        workspace: &mut Workspace<T>,
+        workspace: &Workspace<T>,
     ) -> bool {
-        let Workspace {
-            pursuit,
-            homotopy: state,
-            ..
-        } = workspace;
-        pursuit.noise(dictionary) <= state.allowed_error(dictionary, pursuit)
+        workspace.pursuit.noise(dictionary) <= workspace.homotopy.allowed_error
     }
 }
 
@@ -222,7 +220,7 @@ impl Homotopy {
                 } else {
                     error + check.noise
                 };
-                if doubt <= T::ZERO || doubt <= state.allowed_error(dictionary, pursuit) {
+                if doubt <= T::ZERO || doubt <= state.allowed_error {
                     return Some(self.arrival(gap, state.full));
                 } else if exact && state.idle_rounds > 2 {
                     return Some(Stop::Stalled);
@@ -289,12 +287,11 @@ impl<T: Real> State<T> {
         simd.largest(levels)
     }
 
-    /// The error in a unit atom's correlation that keeps every atom within [`Real::ACCURACY`].
-    fn allowed_error(&mut self, dictionary: &Dictionary<T>, pursuit: &Pursuit<T>) -> T {
+    fn measure_allowed_error(&mut self, dictionary: &Dictionary<T>, pursuit: &Pursuit<T>) {
         let (simd, inverse_norms) = (dictionary.simd(), dictionary.inverse_norms().padded());
         let (given, initial) = (self.entry_levels.padded_mut(), pursuit.initial.padded());
         simd.entry_levels(given, initial, inverse_norms, T::ZERO, -T::ONE);
-        T::of(T::ACCURACY) * simd.largest(given) / dictionary.largest_norm()
+        self.allowed_error = T::of(T::ACCURACY) * simd.largest(given) / dictionary.largest_norm();
     }
 
     /// Turns the pursuit's product into every atom's correlation with the residual, and measures

@@ -5,9 +5,9 @@
 //! code satisfies them to λ·w for a target λ, and keeps the code optimal on the way. From an optimal
 //! code that is the lasso path; from any other it is a repair.
 
-use super::Knot;
 use super::factor::{Factor, Pivot};
 use super::goal::{Course, Shortfall};
+use super::path::Knot;
 use crate::pursuit::Pursuit;
 use crate::simd::{Bounds, Crossing};
 use crate::storage::{Columns, Vector};
@@ -141,8 +141,13 @@ impl<T: Real> Walk<T> {
         self.aim(simd, leg.target);
         let noise = pursuit.noise(dictionary);
         let mut remaining = T::ONE;
+        let rank = self.atoms.len().min(if self.ridge > 0.0 {
+            usize::MAX
+        } else {
+            dictionary.rows()
+        });
         // Ties can cycle, and a path can be very long. A pause lets the rounds judge the progress.
-        for _ in 0..8 * (self.atoms.len().min(dictionary.rows()) + 8) {
+        for _ in 0..8 * (rank + 8) {
             let (join, drop) = self.next_events(simd, pursuit, remaining, noise);
             let odds = join.odds.min(drop.odds);
             let mut left = (T::ONE + odds).recip();
@@ -214,24 +219,23 @@ impl<T: Real> Walk<T> {
         }
     }
 
-    /// Adds a knot, if a path is wanted and the code is on it. Events at the same λ share one.
+    /// Adds a knot, if a path is wanted and the code is on it.
     pub(super) fn record_if(
         &mut self,
         on_path: bool,
         dictionary: &Dictionary<T>,
-        pursuit: &Pursuit<T>,
+        pursuit: &mut Pursuit<T>,
     ) {
-        if let Some(knots) = &mut self.knots
-            && on_path
-        {
-            let penalty = self.level * pursuit.scale;
-            while knots.pop_if(|knot| knot.penalty <= penalty).is_some() {}
+        if on_path && let Some(mut knots) = self.knots.take() {
+            self.clear_dust(dictionary, pursuit);
             let (support, values) = pursuit.coefficients(dictionary).unzip();
-            knots.push(Knot {
-                penalty,
+            Knot {
+                penalty: self.level * pursuit.scale,
                 support,
                 values,
-            });
+            }
+            .extend(&mut knots);
+            self.knots = Some(knots);
         }
     }
 

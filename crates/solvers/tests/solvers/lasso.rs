@@ -121,7 +121,7 @@ fn an_l1_bound_is_met_exactly<T: Real>() {
             .sum();
         match code.stop {
             Stop::L1Norm => assert!(
-                (-T::ACCURACY..=2.0 * T::epsilon().into()).contains(&(l1 / bound - 1.0)),
+                (-T::ACCURACY * bound..=2.0 * T::epsilon().into() * bound).contains(&(l1 - bound)),
                 "{code:?}"
             ),
             Stop::LeastSquares => assert!(code.penalty == T::ZERO && l1 <= bound),
