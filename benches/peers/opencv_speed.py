@@ -69,7 +69,9 @@ def files(job: Job) -> Job:
         flag = cv2.IMREAD_REDUCED_GRAYSCALE_8 if job["reduced"] else cv2.IMREAD_GRAYSCALE
         image = cv2.imread(path, flag)
         if image.shape[::-1] != size:
-            image = cv2.resize(image, size, interpolation=cv2.INTER_AREA if job["reduced"] else cv2.INTER_LINEAR)
+            image = cv2.resize(
+                image, size, interpolation=cv2.INTER_AREA if job["reduced"] else cv2.INTER_LINEAR
+            )
         return int(model.predict(image)[0])
 
     def name_all(name: str, loaded: Any) -> list[int]:
@@ -90,7 +92,11 @@ def write_jpegs(job: Job) -> None:
             image = cv2.copyMakeBorder(image, *[margin] * 4, cv2.BORDER_REPLICATE)
             image = cv2.resize(image, (3000, 4000), interpolation=cv2.INTER_CUBIC)
             grainy = image + 4 * random.standard_normal(image.shape, np.float32)
-            image = (grainy[..., None] * np.float32([0.9, 1, 1.05])).clip(0, 255).astype(np.uint8)
+            image = (
+                (grainy[..., None] * np.array([0.9, 1, 1.05], np.float32))
+                .clip(0, 255)
+                .astype(np.uint8)
+            )
         cv2.imwrite(target, image, [cv2.IMWRITE_JPEG_QUALITY, 92])
 
 

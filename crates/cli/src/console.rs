@@ -47,6 +47,14 @@ pub fn progress(stage: impl Display, done: f64) {
     }
 }
 
+/// Moves the bar to the bytes `done` of a download.
+pub fn downloading(done: u64, total: Option<u64>) {
+    progress(
+        "downloading",
+        total.map_or(0.0, |total| done as f64 / total as f64),
+    );
+}
+
 pub fn note(message: impl Display) {
     // With stderr closed there is nobody left to tell.
     BAR.suspend(|| _ = writeln!(io::stderr(), "{}", printable(message)));

@@ -106,13 +106,6 @@ impl Data {
         }
     }
 
-    pub fn columns(&self) -> Option<&Columns> {
-        match self {
-            Self::Photos { .. } => None,
-            Self::Table { table, .. } => Some(table.columns()),
-        }
-    }
-
     /// Where one sample is.
     pub fn place(&self, sample: usize) -> Place {
         let (path, row) = match self {
@@ -156,6 +149,18 @@ pub fn read_samples<'a>(
         let (name, data, sample) = pick(i);
         anyhow::Ok((name, data.encode(encoder, sample)?))
     })
+}
+
+/// Names and leaves out the photos with no clear subject, and gives the indices of the rest.
+pub fn keep_certain(samples: &mut Samples, place: impl Fn(usize) -> Place) -> Result<Vec<usize>> {
+    for (sample, doubt) in samples.doubts() {
+        console::warn(format_args!("{}: left out: {doubt}", place(sample)));
+    }
+    let certain = samples.certain()?;
+    if certain.len() < samples.len() {
+        *samples = samples.select(&certain);
+    }
+    Ok(certain)
 }
 
 /// A file, and for a table the row of data, counted from 1.

@@ -1,5 +1,6 @@
 //! The `sparsid` command.
 
+mod annotate;
 mod commands;
 mod console;
 mod data;

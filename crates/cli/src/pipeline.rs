@@ -2,21 +2,28 @@
 
 use std::{path::PathBuf, str::FromStr};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use sparsid::{Encoder, Features, Options, ProjectionKind, Residuals, Samples, SolverKind};
 
+use crate::console;
 use crate::data::{Data, TableArgs};
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Pipeline (the defaults need no tuning)")]
 pub struct Pipeline {
-    /// What describes a photo: gabor or pixels [default: gabor]
+    /// What describes a photo: gabor, pixels, or onnx:FILE for an embedding network [default: gabor]
     #[arg(long, value_name = "KIND", value_parser = parse_features)]
     features: Option<FeatureKind>,
     /// The size that `--features pixels` resizes to, such as 84x96
     #[arg(long, value_name = "WxH", value_parser = parse_size)]
     size: Option<(usize, usize)>,
+    /// Find and align the face in each photo [default: if most are larger than 512 px]
+    #[arg(long)]
+    detect: bool,
+    /// Take each photo to be a cropped face, whatever its size
+    #[arg(long, conflicts_with = "detect")]
+    cropped: bool,
     /// How features are compressed [default: whiten]
     #[arg(long, value_name = "KIND", value_parser = one_of::<ProjectionKind>(ProjectionKind::NAMES))]
     projection: Option<ProjectionKind>,
@@ -51,6 +58,7 @@ pub struct Pipeline {
 enum FeatureKind {
     Gabor,
     Pixels,
+    Onnx(PathBuf),
 }
 
 impl Pipeline {
@@ -72,31 +80,56 @@ impl Pipeline {
         Ok(options)
     }
 
-    pub fn chooses_features(&self) -> bool {
-        self.features.is_some() || self.size.is_some()
+    /// Whether the flags that were given are true of `encoder`.
+    pub fn agrees_with(&self, encoder: &Encoder) -> Result<bool> {
+        let contrary = if encoder.detector().is_some() {
+            self.cropped
+        } else {
+            self.detect
+        };
+        let chosen = self.features.is_some() || self.size.is_some();
+        Ok(!contrary && (!chosen || self.describer()?.features() == encoder.features()))
     }
 
     /// What turns `data` into features.
     pub fn encoder(&self, data: &Data) -> Result<Encoder> {
-        if let Some(columns) = data.columns() {
-            let why = "a table's features are its numbers";
-            ensure!(
-                !self.chooses_features(),
-                "--features and --size are for photos: {why}"
+        let paths = match data {
+            Data::Photos { paths, .. } => paths,
+            Data::Table { table, .. } => {
+                let (dim, names) = (table.columns().count(), table.columns().names());
+                let encoder = Encoder::new(Features::Vectors {
+                    dim,
+                    columns: names.map(<[_]>::to_vec),
+                })?;
+                let why = "a table's features are its numbers";
+                ensure!(
+                    self.agrees_with(&encoder)?,
+                    "--features, --size and --detect are for photos: {why}"
+                );
+                return Ok(encoder);
+            }
+        };
+        let encoder = self.describer()?;
+        if !self.detect {
+            if self.cropped || !sparsid::look_uncropped(paths) {
+                return Ok(encoder);
+            }
+            console::note(
+                "Detecting faces, as the photos are larger than 512 px; --cropped turns this off.",
             );
-            let (dim, columns) = (columns.count(), columns.names().map(<[_]>::to_vec));
-            return Ok(Encoder::new(Features::Vectors { dim, columns })?);
         }
-        let pixels = self.features == Some(FeatureKind::Pixels);
-        ensure!(
-            pixels || self.size.is_none(),
-            "--size goes with --features pixels"
-        );
-        Ok(Encoder::new(match self.size {
-            Some((width, height)) => Features::Pixels { width, height },
-            None if pixels => Features::PIXELS,
-            None => Features::Gabor,
-        })?)
+        Ok(encoder.fetch_detector(console::downloading)?)
+    }
+
+    /// What describes a face once it is cropped.
+    fn describer(&self) -> Result<Encoder> {
+        Ok(match (&self.features, self.size) {
+            (Some(FeatureKind::Pixels), Some((width, height))) => Encoder::pixels(width, height)?,
+            (_, Some(_)) => bail!("--size goes with --features pixels"),
+            (Some(FeatureKind::Pixels), None) => Encoder::new(Features::PIXELS)?,
+            (Some(FeatureKind::Onnx(file)), None) => Encoder::embedding(file)?,
+            (Some(FeatureKind::Gabor) | None, None) => Encoder::gabor(),
+        })
     }
 }
 
@@ -144,7 +177,10 @@ fn parse_features(text: &str) -> Result<FeatureKind, &'static str> {
     match text {
         "gabor" => Ok(FeatureKind::Gabor),
         "pixels" => Ok(FeatureKind::Pixels),
-        _ => Err("expected gabor or pixels"),
+        _ => match text.strip_prefix("onnx:") {
+            None | Some("") => Err("expected gabor, pixels or onnx:FILE"),
+            Some(file) => Ok(FeatureKind::Onnx(file.into())),
+        },
     }
 }
 

@@ -65,7 +65,7 @@ impl Gate {
         let (features, uses_cohort) = (roster.features(), !roster.cohort.is_empty());
         let vectors = matches!(features, Features::Vectors { .. });
         let floor = built_in(
-            features,
+            roster,
             options,
             roster.classes(),
             roster.len() / roster.classes(),
@@ -156,21 +156,23 @@ impl Gate {
             .iter()
             .filter(|&&label| label == person)
             .count();
-        Some(share * built_in(features, options, 1, photos))
+        Some(share * built_in(roster, options, 1, photos))
     }
 }
 
 /// The threshold that kept strangers out of such groups on public sets of faces.
-fn built_in(features: &Features, options: &Options, people: usize, photos_each: usize) -> f32 {
+fn built_in(roster: Roster<'_>, options: &Options, people: usize, photos_each: usize) -> f32 {
     let whitened = options.projection == ProjectionKind::Whiten;
     // With few photos, a stranger in the same light and pose comes closer.
     let few_photos = 0.12 / photos_each as f32;
-    match features {
+    match roster.features() {
         Features::Gabor if whitened => 0.36 - 0.07 / people.min(5) as f32 + few_photos,
         Features::Gabor => 0.65,
         Features::Pixels { .. } if whitened => 0.74 + 0.12 / people as f32 + few_photos,
         Features::Pixels { .. } => 0.955,
-        Features::Embedding { .. } => 0.5,
+        Features::Embedding { .. } if roster.members.encoder().detector().is_some() => 0.5,
+        // To a network, faces that are not aligned as it expects all look alike.
+        Features::Embedding { .. } => 0.85,
         Features::Vectors { .. } => 0.95,
     }
 }

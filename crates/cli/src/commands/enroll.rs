@@ -7,7 +7,7 @@ use sparsid_datasets::clean_name;
 use super::{check_output, info};
 use crate::{
     console::{self, printable, say},
-    data::{Data, TableArgs, read_samples},
+    data::{Data, TableArgs, keep_certain, read_samples},
     pipeline::Pipeline,
 };
 
@@ -62,11 +62,9 @@ pub fn run(args: Args) -> Result<()> {
                 );
                 chosen.extend(own.into_iter().map(|sample| (name.as_str(), data, sample)));
             }
-            added = chosen.len();
-            model.enroll_with(
-                &read_samples(model.encoder(), added, |i| chosen[i])?,
-                &console::progress,
-            )?;
+            let mut samples = read_samples(model.encoder(), chosen.len(), |i| chosen[i])?;
+            added = keep_certain(&mut samples, |i| chosen[i].1.place(chosen[i].2))?.len();
+            model.enroll_with(&samples, &console::progress)?;
             anyhow::Ok(model)
         })
     })?;
@@ -87,13 +85,13 @@ impl Args {
             return Ok(Recognizer::new(self.pipeline.encoder(data)?, options)?);
         };
         let same = self.pipeline.options(model.options().clone())? == *model.options()
-            && (!self.pipeline.chooses_features()
-                || self.pipeline.encoder(data)? == *model.encoder());
+            && self.pipeline.agrees_with(model.encoder())?;
         let file = self.model.display();
         ensure!(
             same,
             "{file} was made with another pipeline; leave those flags out, or train it anew"
         );
+        model.encoder().fetch_networks(console::downloading)?;
         Ok(model)
     }
 }

@@ -11,7 +11,7 @@ use sparsid_datasets::{Partition, Split};
 use super::check_output;
 use crate::{
     console,
-    data::{Data, TableArgs},
+    data::{Data, TableArgs, keep_certain},
     pipeline::{Cohort, Pipeline},
     report::{Findings, Side},
 };
@@ -80,7 +80,9 @@ pub fn run(args: Args) -> Result<()> {
     let findings = console::with_progress(|| {
         let cohort = args.cohort.samples(&encoder, &args.table)?;
         let start = Instant::now();
-        let gallery = data.samples(&encoder, &train)?;
+        let mut gallery = data.samples(&encoder, &train)?;
+        let kept = keep_certain(&mut gallery, |sample| data.place(train[sample]))?;
+        let train = kept.into_iter().map(|sample| train[sample]).collect();
         let reading = start.elapsed();
         let model = Recognizer::train_with(gallery, cohort, options, &console::progress)?;
         let learning = start.elapsed() - reading;

@@ -1,5 +1,3 @@
-use std::path::PathBuf;
-
 use anyhow::Result;
 use sparsid_datasets::{Asset, Cache};
 
@@ -29,17 +27,8 @@ pub fn run(args: Args) -> Result<()> {
         Name::Yunet => Asset::YUNET,
         Name::Sface => Asset::SFACE,
     };
-    let path = console::with_progress(|| fetch(&asset))?;
+    let path =
+        console::with_progress(|| Cache::from_env(&asset)?.fetch(&asset, console::downloading))?;
     console::note(asset.credit);
     Ok(say!("{}", path.display())?)
-}
-
-/// The path of an asset, which is downloaded if need be.
-pub fn fetch(asset: &Asset) -> Result<PathBuf> {
-    Ok(Cache::from_env(asset)?.fetch(asset, |done, total| {
-        console::progress(
-            "downloading",
-            total.map_or(0.0, |total| done as f64 / total as f64),
-        );
-    })?)
 }

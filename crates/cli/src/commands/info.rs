@@ -59,7 +59,13 @@ pub fn samples(number: usize, features: &Features) -> String {
 
 pub fn pipeline(info: &Info) -> Vec<(&'static str, String)> {
     vec![
-        ("features", info.features.to_string()),
+        (
+            "features",
+            match &info.detector {
+                Some(detector) => format!("{}, of faces found by {}", info.features, detector.file),
+                None => info.features.to_string(),
+            },
+        ),
         (
             "projection",
             format!("{}, {} dimensions", info.options.projection, info.dims),

@@ -14,6 +14,18 @@ pub mod verify;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use sparsid::Recognizer;
+
+use crate::console;
+
+/// A model with its networks open, if it has any.
+fn load_ready(path: &Path) -> Result<Recognizer> {
+    let model = Recognizer::load(path)?;
+    if model.encoder().uses_networks() {
+        console::with_progress(|| model.encoder().fetch_networks(console::downloading))?;
+    }
+    Ok(model)
+}
 
 /// Refuses, before any long work, a file that has nowhere to go.
 fn check_output(path: &Path) -> Result<()> {

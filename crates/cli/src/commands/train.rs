@@ -6,7 +6,7 @@ use sparsid::{Error, Recognizer};
 use super::{check_output, info};
 use crate::{
     console::{self, printable, say},
-    data::{Data, TableArgs},
+    data::{Data, TableArgs, keep_certain},
     pipeline::{Cohort, Pipeline},
 };
 
@@ -33,7 +33,8 @@ pub fn run(args: Args) -> Result<()> {
         let data = Data::labelled(&args.data, &args.table, None)?;
         let encoder = args.pipeline.encoder(&data)?;
         let cohort = args.cohort.samples(&encoder, &args.table)?;
-        let samples = data.all_samples(&encoder)?;
+        let mut samples = data.all_samples(&encoder)?;
+        keep_certain(&mut samples, |sample| data.place(sample))?;
         drop(data);
         anyhow::Ok(Recognizer::train_with(
             samples,

@@ -1,7 +1,7 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
-use sparsid::{Identification, Recognizer, Verdict};
+use sparsid::{Identification, Verdict};
 use sparsid_datasets::clean_name;
 
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
 
 /// Decide whether to let a face in: exit 0 if accepted, 1 if rejected, 2 on an error
 ///
-/// There is no liveness check: a photo of a member is accepted as the member.
+/// Of several faces, the most prominent is judged. There is no liveness check: a photo of a member is accepted as the member.
 #[derive(clap::Args)]
 pub struct Args {
     /// A model file
@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let model = Recognizer::load(&args.model)?;
+    let model = super::load_ready(&args.model)?;
     let data = Data::unlabelled(&args.image, &TableArgs::default(), Some(model.encoder()))?;
     ensure!(
         data.len() == 1,
@@ -47,6 +47,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
     let outcome = match verdict {
         Verdict::Accepted => format!("accepted: {best}"),
+        Verdict::NoFace => "rejected: no face".into(),
         Verdict::SomeoneElse => "rejected: someone else".into(),
         _ => format!("rejected: {verdict}"),
     };

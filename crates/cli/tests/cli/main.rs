@@ -2,6 +2,7 @@
 
 mod eval;
 mod faces;
+mod photos;
 mod plumbing;
 mod real_data;
 mod tables;

@@ -1,0 +1,223 @@
+//! Whole photos, made of news portraits pasted on a canvas.
+
+use std::{env, fs, path::PathBuf};
+
+use image::{Rgb, RgbImage, imageops};
+use serde_json::Value;
+use sparsid::{Encoder, Error, Options, Recognizer, SILENT, Samples};
+use sparsid_datasets::{Dataset, Folder, Split};
+
+use crate::Desk;
+
+const ADA: &str = "Amelie_Mauresmo";
+const BOB: &str = "Alejandro_Toledo";
+
+fn variable(name: &str) -> PathBuf {
+    env::var_os(name)
+        .unwrap_or_else(|| panic!("{name} is not set"))
+        .into()
+}
+
+impl Desk {
+    /// Saves a 1600×1200 photo of these people: each one's name, portrait, left, top and side.
+    fn scene(&self, file: &str, people: &[(&str, usize, i64, i64, u32)]) {
+        let mut canvas = RgbImage::from_pixel(1600, 1200, Rgb([70, 90, 110]));
+        for &(name, number, x, y, side) in people {
+            let path = variable("SPARSID_DATA").join(format!("lfw/{name}/{name}_{number:04}.jpg"));
+            let portrait = image::open(path).unwrap().into_rgb8();
+            let portrait = imageops::resize(&portrait, side, side, imageops::Triangle);
+            imageops::replace(&mut canvas, &portrait, x, y);
+        }
+        self.write(file, []);
+        canvas.save(self.path(file)).unwrap();
+    }
+
+    fn with_scenes() -> Self {
+        let desk = Self::new();
+        for (person, name) in [("ada", ADA), ("bob", BOB)] {
+            for number in 1..=3 {
+                desk.scene(
+                    &format!("people/{person}/{number}.jpg"),
+                    &[(name, number, 400, 200, 800)],
+                );
+            }
+        }
+        desk.scene("wall.jpg", &[]);
+        desk
+    }
+}
+
+#[test]
+#[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
+fn large_photos_are_searched_and_doubtful_ones_are_never_learned() {
+    let desk = Desk::with_scenes();
+    desk.scene("people/ada/wall.jpg", &[]);
+    desk.scene(
+        "people/ada/pair.jpg",
+        &[(ADA, 4, 250, 350, 500), (BOB, 4, 850, 350, 500)],
+    );
+    let (stdout, stderr) = desk.exits(0, "train people -o m");
+    assert!(stdout.contains("6 photos"), "{stdout}");
+    for part in [
+        "Detecting faces",
+        "wall.jpg: left out: no face",
+        "pair.jpg: left out: the choice",
+    ] {
+        assert!(stderr.contains(part), "{stderr}");
+    }
+    let before = desk.read("m");
+    desk.fails("enroll m eve wall.jpg", "no photo of \"eve\" has one face");
+    desk.fails(
+        "enroll m ada people/ada/1.jpg --cropped",
+        "another pipeline",
+    );
+    assert!(desk.read("m") == before);
+    assert!(
+        desk.ok("enroll m ada people/ada/1.jpg wall.jpg")
+            .contains("Enrolled 1 photo")
+    );
+
+    desk.ok("verify m people/bob/2.jpg --as bob");
+    assert!(desk.exits(1, "verify m wall.jpg").0.contains("no face"));
+    let nobody = &desk.json("identify m wall.jpg --closed-set")[0];
+    assert_eq!(
+        (&nobody["verdict"], &nobody["label"]),
+        (&"no-face".into(), &Value::Null)
+    );
+
+    assert!(
+        !desk
+            .exits(0, "train people -o crops --cropped")
+            .1
+            .contains("Detecting")
+    );
+    desk.fails("identify crops wall.jpg --annotate out", "--detect");
+}
+
+#[test]
+#[ignore = "needs SPARSID_DATA, SPARSID_MODELS and SPARSID_SFACE"]
+fn every_face_is_named_by_the_very_network_that_learned_it() {
+    let desk = Desk::with_scenes();
+    fs::copy(variable("SPARSID_SFACE"), desk.path("net.onnx")).unwrap();
+    desk.ok("train people -o m --features onnx:net.onnx");
+    let group = [
+        (ADA, 5, 30, 800, 200),
+        ("Angelina_Jolie", 1, 1150, 300, 400),
+        (BOB, 5, 450, 250, 650),
+    ];
+    desk.scene("group.jpg", &group);
+    let original = desk.read("group.jpg");
+
+    let faces = desk.json("identify m group.jpg --annotate .");
+    let labels: Vec<_> = faces.iter().map(|face| face["label"].as_str()).collect();
+    assert_eq!(labels, [Some("bob"), None, Some("ada")]);
+    let copy = image::open(desk.path("group-2.jpg")).unwrap().into_rgb8();
+    for (face, &(_, _, left, top, side)) in faces.iter().zip(group.iter().rev()) {
+        let [x, y, width, height]: [u32; 4] = serde_json::from_value(face["box"].clone()).unwrap();
+        let centre = [left, top].map(|edge| edge as u32 + side / 2);
+        assert!((x..x + width).contains(&centre[0]) && (y..y + height).contains(&centre[1]));
+        assert!(width < side * 2 / 3, "{face}");
+        let Rgb([red, green, _]) = copy[(x + 1, y + height / 2)];
+        assert!(
+            red.abs_diff(green) > 50 && (green > red) == face["label"].is_string(),
+            "{face}"
+        );
+    }
+    assert!(desk.read("group.jpg") == original);
+    desk.ok("verify m group.jpg --as bob");
+    desk.exits(1, "verify m group.jpg --as ada");
+
+    let mut network = desk.read("net.onnx");
+    let middle = network.len() / 2;
+    network[middle] ^= 1;
+    desk.write("net.onnx", network);
+    desk.fails(
+        "identify m group.jpg",
+        "net.onnx: not the network that the model was made with",
+    );
+    fs::remove_file(desk.path("net.onnx")).unwrap();
+    desk.fails("verify m group.jpg", "needs the network");
+    assert!(desk.ok("info m").contains("net.onnx"));
+}
+
+#[test]
+#[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
+fn gabor_features_name_aligned_news_photos() {
+    let found = &Desk::new().json("eval $DATA/lfw --split first:10 --detect --closed-set")[0];
+    assert!(
+        found["rank1"].as_f64().unwrap() >= 0.87,
+        "{}",
+        found["rank1"]
+    );
+}
+
+#[test]
+fn detection_is_for_photos_and_a_network_must_be_one() {
+    let desk = Desk::with_faces(2, 2);
+    desk.write("table.csv", "label,x,y\na,1,2\nb,2,1\n");
+    desk.fails("train table.csv -o m --detect", "are for photos");
+    desk.fails(
+        "train faces -o m --features onnx:table.csv",
+        "table.csv: not a usable ONNX network",
+    );
+    desk.fails("train faces -o m --detect --cropped", "cannot be used with");
+}
+
+#[test]
+#[ignore = "needs SPARSID_DATA, SPARSID_MODELS and SPARSID_SFACE"]
+fn sface_names_news_photos_and_keeps_strangers_out() {
+    let yunet = variable("SPARSID_MODELS").join("face_detection_yunet_2023mar.onnx");
+    let encoder = Encoder::embedding(variable("SPARSID_SFACE"))
+        .unwrap()
+        .detecting(yunet)
+        .unwrap();
+    let folder = Folder::open(variable("SPARSID_DATA").join("lfw")).unwrap();
+    let all = Samples::from_dataset(&encoder, &folder, SILENT).unwrap();
+    let parts = "first:10"
+        .parse::<Split>()
+        .unwrap()
+        .apply(all.labels(), 0)
+        .unwrap();
+    let probes = all.select(&parts.test);
+    let train = |people: std::ops::Range<usize>| {
+        let own = parts
+            .train
+            .iter()
+            .copied()
+            .filter(|&i| people.contains(&all.labels()[i]));
+        Recognizer::train(all.select(&own.collect::<Vec<_>>()), Options::default()).unwrap()
+    };
+
+    let model = train(0..31);
+    let rank1 = model.evaluate(&probes, SILENT).unwrap().rank1;
+    let (mut members, mut strangers) = (0.0, 0.0);
+    for group in 0..10 {
+        let open = train(3 * group..3 * group + 3)
+            .evaluate_open_set(&probes, SILENT)
+            .unwrap()
+            .unwrap();
+        members += open.members_accepted / 10.0;
+        strangers += open.strangers_accepted / 10.0;
+    }
+    println!(
+        "rank 1: {rank1:.4}; groups of three accept {members:.4} of members, {strangers:.4} of strangers"
+    );
+    assert!(rank1 >= 0.995 && members >= 0.95 && strangers <= 0.005);
+
+    let (loaded, photo) = (
+        Recognizer::from_bytes(&model.to_bytes().unwrap()).unwrap(),
+        folder.image(10).unwrap(),
+    );
+    assert!(matches!(
+        loaded.identify(&photo),
+        Err(Error::NetworksClosed)
+    ));
+    loaded
+        .encoder()
+        .open_networks(variable("SPARSID_MODELS"))
+        .unwrap();
+    assert_eq!(
+        loaded.identify(&photo).unwrap().label(),
+        Some(all.name_of(10))
+    );
+}
