@@ -1,0 +1,310 @@
+import java.io.File;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.Random;
+import java.util.concurrent.Callable;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import org.sparsid.Frame;
+import org.sparsid.Identification;
+import org.sparsid.Recognizer;
+import org.sparsid.Verdict;
+
+/** Tests of the public API, which tests/jvm/main.rs runs by name: {@code Checks FOLDER METHOD}. */
+public final class Checks {
+    /** Of each person's ten photos; the others are probes. */
+    private static final int ENROLLED = 7;
+
+    private final File folder;
+    private final Photos photos;
+
+    private Checks(File folder) throws IOException {
+        this.folder = folder;
+        photos = new Photos(folder);
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        Checks.class.getDeclaredMethod(arguments[1]).invoke(new Checks(new File(arguments[0])));
+    }
+
+    void groupUnlock() throws IOException {
+        var file = new File(folder, "group.sparsid");
+        try (var recognizer = photos.group(3, ENROLLED)) {
+            recognizer.save(file);
+        }
+        try (var recognizer = Recognizer.load(file)) {
+            equal(recognizer.getNames(), List.of("person-0", "person-1", "person-2"));
+            for (int member = 0; member < 3; member++) {
+                getsIn(recognizer, member);
+            }
+            for (int stranger = 3; stranger < 10; stranger++) {
+                for (var frame : photos.frames(stranger, photos.each)) {
+                    equal(recognizer.identify(frame).getLabel(), null);
+                }
+            }
+        }
+    }
+
+    /** The default threshold refuses some photos of members, so a member has three tries. */
+    private void getsIn(Recognizer recognizer, int member) {
+        boolean accepted = false;
+        for (int photo = ENROLLED; photo < photos.each; photo++) {
+            var answer = recognizer.identify(photos.frame(member, photo));
+            equal(answer.getBest(), Photos.name(member));
+            equal(answer.isAccepted(), answer.getScore() >= recognizer.getThreshold());
+            accepted |= answer.isAccepted();
+        }
+        check(accepted, "member " + member + " never got in");
+    }
+
+    void verdicts() {
+        try (var recognizer = photos.group(3, ENROLLED)) {
+            var member = photos.frame(1, 0);
+            equal(recognizer.verify(member, "person-1").getLabel(), "person-1");
+            equal(recognizer.verify(member, "person-2").getVerdict(), Verdict.SOMEONE_ELSE);
+            equal(recognizer.verify(member, "person-2").getLabel(), null);
+            equal(recognizer.identify(photos.frame(5, 0)).getVerdict(), Verdict.UNKNOWN);
+            equal(recognizer.identify(black()).getVerdict(), Verdict.BLANK);
+            recognizer.enroll("twin", photos.frames(1, ENROLLED));
+            equal(recognizer.identify(member).getVerdict(), Verdict.AMBIGUOUS);
+            equal(recognizer.forget("twin"), ENROLLED);
+            equal(recognizer.forget("person-1"), ENROLLED);
+            equal(recognizer.identify(member).getLabel(), null);
+        }
+    }
+
+    /** A camera gives one frame at a time. */
+    void enrolmentFrameByFrame() {
+        try (var recognizer = Recognizer.create()) {
+            for (int member = 0; member < 3; member++) {
+                for (var frame : photos.frames(member, ENROLLED)) {
+                    recognizer.enroll(Photos.name(member), frame);
+                }
+                getsIn(recognizer, member);
+                equal(recognizer.identify(photos.frame(member + 1, 8)).getLabel(), null);
+            }
+        }
+    }
+
+    /** Prints the answers of a model that Rust saved, and saves it again. */
+    void answers() throws IOException {
+        var bytes = Files.readAllBytes(new File(folder, "rust.sparsid").toPath());
+        try (var recognizer = Recognizer.fromBytes(bytes)) {
+            for (int person = 0; person < 10; person++) {
+                var answer = recognizer.identify(photos.frame(person, 9));
+                int bits = Float.floatToIntBits(answer.getScore());
+                System.out.println(answer.getBest() + " " + answer.isAccepted() + " " + bits);
+            }
+            Files.write(new File(folder, "java.sparsid").toPath(), recognizer.toBytes());
+        }
+    }
+
+    void cameraPlanes() {
+        try (var recognizer = photos.group(3, ENROLLED)) {
+            int w = photos.width, h = photos.height;
+            var plain = recognizer.identify(photos.frame(2, 8));
+            for (int degrees : new int[] {0, 90, 180, 270, -90, 360}) {
+                same(recognizer.identify(camera(degrees, 31, 70).withFace(31, 70, 31 + w, 70 + h)), plain);
+                // Boxes that jut out of the picture at its first and its last corner.
+                same(recognizer.identify(camera(degrees, 0, 0).withFace(-9, -5, w, h)), plain);
+                var last = camera(degrees, 240 - w, 320 - h);
+                same(recognizer.identify(last.withFace(240 - w, 320 - h, 999, 999)), plain);
+            }
+            // The frame is a view: it sees later writes, and leaves the buffer's position alone.
+            var buffer = ByteBuffer.allocateDirect(w * h);
+            var frame = new Frame(buffer, w, h);
+            equal(recognizer.identify(frame).getVerdict(), Verdict.BLANK);
+            buffer.put(photos.pixels(2, 8).slice().limit(w * h));
+            same(recognizer.identify(frame), plain);
+        }
+    }
+
+    /** What a sensor gives for an upright 240x320 picture of noise with a face at left, top. */
+    private Frame camera(int degrees, int left, int top) {
+        int turns = Math.floorMod(degrees / 90, 4);
+        int width = turns % 2 == 0 ? 240 : 320, height = turns % 2 == 0 ? 320 : 240;
+        int stride = width + 24, start = 13;
+        var bytes = new byte[start + stride * (height - 1) + width];
+        new Random(degrees).nextBytes(bytes);
+        var face = photos.pixels(2, 8);
+        for (int y = top; y < top + photos.height; y++) {
+            for (int x = left; x < left + photos.width; x++) {
+                int[] column = {x, y, width - 1 - x, width - 1 - y};
+                int[] row = {y, height - 1 - x, height - 1 - y, x};
+                bytes[start + row[turns] * stride + column[turns]] = face.get();
+            }
+        }
+        var plane = ByteBuffer.allocateDirect(bytes.length).put(bytes).position(start);
+        return new Frame(plane.asReadOnlyBuffer(), width, height, stride, degrees);
+    }
+
+    void badFrames() {
+        var buffer = ByteBuffer.allocateDirect(100);
+        var refused = IllegalArgumentException.class;
+        fails(refused, "direct", () -> new Frame(ByteBuffer.allocate(100), 10, 10));
+        fails(refused, "0x10", () -> new Frame(buffer, 0, 10));
+        fails(refused, "10x-1", () -> new Frame(buffer, 10, -1));
+        fails(refused, "rowStride 9", () -> new Frame(buffer, 10, 10, 9, 0));
+        fails(refused, "needs 109 bytes", () -> new Frame(buffer, 10, 10, 11, 0));
+        fails(refused, "needs 4294967296 bytes", () -> new Frame(buffer, 65536, 65536));
+        fails(refused, "position 100", () -> new Frame(buffer.duplicate().position(100), 10, 10));
+        fails(refused, "multiple of 90", () -> new Frame(buffer, 10, 10, 10, 1));
+        fails(refused, "upright 5x20", () -> new Frame(buffer, 20, 5, 20, 90).withFace(5, 0, 9, 4));
+        fails(refused, "right 2", () -> new Frame(buffer, 10, 10).withFace(8, 0, 2, 4));
+        try (var recognizer = photos.group(1, 2)) {
+            equal(recognizer.identify(photos.frame(0, 0).withFace(4, 4, 5, 5)).getLabel(), null);
+        }
+    }
+
+    void badCalls() throws IOException {
+        var frame = photos.frame(0, 0);
+        var refused = IllegalArgumentException.class;
+        var recognizer = Recognizer.create();
+        fails(IllegalStateException.class, "nobody is enrolled", () -> recognizer.identify(frame));
+        fails(refused, "cannot be a name", () -> recognizer.enroll(" ", frame));
+        fails(refused, "cannot be a name", () -> recognizer.enroll("a\0b", frame));
+        fails(refused, "no samples", () -> recognizer.enroll("ada"));
+        fails(refused, "blank", () -> recognizer.enroll("ada", black()));
+        fails(NullPointerException.class, "", () -> recognizer.enroll("ada", frame, null));
+        equal(recognizer.getNames(), List.of());
+
+        recognizer.enroll("ada", frame);
+        fails(refused, "\"bo\"", () -> recognizer.forget("bo"));
+        fails(refused, "\"bo\"", () -> recognizer.verify(frame, "bo"));
+        // A missing name must not widen the check to every member.
+        fails(NullPointerException.class, "", () -> recognizer.verify(frame, null));
+
+        var file = new File(folder, "mod\u00e8le.sparsid");
+        var bytes = recognizer.toBytes();
+        bytes[bytes.length / 2] ^= 1;
+        fails(FileNotFoundException.class, file.getName(), () -> Recognizer.load(file));
+        fails(FileNotFoundException.class, "inside", () -> recognizer.save(new File(file, "inside")));
+        fails(IOException.class, "not a sparsid model", () -> Recognizer.load(new File(folder, "photos")));
+        fails(IOException.class, "damaged", () -> Recognizer.fromBytes(bytes));
+
+        recognizer.close();
+        recognizer.close();
+        try (var next = photos.group(1, 1)) {
+            List<Call> calls = List.of(() -> recognizer.identify(frame), () -> recognizer.forget("ada"),
+                    () -> recognizer.verify(frame, "ada"), () -> recognizer.enroll("ada", frame),
+                    () -> recognizer.save(file), recognizer::toBytes, recognizer::getNames,
+                    recognizer::getThreshold);
+            calls.forEach(call -> fails(IllegalStateException.class, "closed", call));
+            equal(next.getNames(), List.of("person-0"));
+        }
+    }
+
+    void names() {
+        try (var recognizer = Recognizer.create()) {
+            String composed = "Zo\u00eb \ud83e\udd8a", typed = "Zoe\u0308 \ud83e\udd8a ";
+            recognizer.enroll(typed, photos.frame(0, 0));
+            // More frames than JNI has local references for.
+            recognizer.enroll(composed, Collections.nCopies(40, photos.frame(0, 1)));
+            equal(recognizer.getNames(), List.of(composed));
+            equal(recognizer.verify(photos.frame(0, 0), typed).getBest(), composed);
+            equal(recognizer.forget(typed), 41);
+        }
+    }
+
+    /** Readers see whole models while a writer changes one, and then while it is closed. */
+    void threads() throws Exception {
+        var recognizer = photos.group(3, 3);
+        var answers = new Semaphore(0);
+        var pool = Executors.newCachedThreadPool();
+        var readers = new ArrayList<Future<IllegalStateException>>();
+        for (int i = 0; i < 3; i++) {
+            int member = i;
+            Callable<IllegalStateException> reader = () -> {
+                try {
+                    while (true) {
+                        equal(recognizer.identify(photos.frame(member, 0)).getLabel(), Photos.name(member));
+                        answers.release();
+                    }
+                } catch (IllegalStateException closed) {
+                    return closed;
+                }
+            };
+            readers.add(pool.submit(reader));
+        }
+        pool.shutdown();
+        try (recognizer) {
+            for (int guest = 3; guest < 7; guest++) {
+                recognizer.enroll("guest", photos.frames(guest, 2));
+                answers.drainPermits();
+                check(answers.tryAcquire(6, 1, TimeUnit.MINUTES), "the readers stopped");
+                equal(recognizer.forget("guest"), 2);
+            }
+        }
+        for (var reader : readers) {
+            equal(reader.get().getMessage(), "the recognizer is closed");
+        }
+    }
+
+    void noVision() {
+        fails(UnsupportedOperationException.class, "--vision", () -> Recognizer.create(folder, null));
+    }
+
+    /** The photos are whole ones here. */
+    void networks() throws IOException {
+        var yunet = new File(System.getenv("SPARSID_MODELS"), "face_detection_yunet_2023mar.onnx");
+        var sface = new File(System.getenv("SPARSID_SFACE"));
+        fails(IOException.class, "photos", () -> Recognizer.create(new File(folder, "photos"), null));
+        byte[] model;
+        try (var recognizer = Recognizer.create(yunet, sface)) {
+            recognizer.enroll("ada", photos.frames(0, 3));
+            fails(IllegalArgumentException.class, "no face", () -> recognizer.enroll("ada", black()));
+            model = recognizer.toBytes();
+        }
+        try (var recognizer = Recognizer.fromBytes(model)) {
+            fails(IllegalStateException.class, "openNetworks", () -> recognizer.identify(black()));
+            fails(IOException.class, yunet.getName(), () -> recognizer.openNetworks(folder));
+            recognizer.openNetworks(yunet.getParentFile());
+            equal(recognizer.identify(photos.frame(0, 3)).getLabel(), "ada");
+            equal(recognizer.identify(photos.frame(1, 3)).getVerdict(), Verdict.UNKNOWN);
+            equal(recognizer.identify(black()).getVerdict(), Verdict.NO_FACE);
+        }
+    }
+
+    private static Frame black() {
+        return new Frame(ByteBuffer.allocateDirect(64 * 64), 64, 64);
+    }
+
+    private interface Call {
+        void run() throws Exception;
+    }
+
+    private static void fails(Class<?> kind, String words, Call call) {
+        try {
+            call.run();
+        } catch (Exception thrown) {
+            check(thrown.getClass() == kind && thrown.toString().contains(words), "threw " + thrown);
+            return;
+        }
+        throw new AssertionError("nothing was thrown about " + words);
+    }
+
+    /** A turned picture is summed in another order. */
+    private static void same(Identification found, Identification expected) {
+        equal(found.getVerdict(), expected.getVerdict());
+        equal(found.getBest(), expected.getBest());
+        check(Math.abs(found.getScore() - expected.getScore()) < 1e-4, found + " is not " + expected);
+    }
+
+    private static void equal(Object found, Object expected) {
+        check(Objects.equals(found, expected), found + " is not " + expected);
+    }
+
+    private static void check(boolean holds, String otherwise) {
+        if (!holds) {
+            throw new AssertionError(otherwise);
+        }
+    }
+}
