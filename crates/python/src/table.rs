@@ -1,6 +1,6 @@
 //! Codes, gathered into the arrays that Python returns.
 
-use numpy::PyArray1;
+use numpy::{Element, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
 use sparsid_solvers::{Code, Stop};
@@ -20,10 +20,12 @@ pub struct Rows<T> {
 
 impl<T: Float> Rows<T> {
     pub fn new() -> Self {
+        let mut ends = Vec::with_capacity(4);
+        ends.push(0);
         Self {
             data: Vec::new(),
             indices: Vec::new(),
-            ends: vec![0],
+            ends,
             scratch: Vec::new(),
         }
     }
@@ -56,13 +58,13 @@ impl<T: Float> Rows<T> {
     /// `(data, indices, indptr)`. SciPy needs the last two in one integer type.
     pub fn into_python(self, py: Python<'_>) -> PyResult<Bound<'_, PyTuple>> {
         let fits = i32::try_from(self.data.len()).is_ok();
-        let data = PyArray1::from_vec(py, self.data);
+        let data = array(py, self.data);
         if fits {
-            let ends = PyArray1::from_iter(py, self.ends.iter().map(|&end| end as i32));
-            return (data, PyArray1::from_vec(py, self.indices), ends).into_pyobject(py);
+            let ends = array(py, self.ends.iter().map(|&end| end as i32).collect());
+            return (data, array(py, self.indices), ends).into_pyobject(py);
         }
         let indices = PyArray1::from_iter(py, self.indices.into_iter().map(i64::from));
-        (data, indices, PyArray1::from_vec(py, self.ends)).into_pyobject(py)
+        (data, indices, array(py, self.ends)).into_pyobject(py)
     }
 }
 
@@ -97,17 +99,25 @@ impl<T: Float> Table<T> {
     pub fn into_python(self, py: Python<'_>, atoms: usize) -> PyResult<Bound<'_, PyTuple>> {
         let mut stops = Vec::with_capacity(self.stops.len());
         for run in self.stops.chunk_by(PartialEq::eq) {
-            let name = PyString::intern(py, run[0].name()).into_any();
+            let name = PyString::new(py, run[0].name()).into_any();
             stops.extend(run.iter().map(|_| name.clone().unbind()));
         }
         let fields = (
             self.rows.into_python(py)?,
             atoms,
-            PyArray1::from_vec(py, self.residual_norms),
+            array(py, self.residual_norms),
             PyArray1::from_vec(py, stops),
-            PyArray1::from_vec(py, self.steps),
-            PyArray1::from_vec(py, self.penalties),
+            array(py, self.steps),
+            array(py, self.penalties),
         );
         fields.into_pyobject(py)
+    }
+}
+
+/// Handing a vector over takes a second Python object, which costs more than copying a short one.
+fn array<T: Element>(py: Python<'_>, values: Vec<T>) -> Bound<'_, PyArray1<T>> {
+    match values.len() {
+        ..128 => PyArray1::from_slice(py, &values),
+        _ => PyArray1::from_vec(py, values),
     }
 }

@@ -150,4 +150,5 @@ def test_coherence_agrees_with_numpy(atoms):
     assert sparsid.mutual_coherence(atoms) == pytest.approx(largest_cosine(atoms))
     assert sparsid.row_coherence(np.float32(atoms)) == pytest.approx(largest_cosine(atoms.T), 1e-5)
     assert sparsid.spectral_norm(atoms[::-1]) == pytest.approx(np.linalg.norm(atoms, 2))
+    assert sparsid.spectral_norm(Dictionary(2 * np.eye(3))) == pytest.approx(2)
     assert sparsid.welch_bound(3, 2) == pytest.approx(0.5)

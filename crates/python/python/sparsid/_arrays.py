@@ -64,7 +64,7 @@ def sparse(parts: CsrParts, columns: int) -> Sparse:
     array from its state, as unpickling does.
     """
     array: Sparse = object.__new__(csr_array)
-    array.__dict__.update(_csr_state(len(parts[2]) - 1, columns))
+    array.__dict__ = _csr_state(len(parts[2]) - 1, columns).copy()
     array.data, array.indices, array.indptr = parts
     return array
 

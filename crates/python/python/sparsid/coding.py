@@ -246,6 +246,12 @@ class Dictionary:
         """The instruction set that solves use on this CPU."""
         return self._prepared.simd()
 
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Floats:
+        """Let a dictionary stand wherever its atoms can."""
+        if copy is False:
+            raise ValueError("a dictionary's atoms can only be had as a copy")
+        return np.asarray(self.atoms, dtype)
+
     def __len__(self) -> int:
         return self.shape[0]
 

@@ -112,7 +112,8 @@ class SparseCoder(Transformer):
         """Return the samples that the codes `X` rebuild."""
         check_is_fitted(self)
         codes = check_array(X, accept_sparse=True, input_name="X")
-        samples: Floats = safe_sparse_dot(codes, getattr(self, "components_", self.dictionary))
+        atoms = floats("dictionary", getattr(self, "components_", self.dictionary))
+        samples: Floats = safe_sparse_dot(codes, atoms)
         return samples
 
     def __sklearn_tags__(self) -> Any:
