@@ -78,6 +78,14 @@ def test_the_dictionary_decides_the_precision(atoms, signals):
         assert Dictionary(atoms, dtype=dtype).dtype == np.float32
 
 
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_bad_signal_does_not_spoil_the_next(bad):
+    dictionary = Dictionary(np.eye(3))
+    with pytest.raises(ValueError, match="`signals`"):
+        dictionary.omp([1, bad, 1], 1)
+    assert_allclose(dictionary.omp([1, 2, 1], 1).coef.toarray(), [[0, 2, 0]])
+
+
 EYE, Y = Dictionary(np.eye(3)), [1.0, 2.0, 3.0]
 BAD = [
     (ValueError, "atoms", lambda: Dictionary(np.zeros((0, 3)))),

@@ -278,7 +278,8 @@ pub(crate) fn normalise<T: Real>(simd: SimdLevel, unit: &mut [T], source: ColRef
     let mut squares = simd.dot(unit, unit);
     if !(squares > T::min_positive_value().sqrt() && squares.is_finite()) {
         // The squares left the type's range, so measure in units of the largest entry.
-        scale = simd.largest(unit);
+        // Scaling by NaN would spoil the padding, and so a workspace's later solves.
+        scale = Some(simd.largest(unit)).filter(|largest| largest.is_finite())?;
         if scale < T::min_positive_value() {
             unit.fill(T::ZERO);
             return Some(T::ZERO);
