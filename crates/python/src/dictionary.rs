@@ -108,7 +108,7 @@ impl Dictionary {
         typed!(&*self.read(py), d => {
             let signal = vector("signal", signal)?;
             let path = py.detach(|| solver.path(d, &signal)).map_err(solver_error)?;
-            let mut rows = Rows::new();
+            let mut rows = Rows::with_capacity(path.knots.len());
             path.knots.iter().for_each(|knot| rows.push(&knot.support, &knot.values));
             let penalties = PyArray1::from_iter(py, path.knots.iter().map(|knot| knot.penalty));
             (rows.into_python(py)?, d.len(), penalties, path.stop.name()).into_pyobject(py)
@@ -129,7 +129,7 @@ fn solve<T: Float>(
     signals: MatRef<T>,
     threads: Threads,
 ) -> PyResult<Table<T>> {
-    let mut table = Table::new();
+    let mut table = Table::with_capacity(signals.ncols());
     if signals.ncols() == 1 {
         let solve = || {
             let signal: Vec<T> = signals.col(0).iter().copied().collect();

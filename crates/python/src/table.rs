@@ -9,45 +9,47 @@ use crate::arrays::Float;
 
 /// Up to this many entries, counting each one's place is faster than sorting them.
 const FEW: usize = 64;
+/// The entries reserved for each row. Longer codes take so long to find that growing is free.
+const USUAL: usize = 4;
+/// The most rows reserved at once. A batch may be far longer than it is left to run.
+const MOST_RESERVED: usize = 1 << 20;
 
 /// The three arrays of a CSR matrix with sorted indices.
 pub struct Rows<T> {
     data: Vec<T>,
     indices: Vec<i32>,
     ends: Vec<i64>,
-    scratch: Vec<(i32, T)>,
+    /// The atoms of the row that is being added.
+    atoms: Vec<i32>,
 }
 
 impl<T: Float> Rows<T> {
-    pub fn new() -> Self {
-        let mut ends = Vec::with_capacity(4);
+    pub fn with_capacity(rows: usize) -> Self {
+        let mut ends = Vec::with_capacity(rows + 1);
         ends.push(0);
         Self {
-            data: Vec::new(),
-            indices: Vec::new(),
+            data: Vec::with_capacity(rows * USUAL),
+            indices: Vec::with_capacity(rows * USUAL),
             ends,
-            scratch: Vec::new(),
+            atoms: Vec::new(),
         }
     }
 
     pub fn push(&mut self, support: &[usize], values: &[T]) {
-        let entries = support.iter().zip(values);
-        self.scratch.clear();
+        self.atoms.clear();
         // A dictionary has at most 2²⁴ atoms.
-        (self.scratch).extend(entries.map(|(&atom, &value)| (atom as i32, value)));
-        let first = self.data.len();
+        self.atoms.extend(support.iter().map(|&atom| atom as i32));
+        let (first, entries) = (self.data.len(), self.atoms.iter().zip(values));
         if support.len() > FEW {
-            self.scratch.sort_unstable_by_key(|&(atom, _)| atom);
-        }
-        self.indices
-            .extend(self.scratch.iter().map(|entry| entry.0));
-        self.data.extend(self.scratch.iter().map(|entry| entry.1));
-        if support.len() <= FEW {
-            let mut atoms = [0; FEW];
-            let atoms = &mut atoms[..support.len()];
-            atoms.copy_from_slice(&self.indices[first..]);
-            for &(atom, value) in &self.scratch {
-                let below: u32 = atoms.iter().map(|&other| u32::from(other < atom)).sum();
+            let mut entries: Vec<_> = entries.map(|(&atom, &value)| (atom, value)).collect();
+            entries.sort_unstable_by_key(|&(atom, _)| atom);
+            self.indices.extend(entries.iter().map(|entry| entry.0));
+            self.data.extend(entries.iter().map(|entry| entry.1));
+        } else {
+            self.indices.resize(first + support.len(), 0);
+            self.data.resize(first + support.len(), T::ZERO);
+            for (&atom, &value) in entries {
+                let below: u32 = self.atoms.iter().map(|&a| u32::from(a < atom)).sum();
                 self.indices[first + below as usize] = atom;
                 self.data[first + below as usize] = value;
             }
@@ -78,13 +80,14 @@ pub struct Table<T> {
 }
 
 impl<T: Float> Table<T> {
-    pub fn new() -> Self {
+    pub fn with_capacity(codes: usize) -> Self {
+        let codes = codes.min(MOST_RESERVED);
         Self {
-            rows: Rows::new(),
-            residual_norms: Vec::new(),
-            penalties: Vec::new(),
-            steps: Vec::new(),
-            stops: Vec::new(),
+            rows: Rows::with_capacity(codes),
+            residual_norms: Vec::with_capacity(codes),
+            penalties: Vec::with_capacity(codes),
+            steps: Vec::with_capacity(codes),
+            stops: Vec::with_capacity(codes),
         }
     }
 
