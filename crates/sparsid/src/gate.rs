@@ -125,6 +125,8 @@ impl Gate {
             Features::Gabor if options.projection == ProjectionKind::Whiten => {
                 2.0 * FAR_WITHOUT_COHORT
             }
+            // Their scores have the longest tails, which a few trials underestimate.
+            Features::Pixels { .. } | Features::Vectors { .. } => FAR_WITHOUT_COHORT / 3.0,
             _ => FAR_WITHOUT_COHORT,
         };
         let calibrated = self
