@@ -43,24 +43,22 @@ def time_method(problem: Problem, signals: Matrix, method: str) -> dict[str, flo
     few = list(rows[:SINGLES])
     single, codes = fastest(lambda: [solve(signal).coef for signal in few])
 
-    def spams(ours: Any, *kinds: str) -> float:
-        tasks = (f"{method}-{kind}" for kind in kinds)
-        timings = [timing for task in tasks for timing in measure(problem, signals, SINGLES, task)]
+    def spams(ours: Any, kind: str) -> float:
+        [timing] = measure(problem, signals, SINGLES, f"{method}-{kind}")
         costs = problem.costs(method, signals[:, : ours.shape[0]], ours.T)
-        for timing in timings:
-            # Rounding can turn a greedy choice, so OMP's costs agree only on average.
-            tolerance = 1e-4 if method == "lasso" else 1e-2
-            np.testing.assert_allclose(sum(costs), sum(timing["costs"]), rtol=tolerance)
-        return float(min(timing["seconds"] for timing in timings))
+        # Rounding can turn a greedy choice, so OMP's costs agree only on average.
+        tolerance = 1e-4 if method == "lasso" else 1e-2
+        np.testing.assert_allclose(sum(costs), sum(timing["costs"]), rtol=tolerance)
+        return float(timing["seconds"])
 
-    single_kinds = ["spams", "gram"] if method == "lasso" else ["spams"]
+    singles = scipy.sparse.vstack(codes)
     return {
         "rust": min(rust) / len(rows),
         "batch": min(python) / len(rows),
         "single": single / len(few),
         "spams_batch": spams(batch, "float64"),
-        "spams_single": spams(scipy.sparse.vstack(codes), *single_kinds),
-    }
+        "spams_single": spams(singles, "spams"),
+    } | ({"spams_with_gram": spams(singles, "gram")} if method == "lasso" else {})
 
 
 def main() -> None:

@@ -16,6 +16,8 @@ struct Times {
     single: f64,
     spams_batch: f64,
     spams_single: f64,
+    /// Only SPAMS's lasso can be handed a Gram matrix.
+    spams_with_gram: Option<f64>,
 }
 
 fn main() -> Result<()> {
@@ -24,7 +26,8 @@ fn main() -> Result<()> {
     eprintln!("SPAMS's best BLAS kernel: {kernel:?}");
     println!(
         "\n| Problem | Solver | Batch: time ÷ Rust's | Batch: times faster than SPAMS \
-         | One signal: µs | One signal: times faster than SPAMS |\n|---|---|---|---|---|---|"
+         | One signal: µs | One signal: times faster than SPAMS | The same, SPAMS given AᵀA |\n\
+         |---|---|---|---|---|---|---|"
     );
     let is_chosen = |r: &&Recipe| r.name().contains(&filter) && r.rows * r.atoms <= MOST_ENTRIES;
     for recipe in RECIPES.iter().filter(is_chosen) {
@@ -33,13 +36,15 @@ fn main() -> Result<()> {
             continue;
         };
         for (solver, t) in ["lasso", "OMP"].iter().zip(times) {
+            let with_gram = t.spams_with_gram.map(|s| format!("{:.1}", s / t.single));
             println!(
-                "| {} | {solver} | {:.2} | {:.1} | {:.1} | {:.1} |",
+                "| {} | {solver} | {:.2} | {:.1} | {:.1} | {:.1} | {} |",
                 recipe.name(),
                 t.batch / t.rust,
                 t.spams_batch / t.batch,
                 t.single * 1e6,
-                t.spams_single / t.single
+                t.spams_single / t.single,
+                with_gram.unwrap_or_default()
             );
         }
     }
