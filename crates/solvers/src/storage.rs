@@ -81,9 +81,12 @@ impl<T: Real> Vector<T> {
         self.resize(0);
     }
 
+    /// Also renews the padding, which arithmetic on infinities may have spoilt.
     pub fn assign(&mut self, values: &[T]) {
         self.resize(values.len());
-        self.copy_from_slice(values);
+        let (entries, padding) = self.padded_mut().split_at_mut(values.len());
+        entries.copy_from_slice(values);
+        padding.fill(T::ZERO);
     }
 
     #[inline]

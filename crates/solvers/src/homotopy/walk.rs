@@ -86,6 +86,7 @@ impl<T: Real> Walk<T> {
             ..
         } = self;
         for vector in [correlations, weights, limits, leads, slopes] {
+            vector.clear();
             vector.reserve(working_set);
         }
         self.places.clear();

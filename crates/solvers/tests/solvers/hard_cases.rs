@@ -1,7 +1,9 @@
 //! Small inputs on which other libraries go wrong.
 
 use sparsid_solvers::faer::{Mat, Par, mat};
-use sparsid_solvers::{Code, Dictionary, Error, Fmp, Homotopy, Omp, Real, Rule, Solver, Stop};
+use sparsid_solvers::{
+    Code, Dictionary, Error, Fmp, Homotopy, Omp, Real, Rule, Solver, Stop, Workspace,
+};
 
 use crate::in_both_types;
 use crate::problems::{Case, Problem, assert_dense, cast, dot, solvers, widen};
@@ -19,6 +21,7 @@ in_both_types!(
     non_negative_codes_meet_the_one_sided_conditions,
     an_impossible_bound_gives_least_squares,
     bad_input_is_named,
+    a_workspace_outlives_bad_input,
 );
 
 fn solve<T: Real>(solver: &dyn Solver<T>, atoms: &Mat<f64>, signal: &[f64]) -> Code<T> {
@@ -260,5 +263,29 @@ fn bad_input_is_named<T: Real>() {
     ];
     for (solver, name) in settings {
         names(solver.solve(&dictionary, &[T::ONE; 2]).unwrap_err(), name);
+    }
+}
+
+fn a_workspace_outlives_bad_input<T: Real>() {
+    let problem = Case::gaussian(5, 11, 6).build::<T>();
+    let (dictionary, signal) = (&problem.dictionary, &problem.signal[..]);
+    let overflowing = Homotopy::penalty(0.1).weights([1e-320; 11]).ridge(1e308);
+    let mut workspace = Workspace::new();
+    for solver in solvers::<T>() {
+        for bad in [T::nan(), T::infinity()] {
+            assert!(
+                solver
+                    .solve_in(dictionary, &[bad; 5], &mut workspace)
+                    .is_err()
+            );
+        }
+        overflowing
+            .solve_in(dictionary, signal, &mut workspace)
+            .unwrap();
+        let expected = solver.solve(dictionary, signal);
+        assert_eq!(
+            solver.solve_in(dictionary, signal, &mut workspace).cloned(),
+            expected
+        );
     }
 }
