@@ -1,8 +1,4 @@
 //! Gabor and pixel features, from a small crop to a whole camera frame.
-#![expect(
-    missing_docs,
-    reason = "criterion's macro makes an undocumented function"
-)]
 
 use std::hint::black_box;
 

@@ -10,13 +10,14 @@ mod goal;
 mod optimality;
 mod path;
 mod rounds;
+mod state;
 mod walk;
 
 use std::sync::Arc;
 
 use goal::Goal;
 pub use path::{Knot, Path};
-pub(crate) use rounds::State;
+pub(crate) use state::State;
 
 /// The exact minimiser of ½‖y − Ax‖² + λ·Σ wⱼ|xⱼ| + ½·ridge·‖x‖².
 ///

@@ -1,54 +1,20 @@
 //! The rounds of a homotopy: check all atoms, choose a working set, repair, and walk on.
 
-use std::mem::take;
-
 use super::Homotopy;
 use super::goal::{Gap, Goal};
-use super::walk::{End, Leg, Walk};
+use super::state::{Check, State};
+use super::walk::{End, Leg};
 use crate::dictionary::Effort;
 use crate::error::{check_length, check_non_negative};
-use crate::pursuit::{Pursuit, Rounds, usual_support};
-use crate::storage::Vector;
-use crate::{Dictionary, Real, Result, SimdLevel, Stop, Workspace};
+use crate::pursuit::{Pursuit, Rounds};
 
-/// Up to this many atoms, watching them all is faster than choosing a working set.
-const FEW_ATOMS: usize = 320;
-/// The least number of atoms that a working set holds beside the support.
-const CANDIDATES: usize = 48;
+use crate::{Dictionary, Real, Result, Stop, Workspace};
+
 /// The most that λ falls between two checks. At λ = 0 every exact fit passes the check, so a wrong
 /// turn must be caught while λ is still large enough to show it.
 const STRIDE: f64 = 256.0;
 /// Rounds without progress before the solver gives up.
 const PATIENCE: usize = 12;
-
-#[derive(Debug, Default)]
-pub(crate) struct State<T: Real> {
-    pub(super) walk: Walk<T>,
-    /// Each unit atom's weight in the ℓ1 norm.
-    weights: Vector<T>,
-    largest_weight: T,
-    /// The error in a unit atom's correlation that keeps every atom within [`Real::ACCURACY`].
-    allowed_error: T,
-    /// The support's correlations, while the check hides them.
-    held: Vector<T>,
-    /// Where each atom would join, were its correlation to stay.
-    entry_levels: Vector<T>,
-    /// The support is full, and another atom is about to join.
-    full: bool,
-    least_level: T,
-    least_error: T,
-    idle_rounds: usize,
-}
-
-/// How far the code is from optimal at the present λ.
-struct Check<T> {
-    /// The atom outside the support that is furthest over its bound.
-    worst: usize,
-    excess: T,
-    /// How far the support's correlations are from their bounds.
-    drift: T,
-    noise: T,
-}
 
 impl Rounds for Homotopy {
     fn check<T: Real>(&self, dictionary: &Dictionary<T>) -> Result<()> {
@@ -89,34 +55,7 @@ impl Rounds for Homotopy {
             homotopy: state,
             ..
         } = workspace;
-        let atoms = dictionary.len();
-        state.weights.assign(dictionary.inverse_norms());
-        state.entry_levels.resize(atoms);
-        state.walk.mirror = if self.non_negative { T::ZERO } else { -T::ONE };
-        state.walk.ridge = self.ridge;
-        if let Some(weights) = &self.weights {
-            for (unit, &weight) in state.weights.iter_mut().zip(weights.iter()) {
-                *unit *= T::of(weight);
-            }
-        }
-        state.walk.is_whole =
-            atoms <= FEW_ATOMS || state.walk.knots.is_some() || !self.shares_passes();
-
-        let support = usual_support(dictionary).min(self.max_atoms.unwrap_or(usize::MAX));
-        let working_set = if state.walk.is_whole {
-            atoms
-        } else {
-            atoms.min(2 * support + 2 * CANDIDATES)
-        };
-        pursuit.reserve(support);
-        state.walk.reset(support, working_set);
-        state.held.reserve(support);
-        state.measure_allowed_error(dictionary, pursuit);
-        state.largest_weight = dictionary.simd().largest(state.weights.padded());
-        let first_level = state.first_level(dictionary.simd(), pursuit, self.has_free_atoms());
-        state.walk.level = first_level.max(self.goal.floor(pursuit));
-        (state.full, state.idle_rounds) = (false, 0);
-        (state.least_level, state.least_error) = (T::infinity(), T::infinity());
+        state.start(self, dictionary, pursuit);
     }
 
     fn round<T: Real>(
@@ -188,7 +127,7 @@ impl Rounds for Homotopy {
 }
 
 impl Homotopy {
-    fn has_free_atoms(&self) -> bool {
+    pub(super) fn has_free_atoms(&self) -> bool {
         self.weights
             .as_ref()
             .is_some_and(|weights| weights.contains(&0.0))
@@ -203,14 +142,7 @@ impl Homotopy {
         check: &Check<T>,
     ) -> Option<Stop> {
         let error = check.excess.max(check.drift);
-        if state.walk.level < state.least_level * T::of(1.0 - 1e-6) {
-            (state.least_level, state.least_error) = (state.walk.level, error);
-            state.idle_rounds = 0;
-        } else if error < T::of(0.9) * state.least_error {
-            (state.least_error, state.idle_rounds) = (error, 0);
-        } else {
-            state.idle_rounds += 1;
-        }
+        state.note_progress(error);
         let exact = error <= T::of(8.0) * check.noise;
         if exact || state.idle_rounds > 0 {
             let gap = self.goal.gap(dictionary, pursuit, &state.weights);
@@ -265,115 +197,5 @@ impl Homotopy {
             floor
         };
         (level > floor && !state.full).then_some(target)
-    }
-}
-
-impl<T: Real> State<T> {
-    /// A λ at which no penalised atom has joined.
-    fn first_level(&mut self, simd: SimdLevel, pursuit: &Pursuit<T>, has_free_atoms: bool) -> T {
-        if has_free_atoms {
-            // Their fit will change every correlation, but none can pass the signal's norm.
-            let penalised = self.weights.iter().filter(|&&weight| weight > T::ZERO);
-            return penalised.fold(T::ZERO, |level, &weight| level.max(T::of(2.0) / weight));
-        }
-        let (levels, initial) = (self.entry_levels.padded_mut(), pursuit.initial.padded());
-        simd.entry_levels(
-            levels,
-            initial,
-            self.weights.padded(),
-            T::ZERO,
-            self.walk.mirror,
-        );
-        simd.largest(levels)
-    }
-
-    fn measure_allowed_error(&mut self, dictionary: &Dictionary<T>, pursuit: &Pursuit<T>) {
-        let (simd, inverse_norms) = (dictionary.simd(), dictionary.inverse_norms().padded());
-        let (given, initial) = (self.entry_levels.padded_mut(), pursuit.initial.padded());
-        simd.entry_levels(given, initial, inverse_norms, T::ZERO, -T::ONE);
-        self.allowed_error = T::of(T::ACCURACY) * simd.largest(given) / dictionary.largest_norm();
-    }
-
-    /// Turns the pursuit's product into every atom's correlation with the residual, and measures
-    /// them against their bounds.
-    fn check(&mut self, dictionary: &Dictionary<T>, pursuit: &mut Pursuit<T>) -> Check<T> {
-        let (simd, noise, level) = (
-            dictionary.simd(),
-            pursuit.noise(dictionary),
-            self.walk.level,
-        );
-        pursuit.product_to_correlations(simd);
-        let Pursuit {
-            product: correlations,
-            support,
-            values,
-            ..
-        } = pursuit;
-        self.held.resize(support.len());
-        let mut drift = T::ZERO;
-        for (member, &atom) in support.iter().enumerate() {
-            let pull = self.walk.ridge_of(dictionary, atom) * values[member];
-            self.held[member] = take(&mut correlations[atom]) - pull;
-            let bound = self.walk.signs[member] * level * self.weights[atom];
-            drift = drift.max((self.held[member] - bound).abs());
-        }
-        let (levels, weights) = (self.entry_levels.padded_mut(), self.weights.padded());
-        let (worst, excess) = simd.entry_levels(
-            levels,
-            correlations.padded(),
-            weights,
-            level,
-            self.walk.mirror,
-        );
-        for (&atom, &held) in support.iter().zip(self.held.iter()) {
-            correlations[atom] = held;
-        }
-        Check {
-            worst,
-            excess,
-            drift,
-            noise,
-        }
-    }
-
-    /// Gives the walk the support and the atoms nearest to joining it. Returns how many may join
-    /// before that choice is stale.
-    fn choose_working_set(
-        &mut self,
-        dictionary: &Dictionary<T>,
-        pursuit: &Pursuit<T>,
-        check: &Check<T>,
-    ) -> usize {
-        let walk = &mut self.walk;
-        if walk.is_whole {
-            if walk.atoms.is_empty() {
-                walk.atoms.extend(0..dictionary.len());
-                walk.weights.assign(&self.weights);
-                walk.fetch_panel(dictionary, pursuit);
-            }
-            walk.correlations.assign(&pursuit.product);
-            return usize::MAX;
-        }
-        let size = pursuit.support.len();
-        // Where rounds stop helping, the working set was too small to hold the answer.
-        let wanted = CANDIDATES.max(size / 3) << self.idle_rounds;
-        walk.atoms.clone_from(&pursuit.support);
-        dictionary
-            .simd()
-            .shortlist(&mut walk.atoms, self.entry_levels.padded(), T::ZERO, wanted);
-        if check.excess > T::ZERO && !walk.atoms.contains(&check.worst) {
-            walk.atoms.push(check.worst);
-        }
-        walk.places.clear();
-        walk.places.extend(0..size);
-        walk.weights.gather(&self.weights, &walk.atoms);
-        walk.correlations.gather(&pursuit.product, &walk.atoms);
-        walk.fetch_panel(dictionary, pursuit);
-        // Ties take many joins to move λ at all, so a round without progress lifts the limit.
-        if self.idle_rounds > 0 {
-            usize::MAX
-        } else {
-            wanted / 3
-        }
     }
 }

@@ -83,7 +83,7 @@ impl SimdLevel {
             let mut first = 0;
             macro_rules! blocks_of {
                 ($($width:literal)*) => {$(
-                    while $width * N <= 16 && first + $width <= count {
+                    while $width * N <= 16 && (count - first) / $width > 0 {
                         let mut columns: [&[T]; $width] = [&[]; $width];
                         for (i, column) in columns.iter_mut().enumerate() {
                             *column = matrix.column(index(first + i));
@@ -141,14 +141,12 @@ fn combine<T: Real, S: Simd, const SUBTRACT: bool>(
     for block in 0..blocks {
         // Successive calls mostly differ by one column. Sweeping back and forth lets each start
         // on the rows that the last one left in the nearest cache.
-        block!(
-            8 * if weights.len() % 2 == 0 {
-                block
-            } else {
-                blocks - 1 - block
-            },
-            8
-        );
+        let block = if weights.len().is_multiple_of(2) {
+            block
+        } else {
+            blocks - 1 - block
+        };
+        block!(8 * block, 8);
     }
     match out.len() % 8 {
         0 => {}

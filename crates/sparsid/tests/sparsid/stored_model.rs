@@ -26,7 +26,7 @@ fn open(file: &str, threshold: f32, source: ThresholdSource) -> Recognizer {
 
 fn answer(model: &Recognizer, photo: &str) -> Identification {
     model
-        .identify(&read_image(&fixture(photo)).unwrap())
+        .identify(&read_image(fixture(photo)).unwrap())
         .unwrap()
 }
 
