@@ -15,9 +15,22 @@ const PACKAGES: &str = "qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross";
 /// The test that prints which kernels run.
 const KERNELS: &str = "the_default_simd_level_is_the_best_available";
 
+/// Tests that compute too much for an emulator. Smaller ones reach the same kernels.
+const SLOW: [&str; 6] = [
+    "large_problems_agree_too",
+    "pca_of_a_large_matrix",
+    "enrolment::",
+    "evaluation::",
+    "pipelines::",
+    "rejection::",
+];
+
 /// Run the library crates' tests for aarch64 Linux under qemu
 #[derive(Args)]
 pub struct TestArm {
+    /// Also run the slow tests, and every case of the solvers' property tests
+    #[arg(long)]
+    all: bool,
     /// Arguments for the test programs, such as a filter or --include-ignored
     #[arg(allow_hyphen_values = true)]
     arguments: Vec<String>,
@@ -41,7 +54,13 @@ impl TestArm {
             cargo.args(libraries()).args(["--tests", "--no-fail-fast"]);
             cargo
         };
-        run(test().arg("--").args(self.arguments))?;
+        let mut tests = test();
+        tests.arg("--").args(self.arguments);
+        if !self.all {
+            tests.args(SLOW.into_iter().flat_map(|name| ["--skip", name]));
+            tests.env("PROPTEST_CASES", "6");
+        }
+        run(&mut tests)?;
 
         let printed = output(test().args(["--quiet", "--", "--nocapture", KERNELS]))?;
         ensure!(
