@@ -6,10 +6,8 @@ use criterion::{Criterion, criterion_group, criterion_main};
 use sparsid_features::{Extractor, Gabor, GrayImage, Pixels};
 
 fn features(criterion: &mut Criterion) {
-    let extractors: [(&str, &dyn Extractor); 2] = [
-        ("gabor", &Gabor::default()),
-        ("pixels", &Pixels::new(42, 48).unwrap()),
-    ];
+    let extractors: [(&str, &dyn Extractor); 2] =
+        [("gabor", &Gabor::default()), ("pixels", &Pixels::new(42, 48).unwrap())];
     for (name, extractor) in extractors {
         let mut group = criterion.benchmark_group(format!("features/{name}"));
         let mut out = vec![0.0; extractor.dim()];

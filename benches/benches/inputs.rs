@@ -7,16 +7,11 @@ use sparsid_datasets::{Faces, RgbImage, Table, TableOptions, read_image_reduced}
 
 fn photos(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("inputs/photo");
-    let (folder, face) = (
-        tempfile::tempdir().unwrap(),
-        Faces::new(1, 1, 0).render(0, 0),
-    );
+    let (folder, face) = (tempfile::tempdir().unwrap(), Faces::new(1, 1, 0).render(0, 0));
     for (width, height) in [(250, 250), (4000, 3000)] {
         // Tiles, so that a large photo has as much detail in each block as a small one.
-        let pixel = |x: u32, y: u32| {
-            face.view()
-                .get(x as usize % face.width(), y as usize % face.height())
-        };
+        let pixel =
+            |x: u32, y: u32| face.view().get(x as usize % face.width(), y as usize % face.height());
         let photo = RgbImage::from_fn(width, height, |x, y| [pixel(x, y); 3].into());
         for format in ["jpg", "png"] {
             let name = format!("{width}x{height}.{format}");
@@ -24,9 +19,7 @@ fn photos(criterion: &mut Criterion) {
             photo.save(&path).unwrap();
             let read = || read_image_reduced(&path, 256).unwrap();
             assert_eq!(read().width(), if width > 500 { 500 } else { 250 });
-            group
-                .sample_size(20)
-                .bench_function(name, |bencher| bencher.iter(read));
+            group.sample_size(20).bench_function(name, |bencher| bencher.iter(read));
         }
     }
 }
@@ -46,12 +39,8 @@ fn tables(criterion: &mut Criterion) {
             fs::write(&file, &text).unwrap();
             let read = || Table::open(&file, &TableOptions::default()).unwrap();
             assert_eq!(read().row(1)[1], 0.8415);
-            group
-                .throughput(Throughput::Bytes(text.len() as u64))
-                .sample_size(20);
-            group.bench_function(format!("decimal {dialect}/{rows}"), |bencher| {
-                bencher.iter(read)
-            });
+            group.throughput(Throughput::Bytes(text.len() as u64)).sample_size(20);
+            group.bench_function(format!("decimal {dialect}/{rows}"), |bencher| bencher.iter(read));
         }
     }
 }

@@ -1,8 +1,5 @@
 //! Fitting and applying projections, and measuring coherence.
-#![allow(
-    missing_docs,
-    reason = "criterion's macro makes an undocumented function"
-)]
+#![allow(missing_docs, reason = "criterion's macro makes an undocumented function")]
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use faer::Par;

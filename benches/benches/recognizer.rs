@@ -33,11 +33,7 @@ fn main() -> anyhow::Result<()> {
     });
     group.bench_function("enroll", |b| {
         let enroll = |model: &mut Recognizer| model.enroll(&new).unwrap();
-        b.iter_batched_ref(
-            || Recognizer::load(&path).unwrap(),
-            enroll,
-            BatchSize::PerIteration,
-        );
+        b.iter_batched_ref(|| Recognizer::load(&path).unwrap(), enroll, BatchSize::PerIteration);
     });
     // Loading should take under three times reading and checksumming.
     group.bench_function("load", |b| b.iter(|| Recognizer::load(&path).unwrap()));

@@ -6,15 +6,10 @@ use sparsid_benches::problems::{LAMBDA, Problem, RECIPES, Recipe, cast};
 use sparsid_solvers::{Dictionary, Fmp, Homotopy, Omp, Real, Solver, Stop, Workspace};
 
 fn on_problem<T: Real>(criterion: &mut Criterion, recipe: &Recipe, problem: &Problem) {
-    let (atoms, signals) = (
-        cast::<_, T>(problem.atoms.as_ref()),
-        cast(problem.signals.as_ref()),
-    );
+    let (atoms, signals) = (cast::<_, T>(problem.atoms.as_ref()), cast(problem.signals.as_ref()));
     let name = format!("solvers/{}/{}", recipe.name(), std::any::type_name::<T>());
     let mut group = criterion.benchmark_group(name);
-    group
-        .sample_size(10)
-        .throughput(Throughput::Elements(signals.ncols() as u64));
+    group.sample_size(10).throughput(Throughput::Elements(signals.ncols() as u64));
     let solvers: [(&str, &dyn Solver<T>); 3] = [
         ("lasso", &Homotopy::penalty(LAMBDA)),
         ("omp", &Omp::new(recipe.k)),
@@ -24,9 +19,7 @@ fn on_problem<T: Real>(criterion: &mut Criterion, recipe: &Recipe, problem: &Pro
         group.bench_function(format!("{name}/batch"), |bencher| {
             bencher.iter(|| {
                 let dictionary = Dictionary::new(atoms.as_ref()).unwrap();
-                let codes = solver
-                    .solve_batch(&dictionary, signals.as_ref(), Par::Seq)
-                    .unwrap();
+                let codes = solver.solve_batch(&dictionary, signals.as_ref(), Par::Seq).unwrap();
                 assert!(codes.iter().all(|code| code.stop != Stop::Stalled));
             });
         });
@@ -35,9 +28,7 @@ fn on_problem<T: Real>(criterion: &mut Criterion, recipe: &Recipe, problem: &Pro
         group.bench_function(format!("{name}/singly"), |bencher| {
             bencher.iter(|| {
                 for signal in (0..signals.ncols()).map(|j| signals.col_as_slice(j)) {
-                    let code = solver
-                        .solve_in(&dictionary, signal, &mut workspace)
-                        .unwrap();
+                    let code = solver.solve_in(&dictionary, signal, &mut workspace).unwrap();
                     assert_ne!(code.stop, Stop::Stalled);
                 }
             });

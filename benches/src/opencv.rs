@@ -15,11 +15,7 @@ use crate::{data_dir, peers, timing::fastest};
 pub fn ask<T: DeserializeOwned>(task: &str, job: &Value) -> Result<T> {
     let file = tempfile::NamedTempFile::new()?;
     std::fs::write(&file, job.to_string())?;
-    peers::answer(
-        peers::script("opencv_speed.py", 1)?
-            .arg(task)
-            .arg(file.path()),
-    )
+    peers::answer(peers::script("opencv_speed.py", 1)?.arg(task).arg(file.path()))
 }
 
 /// Photos, and the number of the person in each.
@@ -35,10 +31,7 @@ impl Photos {
     /// The gallery and the probes of a set under `SPARSID_DATA`.
     pub fn split(set: &str, split: &str) -> Result<[Self; 2]> {
         let folder = Folder::open(data_dir().context("SPARSID_DATA is not set")?.join(set))?;
-        let all = Self {
-            paths: folder.paths().to_vec(),
-            labels: folder.labels().ids().to_vec(),
-        };
+        let all = Self { paths: folder.paths().to_vec(), labels: folder.labels().ids().to_vec() };
         let parts = split.parse::<Split>()?.apply(&all.labels, 0)?;
         Ok([parts.train, parts.test].map(|part| all.pick(part)))
     }
@@ -54,18 +47,14 @@ impl Photos {
     /// are enlarged to 3000×4000 in colour.
     pub fn as_jpegs(&self, folder: &Path, margin: Option<f64>) -> Result<Self> {
         std::fs::create_dir(folder)?;
-        let paths: Vec<_> = (0..self.paths.len())
-            .map(|i| folder.join(format!("{i}.jpg")))
-            .collect();
+        let paths: Vec<_> =
+            (0..self.paths.len()).map(|i| folder.join(format!("{i}.jpg"))).collect();
         let files: Vec<_> = self.paths.iter().zip(&paths).collect();
         ask::<()>(
             "write_jpegs",
             &json!({"files": files, "large": margin.is_some(), "margin": margin}),
         )?;
-        Ok(Self {
-            paths,
-            labels: self.labels.clone(),
-        })
+        Ok(Self { paths, labels: self.labels.clone() })
     }
 }
 
@@ -80,10 +69,8 @@ impl Timed {
     /// Times a model of ours, whose people are named by their numbers.
     pub fn ours(work: impl FnMut() -> Result<Vec<Identification>>) -> Result<Self> {
         let (seconds, answers) = fastest(work);
-        let answers = answers?
-            .iter()
-            .map(|answer| answer.best.parse())
-            .collect::<Result<_, _>>()?;
+        let answers =
+            answers?.iter().map(|answer| answer.best.parse()).collect::<Result<_, _>>()?;
         Ok(Self { seconds, answers })
     }
 
@@ -91,25 +78,14 @@ impl Timed {
     /// for then the run did not do the job.
     pub fn checked(&self, probes: &Photos, least: f64) -> Result<(f64, f64)> {
         let count = probes.labels.len();
-        let right = self
-            .answers
-            .iter()
-            .zip(&probes.labels)
-            .filter(|(a, b)| a == b)
-            .count();
+        let right = self.answers.iter().zip(&probes.labels).filter(|(a, b)| a == b).count();
         let share = right as f64 / count as f64;
-        ensure!(
-            self.answers.len() == count && share >= least,
-            "only {right} of {count} are right"
-        );
+        ensure!(self.answers.len() == count && share >= least, "only {right} of {count} are right");
         Ok((self.seconds / count as f64, share))
     }
 }
 
 /// Runs `work` on this many threads.
 pub fn on_threads<R: Send>(threads: usize, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .build()?
-        .install(work)
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(work)
 }

@@ -29,10 +29,7 @@ impl Problem {
     pub fn save(&self) -> Result<TempDir> {
         let folder = tempfile::tempdir()?;
         let bytes = |matrix: &Mat<f64>| -> Vec<u8> {
-            matrix
-                .col_iter()
-                .flat_map(|c| c.iter().flat_map(|x| x.to_ne_bytes()))
-                .collect()
+            matrix.col_iter().flat_map(|c| c.iter().flat_map(|x| x.to_ne_bytes())).collect()
         };
         fs::write(folder.path().join("atoms"), bytes(&self.atoms))?;
         fs::write(folder.path().join("signals"), bytes(&self.signals))?;
@@ -79,12 +76,7 @@ pub const RECIPES: [Recipe; 11] = [
 
 impl Recipe {
     const fn new(source: Source, rows: usize, atoms: usize, k: usize) -> Self {
-        Self {
-            source,
-            rows,
-            atoms,
-            k,
-        }
+        Self { source, rows, atoms, k }
     }
 
     /// Independent Gaussian atoms, and signals that are `k` of them plus 5% noise.
@@ -121,17 +113,11 @@ impl Recipe {
         let project = |samples: &[usize]| -> Result<Mat<f64>> {
             let mut features = Mat::zeros(pixels.dim(), samples.len());
             for (column, &sample) in samples.iter().enumerate() {
-                pixels.extract(
-                    faces.image(sample)?.view(),
-                    features.col_as_slice_mut(column),
-                )?;
+                pixels.extract(faces.image(sample)?.view(), features.col_as_slice_mut(column))?;
             }
             Ok(unit(cast((&projection * features).as_ref())))
         };
-        Ok(Some(Problem {
-            atoms: project(&split.train)?,
-            signals: project(&split.test)?,
-        }))
+        Ok(Some(Problem { atoms: project(&split.train)?, signals: project(&split.test)? }))
     }
 
     fn synthetic(&self, rng: &mut ChaCha8Rng, correlation: f64, count: usize) -> Problem {
@@ -156,9 +142,7 @@ impl Recipe {
 
 /// A matrix in another float type.
 pub fn cast<From: Real, To: Real>(matrix: MatRef<From>) -> Mat<To> {
-    Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, j| {
-        To::of(matrix[(i, j)].into())
-    })
+    Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, j| To::of(matrix[(i, j)].into()))
 }
 
 fn gaussian(rng: &mut ChaCha8Rng, rows: usize, columns: usize) -> Mat<f64> {

@@ -29,29 +29,15 @@ pub struct Bench {
 impl Bench {
     pub fn run(self) -> Result<()> {
         if !self.peers {
-            let arguments = [
-                "bench",
-                "--package",
-                "sparsid-benches",
-                "--bench",
-                "*",
-                "--",
-            ];
+            let arguments = ["bench", "--package", "sparsid-benches", "--bench", "*", "--"];
             return run(cargo().args(arguments).args(self.filter));
         }
         let filter = self.filter.unwrap_or_default();
         let (suite, within) = filter.split_once('/').unzip();
         let suite = suite.unwrap_or(&filter);
-        let chosen: Vec<_> = PEER_SUITES
-            .iter()
-            .filter(|(name, _)| name.contains(suite))
-            .collect();
+        let chosen: Vec<_> = PEER_SUITES.iter().filter(|(name, _)| name.contains(suite)).collect();
         let names: Vec<_> = PEER_SUITES.iter().map(|(name, _)| *name).collect();
-        ensure!(
-            !chosen.is_empty(),
-            "no suite `{suite}`; there are: {}",
-            names.join(", ")
-        );
+        ensure!(!chosen.is_empty(), "no suite `{suite}`; there are: {}", names.join(", "));
         let python = peers::python()?;
         for &(name, program) in chosen {
             let mut command = bench_program(program);

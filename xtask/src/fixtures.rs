@@ -8,8 +8,5 @@ use crate::run::{cargo, root, run};
 /// that users already have.
 pub fn write() -> Result<()> {
     let example = "run --release --package sparsid-datasets --example render --".split(' ');
-    run(cargo()
-        .args(example)
-        .arg(root().join("fixtures/faces"))
-        .args(["5", "6"]))
+    run(cargo().args(example).arg(root().join("fixtures/faces")).args(["5", "6"]))
 }

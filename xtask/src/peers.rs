@@ -18,21 +18,13 @@ pub fn python() -> Result<PathBuf> {
         return Ok(python.into());
     }
     let environment = target_dir().join("peers");
-    let python = environment.join(if cfg!(windows) {
-        "Scripts/python.exe"
-    } else {
-        "bin/python"
-    });
+    let python = environment.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
     let wanted = root().join("benches/peers/requirements.txt");
     let installed = environment.join("requirements.txt");
     if fs::read(&installed).ok() != Some(fs::read(&wanted)?) {
         eprintln!("Installing the peers in {}", environment.display());
-        run(Command::new("python3")
-            .args(["-m", "venv"])
-            .arg(&environment))?;
-        run(Command::new(&python)
-            .args(["-m", "pip", "install", "--quiet", "-r"])
-            .arg(&wanted))?;
+        run(Command::new("python3").args(["-m", "venv"]).arg(&environment))?;
+        run(Command::new(&python).args(["-m", "pip", "install", "--quiet", "-r"]).arg(&wanted))?;
         fs::copy(wanted, installed)?;
     }
     Ok(python)

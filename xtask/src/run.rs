@@ -25,14 +25,7 @@ pub fn cargo() -> Command {
 /// A command that runs one of the programs in `benches/src/bin`; further arguments go to it.
 pub fn bench_program(name: &str) -> Command {
     let mut command = cargo();
-    command.args([
-        "run",
-        "--release",
-        "--package",
-        "sparsid-benches",
-        "--bin",
-        name,
-    ]);
+    command.args(["run", "--release", "--package", "sparsid-benches", "--bin", name]);
     if name == "photo_peers" {
         command.args(["--features", "vision"]);
     }
@@ -43,9 +36,7 @@ pub fn bench_program(name: &str) -> Command {
 /// Runs a command to its end, and fails if it does.
 pub fn run(command: &mut Command) -> Result<()> {
     let program = command.get_program().display().to_string();
-    let status = command
-        .status()
-        .with_context(|| format!("cannot run `{program}`"))?;
+    let status = command.status().with_context(|| format!("cannot run `{program}`"))?;
     ensure!(status.success(), "`{program}` failed ({status})");
     Ok(())
 }

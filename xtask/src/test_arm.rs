@@ -63,10 +63,7 @@ impl TestArm {
         run(&mut tests)?;
 
         let printed = output(test().args(["--quiet", "--", "--nocapture", KERNELS]))?;
-        ensure!(
-            printed.contains("SIMD level: neon"),
-            "the NEON kernels did not run:\n{printed}"
-        );
+        ensure!(printed.contains("SIMD level: neon"), "the NEON kernels did not run:\n{printed}");
         println!("The tests passed on aarch64. SIMD level: neon");
         Ok(())
     }

@@ -23,9 +23,8 @@ fn main() -> Result<()> {
     compare_landmarks(&yunet, &probes)?;
 
     let scratch = tempfile::tempdir()?;
-    let large = probes
-        .pick((0..16).step_by(4))
-        .as_jpegs(&scratch.path().join("large"), Some(0.25))?;
+    let large =
+        probes.pick((0..16).step_by(4)).as_jpegs(&scratch.path().join("large"), Some(0.25))?;
     println!("\nA 12-megapixel JPEG to a name with SFace, one photo at a time, in ms\n");
     println!(
         "| Threads | sparsid, every face | sparsid, the most prominent | OpenCV | OpenCV, decoding at ¼ |"
@@ -38,10 +37,7 @@ fn main() -> Result<()> {
             "yunet": yunet, "sface": sface, "threads": threads,
         });
         print!("| {threads} |");
-        for timed in ours
-            .iter()
-            .chain(ask::<BTreeMap<String, Timed>>("photos", &job)?.values())
-        {
+        for timed in ours.iter().chain(ask::<BTreeMap<String, Timed>>("photos", &job)?.values()) {
             print!(" {:.0} |", 1e3 * timed.checked(&large, 1.0)?.0);
         }
         println!();
@@ -51,25 +47,15 @@ fn main() -> Result<()> {
 
 fn compare_landmarks(yunet: &Path, photos: &Photos) -> Result<()> {
     let detector = Detector::new(Network::open(yunet, &Threads::new(0))?)?;
-    let theirs: Vec<Vec<f32>> = ask(
-        "landmarks",
-        &json!({"yunet": yunet, "probes": photos.paths}),
-    )?;
+    let theirs: Vec<Vec<f32>> = ask("landmarks", &json!({"yunet": yunet, "probes": photos.paths}))?;
     let mut largest = 0.0f32;
     for (path, theirs) in photos.paths.iter().zip(theirs) {
         let image = read_image(path)?;
         let faces =
             detector.single_pass(&image.view().into(), image.width().max(image.height()))?;
-        let ours = faces
-            .first()
-            .with_context(|| format!("{}: no face", path.display()))?
-            .landmarks;
+        let ours = faces.first().with_context(|| format!("{}: no face", path.display()))?.landmarks;
         let gap = |(a, b): (&Point, &Point)| (a[0] - b[0]).hypot(a[1] - b[1]);
-        largest = ours
-            .iter()
-            .zip(theirs.as_chunks().0)
-            .map(gap)
-            .fold(largest, f32::max);
+        largest = ours.iter().zip(theirs.as_chunks().0).map(gap).fold(largest, f32::max);
     }
     println!(
         "\nLandmarks in {} photos are within {largest:.4} px of OpenCV's.",
@@ -88,11 +74,7 @@ fn time_ours(yunet: &Path, sface: &Path, gallery: &Photos, probes: &Photos) -> R
     let model = Recognizer::train(samples, Options::default())?;
     let every = |path| {
         let sightings = model.identify_faces_in_files(&[path]).remove(0)?;
-        Ok(sightings
-            .into_iter()
-            .next()
-            .context("no face")?
-            .identification)
+        Ok(sightings.into_iter().next().context("no face")?.identification)
     };
     let prominent = |path| Ok(model.identify(&encoder.encode_file(path)?)?);
     Ok([

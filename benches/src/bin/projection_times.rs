@@ -24,10 +24,7 @@ fn main() -> Result<()> {
     for (name, projector) in projectors(200) {
         if name.contains(&filter) {
             let (seconds, projection) = fastest(|| projector.fit(samples.as_ref(), &labels));
-            println!(
-                "{name}: {seconds:.3} s for {} rows",
-                projection?.output_dim()
-            );
+            println!("{name}: {seconds:.3} s for {} rows", projection?.output_dim());
         }
     }
     Ok(())
@@ -47,24 +44,13 @@ fn tabu_against_one_product() -> Result<()> {
     let (search, projection) = fastest(|| tabu.fit(dictionary.as_ref(), &[]));
     let pool = Random::new(tabu.pool).generate::<f32>(pixels.dim())?;
     let mut whole = Mat::zeros(tabu.pool, train.len());
-    let (product, ()) = fastest(|| {
-        matmul(
-            &mut whole,
-            Accum::Replace,
-            pool.matrix(),
-            &dictionary,
-            1.0,
-            Par::Seq,
-        )
-    });
+    let (product, ()) =
+        fastest(|| matmul(&mut whole, Accum::Replace, pool.matrix(), &dictionary, 1.0, Par::Seq));
 
     let sensing = projection?.apply_batch(dictionary.as_ref(), Par::Seq)?;
     let found = row_coherence(sensing.as_ref(), Par::Seq)?;
     let random = row_coherence(whole.subrows(0, tabu.dims), Par::Seq)?;
-    ensure!(
-        found < random / 2.0,
-        "row coherence {found}, and {random} at random"
-    );
+    ensure!(found < random / 2.0, "row coherence {found}, and {random} at random");
     let ratio = search / product;
     println!("greedy and tabu {search:.2} s, one product {product:.2} s, ratio {ratio:.2}");
     Ok(())

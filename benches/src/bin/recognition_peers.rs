@@ -22,13 +22,8 @@ fn main() -> Result<()> {
         return Ok(());
     }
     let filter = std::env::args().nth(1).unwrap_or_default();
-    let parts = ["att", "yaleb", "files"]
-        .into_iter()
-        .filter(|part| part.contains(&filter));
-    anyhow::ensure!(
-        parts.clone().count() > 0,
-        "the parts are att, yaleb and files"
-    );
+    let parts = ["att", "yaleb", "files"].into_iter().filter(|part| part.contains(&filter));
+    anyhow::ensure!(parts.clone().count() > 0, "the parts are att, yaleb and files");
     parts.into_iter().try_for_each(|part| match part {
         "att" => on_threads(1, || crops(part, "first:5")),
         "yaleb" => on_threads(1, || crops(part, "first:32:10")),
@@ -37,11 +32,7 @@ fn main() -> Result<()> {
 }
 
 fn decode(photos: &Photos) -> Result<Vec<GrayImage>> {
-    Ok(photos
-        .paths
-        .iter()
-        .map(read_image)
-        .collect::<Result<_, _>>()?)
+    Ok(photos.paths.iter().map(read_image).collect::<Result<_, _>>()?)
 }
 
 fn train(
@@ -73,11 +64,7 @@ fn train_peers(
 fn crops(set: &str, split: &str) -> Result<()> {
     let [gallery, probes] = Photos::split(set, split)?;
     let (gallery_images, probe_images) = (decode(&gallery)?, decode(&probes)?);
-    let tabu = Options {
-        projection: ProjectionKind::Tabu,
-        dims: Some(100),
-        ..Options::default()
-    };
+    let tabu = Options { projection: ProjectionKind::Tabu, dims: Some(100), ..Options::default() };
     let mut rows = Vec::new();
     for (name, features, options) in [
         ("sparsid, defaults", Features::Gabor, Options::default()),
@@ -86,17 +73,9 @@ fn crops(set: &str, split: &str) -> Result<()> {
         let (training, model) =
             fastest(|| train(&gallery_images, &gallery.labels, &features, &options));
         let model = model?;
-        let timed = Timed::ours(|| {
-            probe_images
-                .iter()
-                .map(|image| Ok(model.identify(image)?))
-                .collect()
-        })?;
-        rows.push((
-            name.to_owned(),
-            training,
-            timed.checked(&probes, LEAST_RIGHT)?,
-        ));
+        let timed =
+            Timed::ours(|| probe_images.iter().map(|image| Ok(model.identify(image)?)).collect())?;
+        rows.push((name.to_owned(), training, timed.checked(&probes, LEAST_RIGHT)?));
     }
     for (name, (training, timed)) in train_peers(&gallery, &probes, None)? {
         rows.push((name, training, timed.checked(&probes, LEAST_RIGHT)?));
@@ -107,9 +86,7 @@ fn crops(set: &str, split: &str) -> Result<()> {
         "| Recogniser | Right, % | Crop to name, µs | ÷ defaults | ÷ tabu | Training, s | ÷ defaults |"
     );
     println!("|---|---|---|---|---|---|---|");
-    let [(_, our_training, (default, _)), (_, _, (tabu, _)), ..] = rows[..] else {
-        unreachable!()
-    };
+    let [(_, our_training, (default, _)), (_, _, (tabu, _)), ..] = rows[..] else { unreachable!() };
     for (name, training, (probe, right)) in rows {
         println!(
             "| {name} | {:.1} | {:.0} | {:.1} | {:.1} | {training:.3} | {:.1} |",
@@ -129,21 +106,13 @@ fn files() -> Result<()> {
     let folder = scratch.path();
     let [gallery, probes] = Photos::split("att", "first:5")?;
     let (images, saved) = (decode(&gallery)?, folder.join("att.sparsid"));
-    let model = train(
-        &images,
-        &gallery.labels,
-        &Features::Gabor,
-        &Options::default(),
-    )?;
+    let model = train(&images, &gallery.labels, &Features::Gabor, &Options::default())?;
     model.save(&saved)?;
     train_peers(&gallery, &probes.pick([0]), Some(folder))?;
 
     let spread = |count: usize| probes.pick((0..count).map(|i| 21 * i % probes.paths.len()));
     let many = spread(10_000).as_jpegs(&folder.join("small"), None)?;
-    let (ten, large) = (
-        many.pick(0..10),
-        spread(4).as_jpegs(&folder.join("large"), Some(0.0))?,
-    );
+    let (ten, large) = (many.pick(0..10), spread(4).as_jpegs(&folder.join("large"), Some(0.0))?);
     println!("\nFiles to names: how many times as long OpenCV takes\n");
     println!("| Files | Threads | sparsid, ms a file | Eigenfaces | Fisherfaces | LBPH |");
     println!("|---|---|---|---|---|---|");
@@ -157,10 +126,7 @@ fn files() -> Result<()> {
         for threads in [1, 2] {
             let identify = || {
                 let loaded = cold.then(|| Recognizer::load(&saved)).transpose()?;
-                let answers = loaded
-                    .as_ref()
-                    .unwrap_or(&model)
-                    .identify_files(&photos.paths);
+                let answers = loaded.as_ref().unwrap_or(&model).identify_files(&photos.paths);
                 Ok(answers.into_iter().collect::<Result<_, _>>()?)
             };
             let (ours, _) = on_threads(threads, || Timed::ours(identify))?.checked(photos, 0.9)?;

@@ -26,22 +26,15 @@ fn main() -> Result<()> {
     );
     for count in [25_000, 50_000, 100_000] {
         let atoms = random::<f32>(ROWS, count);
-        let signals = Mat::from_fn(ROWS, SIGNALS, |i, j| {
-            (0..K).map(|k| atoms[(i, j * K + k)] / 4.0).sum()
-        });
+        let signals =
+            Mat::from_fn(ROWS, SIGNALS, |i, j| (0..K).map(|k| atoms[(i, j * K + k)] / 4.0).sum());
         print!("| {count} |");
         for solver in [&Homotopy::penalty(0.01) as &dyn Solver<f32>, &Omp::new(K)] {
             let (seconds, codes) = fastest(|| {
-                solver.solve_batch(
-                    &Dictionary::new(atoms.as_ref())?,
-                    signals.as_ref(),
-                    Par::Seq,
-                )
+                solver.solve_batch(&Dictionary::new(atoms.as_ref())?, signals.as_ref(), Par::Seq)
             });
             ensure!(
-                codes?
-                    .iter()
-                    .all(|code| code.stop != Stop::Stalled && code.support.len() >= K)
+                codes?.iter().all(|code| code.stop != Stop::Stalled && code.support.len() >= K)
             );
             print!(" {:.1} |", seconds * 1e9 / (SIGNALS * count) as f64);
         }
@@ -57,9 +50,7 @@ fn main() -> Result<()> {
 
 fn peak_bytes() -> Option<f64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let line = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
     Some(line.trim_end_matches("kB").trim().parse::<f64>().ok()? * 1024.0)
 }
 

@@ -22,10 +22,7 @@ impl Calibration {
     /// galleries of that mean size. Gives `None` for fewer than two scores.
     pub fn new(mut scores: Vec<f32>, classes: f64) -> Option<Self> {
         scores.sort_by(|a, b| b.total_cmp(a));
-        (scores.len() > 1).then_some(Self {
-            classes,
-            descending: scores,
-        })
+        (scores.len() > 1).then_some(Self { classes, descending: scores })
     }
 
     /// The fewest people who form enough pairs to expect one false accept at the rate `far`.
@@ -42,10 +39,7 @@ impl Calibration {
         let passing = (far * self.classes / members as f64).min(MOST_PASSING) * count as f64;
         let tail = (passing.ceil() as usize).max(TAIL).min(count / 2);
         let stretched = |i: usize| {
-            let score = self
-                .descending
-                .get(i)
-                .map_or(1.0, |&score| f64::from(score));
+            let score = self.descending.get(i).map_or(1.0, |&score| f64::from(score));
             -(1.0 - score).max(1e-7).ln()
         };
         let base = stretched(tail);

@@ -42,11 +42,7 @@ impl<T: Real> Classification<T> {
     /// as a share of the mean. It is 0 for a single class.
     pub fn confidence(&self) -> f64 {
         let mean = self.ranked.iter().map(|c| c.residual).sum::<f64>() / self.ranked.len() as f64;
-        if mean > 0.0 {
-            1.0 - self.best().residual / mean
-        } else {
-            0.0
-        }
+        if mean > 0.0 { 1.0 - self.best().residual / mean } else { 0.0 }
     }
 
     /// The sparsity concentration index of Wright et al. (2009): 1 if one class has the whole
@@ -59,10 +55,7 @@ impl<T: Real> Classification<T> {
     }
 
     pub(crate) fn rank(&mut self) {
-        (self.ranked).sort_by(|a, b| {
-            a.residual
-                .total_cmp(&b.residual)
-                .then(b.cosine.total_cmp(&a.cosine))
-        });
+        (self.ranked)
+            .sort_by(|a, b| a.residual.total_cmp(&b.residual).then(b.cosine.total_cmp(&a.cosine)));
     }
 }

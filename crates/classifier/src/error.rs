@@ -23,9 +23,5 @@ pub enum Error {
 }
 
 pub(crate) fn check_length(argument: &'static str, expected: usize, found: usize) -> Result<()> {
-    (found == expected).then_some(()).ok_or(Error::Length {
-        argument,
-        expected,
-        found,
-    })
+    (found == expected).then_some(()).ok_or(Error::Length { argument, expected, found })
 }

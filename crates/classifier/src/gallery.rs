@@ -43,10 +43,7 @@ impl<T: Real> Gallery<T> {
         self.dictionary.append(units.as_ref())?;
         self.norms.extend(norms);
         for &label in labels {
-            self.classes
-                .entry(label)
-                .or_default()
-                .push(self.labels.len());
+            self.classes.entry(label).or_default().push(self.labels.len());
             self.labels.push(label);
         }
         Ok(())
@@ -54,8 +51,7 @@ impl<T: Real> Gallery<T> {
 
     /// Removes a class's samples; later ones move up. The last class cannot be removed.
     pub fn remove(&mut self, class: usize) -> Result<()> {
-        self.dictionary
-            .retain(|sample| self.labels[sample] != class)?;
+        self.dictionary.retain(|sample| self.labels[sample] != class)?;
         let samples = self.labels.iter().zip(&self.norms);
         (self.labels, self.norms) = samples.filter(|(label, _)| **label != class).unzip();
         self.classes = group(&self.labels);
@@ -105,41 +101,21 @@ impl<T: Real> Gallery<T> {
 
         let mut cosines = Col::zeros(self.labels.len());
         let atoms = self.dictionary.unit_atoms();
-        matmul(
-            &mut cosines,
-            Accum::Replace,
-            atoms.transpose(),
-            unit.col(0),
-            T::ONE,
-            Par::Seq,
-        );
+        matmul(&mut cosines, Accum::Replace, atoms.transpose(), unit.col(0), T::ONE, Par::Seq);
         let code = match self.shortlist < self.labels.len() {
             true => self.code_shortlist(solver, unit_probe, cosines.as_ref(), workspace)?,
-            false => solver
-                .solve_in(&self.dictionary, unit_probe, workspace)?
-                .clone(),
+            false => solver.solve_in(&self.dictionary, unit_probe, workspace)?.clone(),
         };
         let candidates = self.classes.iter().map(|(&class, samples)| {
             let nearer = |a: usize, b: usize| if cosines[b] > cosines[a] { b } else { a };
             let nearest = samples.iter().copied().fold(samples[0], nearer);
             let cosine = cosines[nearest].into();
-            Candidate {
-                class,
-                residual: 1.0,
-                weight: 0.0,
-                nearest,
-                cosine,
-            }
+            Candidate { class, residual: 1.0, weight: 0.0, nearest, cosine }
         });
-        let mut answer = Classification {
-            code,
-            probe_norm: norms[0],
-            ranked: candidates.collect(),
-        };
+        let mut answer =
+            Classification { code, probe_norm: norms[0], ranked: candidates.collect() };
         let terms: Vec<_> = answer.code.iter().collect();
-        self.rank(&mut answer, unit_probe, &terms, |j| {
-            self.dictionary.unit_atom(j)
-        })?;
+        self.rank(&mut answer, unit_probe, &terms, |j| self.dictionary.unit_atom(j))?;
         Ok(answer)
     }
 
@@ -173,16 +149,11 @@ impl<T: Real> Gallery<T> {
         chosen.select_nth_unstable_by(self.shortlist, |&a, &b| size(b).total_cmp(&size(a)));
         let mut atoms = Mat::zeros(probe.len(), self.shortlist);
         for (place, &j) in chosen[..self.shortlist].iter().enumerate() {
-            atoms
-                .col_as_slice_mut(place)
-                .copy_from_slice(self.dictionary.unit_atom(j));
+            atoms.col_as_slice_mut(place).copy_from_slice(self.dictionary.unit_atom(j));
         }
-        let mut code = solver
-            .solve_in(&Dictionary::new(atoms.as_ref())?, probe, workspace)?
-            .clone();
-        code.support
-            .iter_mut()
-            .for_each(|place| *place = chosen[*place]);
+        let mut code =
+            solver.solve_in(&Dictionary::new(atoms.as_ref())?, probe, workspace)?.clone();
+        code.support.iter_mut().for_each(|place| *place = chosen[*place]);
         Ok(code)
     }
 
@@ -209,15 +180,10 @@ impl<T: Real> Gallery<T> {
                 let (j, value) = terms[term];
                 let sample = sample(j);
                 check_length("sample", probe.len(), sample.as_ref().len())?;
-                left.iter_mut()
-                    .zip(sample.as_ref())
-                    .for_each(|(left, &x)| *left -= value * x);
+                left.iter_mut().zip(sample.as_ref()).for_each(|(left, &x)| *left -= value * x);
             }
             candidate.residual = norm(&left) / probe_norm;
-            candidate.weight = share
-                .iter()
-                .map(|&i| answer.code.values[i].into().abs())
-                .sum();
+            candidate.weight = share.iter().map(|&i| answer.code.values[i].into().abs()).sum();
         }
         answer.rank();
         Ok(())
@@ -236,15 +202,8 @@ fn group(labels: &[usize]) -> BTreeMap<usize, Vec<usize>> {
 fn unit_columns<T: Real>(columns: MatRef<'_, T>) -> (Mat<T>, Vec<T>) {
     let mut units = columns.to_owned();
     let norms: Vec<T> = units.col_iter().map(|column| column.norm_l2()).collect();
-    for (j, &norm) in norms
-        .iter()
-        .enumerate()
-        .filter(|(_, norm)| **norm > T::ZERO)
-    {
-        units
-            .col_as_slice_mut(j)
-            .iter_mut()
-            .for_each(|x| *x /= norm);
+    for (j, &norm) in norms.iter().enumerate().filter(|(_, norm)| **norm > T::ZERO) {
+        units.col_as_slice_mut(j).iter_mut().for_each(|x| *x /= norm);
     }
     (units, norms)
 }

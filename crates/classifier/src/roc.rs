@@ -30,11 +30,7 @@ impl Roc {
             .chain(strangers.iter().flatten().map(|&score| (score, false)))
             .collect();
         scores.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut points = vec![RocPoint {
-            threshold: f32::MAX,
-            strangers: 0.0,
-            members: 0.0,
-        }];
+        let mut points = vec![RocPoint { threshold: f32::MAX, strangers: 0.0, members: 0.0 }];
         let (mut seen, mut members_seen) = (0, 0);
         for equal in scores.chunk_by(|a, b| a.0 == b.0) {
             seen += equal.len();
@@ -55,10 +51,7 @@ impl Roc {
 
     /// The largest share of members accepted with at most the share `far` of strangers.
     pub fn members_at(&self, far: f64) -> f64 {
-        let allowed = self
-            .points
-            .iter()
-            .take_while(|point| point.strangers <= far);
+        let allowed = self.points.iter().take_while(|point| point.strangers <= far);
         allowed.last().map_or(0.0, |point| point.members)
     }
 

@@ -29,11 +29,7 @@ pub fn annotate(photo: &Path, faces: &[([usize; 4], Option<&str>)], folder: &Pat
         anyhow::Ok(create_beside_others(folder, photo)?.write_all(&jpeg)?)
     };
     save().with_context(|| {
-        format!(
-            "cannot write a copy of {} to {}",
-            photo.display(),
-            folder.display()
-        )
+        format!("cannot write a copy of {} to {}", photo.display(), folder.display())
     })
 }
 
@@ -43,11 +39,7 @@ fn create_beside_others(folder: &Path, photo: &Path) -> std::io::Result<File> {
     let mut number = 1;
     loop {
         let mut name = photo.file_stem().unwrap_or_default().to_owned();
-        name.push(if number == 1 {
-            ".jpg".into()
-        } else {
-            format!("-{number}.jpg")
-        });
+        name.push(if number == 1 { ".jpg".into() } else { format!("-{number}.jpg") });
         match File::create_new(folder.join(name)) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
             created => return created,
@@ -62,9 +54,7 @@ fn draw(
     name: Option<&str>,
 ) {
     let (text, colour) = name.map_or(("unknown", UNKNOWN), |name| (name, NAMED));
-    let size = (width / 7)
-        .max(image.width().max(image.height()) / 70)
-        .max(12);
+    let size = (width / 7).max(image.width().max(image.height()) / 70).max(12);
     let line = size.div_ceil(10).min(width).min(height);
     for left in [x, x + width - line] {
         fill(image, [left, y, line, height], colour);
@@ -81,9 +71,7 @@ fn draw(
     fill(image, [left, top, length, size], colour);
     let mut pen = point((left + 2 * line) as f32, top as f32 + font.ascent());
     for letter in text.chars() {
-        let glyph = font
-            .glyph_id(letter)
-            .with_scale_and_position(font.scale(), pen);
+        let glyph = font.glyph_id(letter).with_scale_and_position(font.scale(), pen);
         pen.x += advance(letter);
         let Some(outline) = font.outline_glyph(glyph) else {
             continue;

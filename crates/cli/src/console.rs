@@ -49,10 +49,7 @@ pub fn progress(stage: impl Display, done: f64) {
 
 /// Moves the bar to the bytes `done` of a download.
 pub fn downloading(done: u64, total: Option<u64>) {
-    progress(
-        "downloading",
-        total.map_or(0.0, |total| done as f64 / total as f64),
-    );
+    progress("downloading", total.map_or(0.0, |total| done as f64 / total as f64));
 }
 
 pub fn note(message: impl Display) {
@@ -113,31 +110,17 @@ impl Section {
         title: impl Display,
         rows: impl IntoIterator<Item = (N, String)>,
     ) -> Self {
-        let rows = rows
-            .into_iter()
-            .map(|(name, value)| (name.to_string(), value))
-            .collect();
-        Self {
-            title: title.to_string(),
-            rows,
-        }
+        let rows = rows.into_iter().map(|(name, value)| (name.to_string(), value)).collect();
+        Self { title: title.to_string(), rows }
     }
 }
 
 pub fn say_sections(sections: &[Section]) -> io::Result<()> {
     for (index, Section { title, rows }) in sections.iter().enumerate() {
         say!("{}{}", if index > 0 { "\n" } else { "" }, printable(title))?;
-        let width = rows
-            .iter()
-            .map(|(name, _)| name.chars().count())
-            .max()
-            .unwrap_or(0);
+        let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
         for (name, value) in rows {
-            say!(
-                "  {name:width$}  {}",
-                printable(value),
-                width = width.min(60)
-            )?;
+            say!("  {name:width$}  {}", printable(value), width = width.min(60))?;
         }
     }
     Ok(())

@@ -27,10 +27,7 @@ pub struct TableArgs {
 impl TableArgs {
     /// The same flags for a second table, which has a file of labels of its own or none.
     pub fn with_labels(&self, labels: &Option<PathBuf>) -> Self {
-        Self {
-            labels: labels.clone(),
-            ..self.clone()
-        }
+        Self { labels: labels.clone(), ..self.clone() }
     }
 
     fn open(&self, path: &Path, model: Option<&Encoder>, labels_optional: bool) -> Result<Data> {
@@ -44,10 +41,7 @@ impl TableArgs {
         };
         let table = Table::open(path, &options)?;
         warn_of(table.warnings());
-        Ok(Data::Table {
-            path: path.to_owned(),
-            table,
-        })
+        Ok(Data::Table { path: path.to_owned(), table })
     }
 }
 
@@ -65,10 +59,7 @@ impl Data {
         }
         let folder = Folder::open(path)?;
         warn_of(folder.warnings());
-        Ok(Self::Photos {
-            paths: folder.paths().to_vec(),
-            labels: folder.labels().clone(),
-        })
+        Ok(Self::Photos { paths: folder.paths().to_vec(), labels: folder.labels().clone() })
     }
 
     /// INPUT: a photo, a folder of photos or a table, none of which needs labels.
@@ -80,16 +71,10 @@ impl Data {
         if path.is_dir() {
             let listing = list_photos(path)?;
             warn_of(&listing.warnings);
-            ensure!(
-                !listing.photos.is_empty(),
-                sparsid_datasets::Error::NoPhotos(path.into())
-            );
+            ensure!(!listing.photos.is_empty(), sparsid_datasets::Error::NoPhotos(path.into()));
             paths = listing.photos;
         }
-        Ok(Self::Photos {
-            paths,
-            labels: Labels::default(),
-        })
+        Ok(Self::Photos { paths, labels: Labels::default() })
     }
 
     pub fn len(&self) -> usize {
@@ -112,18 +97,15 @@ impl Data {
             Self::Photos { paths, .. } => (&paths[sample], None),
             Self::Table { path, .. } => (path, Some(sample + 1)),
         };
-        Place {
-            input: path.display().to_string(),
-            row,
-        }
+        Place { input: path.display().to_string(), row }
     }
 
     pub fn encode(&self, encoder: &Encoder, sample: usize) -> Result<Encoded> {
         match self {
             Self::Photos { paths, .. } => Ok(encoder.encode_file(&paths[sample])?),
-            Self::Table { table, .. } => encoder
-                .encode(table.row(sample))
-                .with_context(|| self.place(sample)),
+            Self::Table { table, .. } => {
+                encoder.encode(table.row(sample)).with_context(|| self.place(sample))
+            }
         }
     }
 
@@ -133,9 +115,7 @@ impl Data {
 
     /// The features of the `chosen` samples, under their labels.
     pub fn samples(&self, encoder: &Encoder, chosen: &[usize]) -> Result<Samples> {
-        read_samples(encoder, chosen.len(), |i| {
-            (self.labels().name_of(chosen[i]), self, chosen[i])
-        })
+        read_samples(encoder, chosen.len(), |i| (self.labels().name_of(chosen[i]), self, chosen[i]))
     }
 }
 
@@ -182,10 +162,7 @@ impl std::fmt::Display for Place {
 fn is_table(path: &Path, model: Option<&Encoder>) -> Result<bool> {
     match model.map(Encoder::features) {
         Some(features @ Features::Vectors { .. }) if path.is_dir() => {
-            bail!(
-                "{}: a folder, but the model takes a table of {features}",
-                path.display()
-            )
+            bail!("{}: a folder, but the model takes a table of {features}", path.display())
         }
         Some(features) => Ok(matches!(features, Features::Vectors { .. })),
         None => Ok(!path.is_dir() && !is_photo(path)),
@@ -196,9 +173,6 @@ fn warn_of(warnings: &[Warning]) {
     const SHOWN: usize = 10;
     warnings.iter().take(SHOWN).for_each(console::warn);
     if warnings.len() > SHOWN {
-        console::warn(format_args!(
-            "and {} more like these",
-            warnings.len() - SHOWN
-        ));
+        console::warn(format_args!("and {} more like these", warnings.len() - SHOWN));
     }
 }

@@ -70,9 +70,7 @@ fn is_closed_pipe(error: &io::Error) -> bool {
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     if let Some(threads) = cli.threads {
         let cores = std::thread::available_parallelism()?;
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(threads.min(cores).get())
-            .build_global()?;
+        rayon::ThreadPoolBuilder::new().num_threads(threads.min(cores).get()).build_global()?;
     }
     match cli.command {
         Command::Identify(args) => return identify::run(args),

@@ -82,11 +82,7 @@ impl Pipeline {
 
     /// Whether the flags that were given are true of `encoder`.
     pub fn agrees_with(&self, encoder: &Encoder) -> Result<bool> {
-        let contrary = if encoder.detector().is_some() {
-            self.cropped
-        } else {
-            self.detect
-        };
+        let contrary = if encoder.detector().is_some() { self.cropped } else { self.detect };
         let chosen = self.features.is_some() || self.size.is_some();
         Ok(!contrary && (!chosen || self.describer()?.features() == encoder.features()))
     }
@@ -97,10 +93,8 @@ impl Pipeline {
             Data::Photos { paths, .. } => paths,
             Data::Table { table, .. } => {
                 let (dim, names) = (table.columns().count(), table.columns().names());
-                let encoder = Encoder::new(Features::Vectors {
-                    dim,
-                    columns: names.map(<[_]>::to_vec),
-                })?;
+                let encoder =
+                    Encoder::new(Features::Vectors { dim, columns: names.map(<[_]>::to_vec) })?;
                 let why = "a table's features are its numbers";
                 ensure!(
                     self.agrees_with(&encoder)?,
@@ -152,10 +146,7 @@ impl Cohort {
     /// The default options, with this false-accept rate.
     pub fn options(&self) -> Options {
         let defaults = Options::default();
-        Options {
-            far: self.far.unwrap_or(defaults.far),
-            ..defaults
-        }
+        Options { far: self.far.unwrap_or(defaults.far), ..defaults }
     }
 
     pub fn samples(&self, encoder: &Encoder, table: &TableArgs) -> Result<Option<Samples>> {
@@ -191,11 +182,6 @@ fn parse_size(text: &str) -> Result<(usize, usize), &'static str> {
 }
 
 fn parse_rate(text: &str) -> Result<f64, &'static str> {
-    let (number, whole) = text
-        .strip_suffix('%')
-        .map_or((text, 1.0), |number| (number, 100.0));
-    Ok(number
-        .parse::<f64>()
-        .map_err(|_| "expected a share, such as 0.01 or 1%")?
-        / whole)
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    Ok(number.parse::<f64>().map_err(|_| "expected a share, such as 0.01 or 1%")? / whole)
 }

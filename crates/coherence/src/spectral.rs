@@ -71,10 +71,6 @@ fn largest_eigenvalue<T: Float>(tridiagonal: &[(T, T)]) -> T {
         if middle <= low || middle >= high {
             return high;
         }
-        *(if exceeds_all(middle) {
-            &mut high
-        } else {
-            &mut low
-        }) = middle;
+        *(if exceeds_all(middle) { &mut high } else { &mut low }) = middle;
     }
 }

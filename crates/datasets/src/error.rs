@@ -23,11 +23,7 @@ pub enum Error {
     Content { path: PathBuf, reason: String },
     /// A file is past one of the [`limits`](crate::limits).
     #[error("{path}: more than {limit} {what}, which is the limit")]
-    TooLarge {
-        path: PathBuf,
-        what: &'static str,
-        limit: usize,
-    },
+    TooLarge { path: PathBuf, what: &'static str, limit: usize },
     /// A folder has no photo at any depth.
     #[error("{0}: no photos in this folder")]
     NoPhotos(PathBuf),
@@ -50,16 +46,10 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |cause| Self::Io {
-            path: path.to_owned(),
-            cause,
-        }
+        move |cause| Self::Io { path: path.to_owned(), cause }
     }
 
     pub(crate) fn content(path: &Path, reason: impl ToString) -> Self {
-        Self::Content {
-            path: path.to_owned(),
-            reason: reason.to_string(),
-        }
+        Self::Content { path: path.to_owned(), reason: reason.to_string() }
     }
 }

@@ -65,9 +65,7 @@ impl Asset {
     }
 
     fn matches(&self, files: &Files) -> bool {
-        let digest = files
-            .iter()
-            .fold(Sha256::new(), |sum, (_, bytes)| sum.chain_update(bytes));
+        let digest = files.iter().fold(Sha256::new(), |sum, (_, bytes)| sum.chain_update(bytes));
         format!("{:x}", digest.finalize()) == self.sha256
     }
 
@@ -77,18 +75,13 @@ impl Asset {
             return Ok(vec![(self.name.into(), download)]);
         }
         let mut archive = zip::ZipArchive::new(Cursor::new(download))?;
-        let mut files: Files = self
-            .file_names()
-            .into_iter()
-            .map(|name| (name, Vec::new()))
-            .collect();
+        let mut files: Files =
+            self.file_names().into_iter().map(|name| (name, Vec::new())).collect();
         for index in 0..archive.len() {
             let entry = archive.by_index(index)?;
             let path = entry.enclosed_name().unwrap_or_default();
-            let is_entry = |name: &Path| {
-                name.strip_prefix(self.name)
-                    .is_ok_and(|end| path.ends_with(end))
-            };
+            let is_entry =
+                |name: &Path| name.strip_prefix(self.name).is_ok_and(|end| path.ends_with(end));
             if let Some((_, bytes)) = files.iter_mut().find(|(name, _)| is_entry(name)) {
                 entry.take(MAX_BYTES / 400).read_to_end(bytes)?;
             }
@@ -111,17 +104,11 @@ impl Cache {
     /// in the user's cache folder. `SPARSID_MIRROR` names a mirror.
     pub fn from_env(asset: &Asset) -> Result<Self> {
         let var = |name| env::var_os(name).filter(|value| !value.is_empty());
-        let chosen = var("SPARSID_MODELS")
-            .filter(|_| *asset != Asset::ATT)
-            .or(var("SPARSID_CACHE"));
-        let folder = chosen
-            .map(PathBuf::from)
-            .or_else(|| Some(dirs::cache_dir()?.join("sparsid")));
+        let chosen =
+            var("SPARSID_MODELS").filter(|_| *asset != Asset::ATT).or(var("SPARSID_CACHE"));
+        let folder = chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("sparsid")));
         let mirror = var("SPARSID_MIRROR").map(|url| url.to_string_lossy().into_owned());
-        Ok(Self {
-            folder: folder.ok_or(Error::NoCache)?,
-            mirror,
-        })
+        Ok(Self { folder: folder.ok_or(Error::NoCache)?, mirror })
     }
 
     /// The path of `asset`, which is downloaded unless the cache holds it intact.
@@ -138,16 +125,11 @@ impl Cache {
                 }
                 _ => asset.url.to_owned(),
             };
-            let failed = |reason: String| Error::Download {
-                url: url.clone(),
-                reason,
-            };
+            let failed = |reason: String| Error::Download { url: url.clone(), reason };
             let files = download(&url, progress).and_then(|bytes| asset.unpack(bytes));
             let files = files.map_err(|error| failed(error.to_string()))?;
             if !asset.matches(&files) {
-                return Err(failed(
-                    "its content does not match the pinned SHA-256 digest".into(),
-                ));
+                return Err(failed("its content does not match the pinned SHA-256 digest".into()));
             }
             self.store(asset, &files).map_err(Error::io(&self.folder))?;
         }
@@ -186,25 +168,12 @@ fn download(url: &str, mut progress: impl FnMut(u64, Option<u64>)) -> io::Result
     )]
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
     let config = Agent::config_builder()
-        .tls_config(
-            TlsConfig::builder()
-                .unversioned_rustls_crypto_provider(crypto)
-                .build(),
-        )
+        .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).build())
         .timeout_connect(PATIENCE)
         .timeout_per_read(PATIENCE);
-    let response = config
-        .build()
-        .new_agent()
-        .get(url)
-        .call()
-        .map_err(ureq::Error::into_io)?;
+    let response = config.build().new_agent().get(url).call().map_err(ureq::Error::into_io)?;
     let total = response.body().content_length();
-    let mut body = response
-        .into_body()
-        .into_with_config()
-        .limit(MAX_BYTES)
-        .reader();
+    let mut body = response.into_body().into_with_config().limit(MAX_BYTES).reader();
     let mut bytes = Vec::new();
     while body.by_ref().take(1 << 16).read_to_end(&mut bytes)? > 0 {
         progress(bytes.len() as u64, total);

@@ -7,12 +7,7 @@ use crate::{Error, Result};
 /// Opens a file that can be read twice. Opening a pipe could also wait for ever.
 pub(crate) fn open(path: &Path) -> Result<BufReader<File>> {
     if !path.metadata().map_err(Error::io(path))?.is_file() {
-        return Err(Error::content(
-            path,
-            "a folder, pipe or device, where a file is expected",
-        ));
+        return Err(Error::content(path, "a folder, pipe or device, where a file is expected"));
     }
-    File::open(path)
-        .map(BufReader::new)
-        .map_err(Error::io(path))
+    File::open(path).map(BufReader::new).map_err(Error::io(path))
 }

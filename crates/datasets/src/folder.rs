@@ -52,10 +52,7 @@ impl Folder {
         if samples.is_empty() {
             return Err(Error::NoPeople(root.to_owned()));
         }
-        let unused = listing
-            .folders
-            .into_iter()
-            .filter(|folder| !used.contains(folder));
+        let unused = listing.folders.into_iter().filter(|folder| !used.contains(folder));
         warnings.extend(unused.map(Warning::NoPhotos));
         if all_nested && used.len() == 1 {
             warnings.extend(used.into_iter().map(Warning::Wrapper));
@@ -66,11 +63,7 @@ impl Folder {
         }
         let labels = samples.iter().map(|(person, _)| person).collect();
         let paths = samples.into_iter().map(|(_, path)| path).collect();
-        Ok(Self {
-            paths,
-            labels,
-            warnings,
-        })
+        Ok(Self { paths, labels, warnings })
     }
 
     /// The file of each sample.

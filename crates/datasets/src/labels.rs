@@ -32,13 +32,10 @@ impl Labels {
 
     /// Adds a sample of the class with this name.
     pub fn push(&mut self, name: &str) {
-        let id = self
-            .id_by_name
-            .entry(clean_name(name))
-            .or_insert_with_key(|name| {
-                self.names.push(name.clone());
-                self.names.len() - 1
-            });
+        let id = self.id_by_name.entry(clean_name(name)).or_insert_with_key(|name| {
+            self.names.push(name.clone());
+            self.names.len() - 1
+        });
         self.ids.push(*id);
     }
 }
@@ -46,9 +43,7 @@ impl Labels {
 impl<S: AsRef<str>> FromIterator<S> for Labels {
     fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
         let mut labels = Self::default();
-        names
-            .into_iter()
-            .for_each(|name| labels.push(name.as_ref()));
+        names.into_iter().for_each(|name| labels.push(name.as_ref()));
         labels
     }
 }

@@ -29,17 +29,11 @@ pub(crate) fn is_yale_b_extra(path: &Path) -> bool {
 
 /// The pose and capture position of a file named like `yaleB01_P00A-035E+15.pgm`.
 pub(crate) fn yale_b_position(path: &Path) -> Option<(u8, usize)> {
-    let (_, rest) = path
-        .file_stem()?
-        .to_str()?
-        .strip_prefix("yaleB")?
-        .split_once("_P")?;
+    let (_, rest) = path.file_stem()?.to_str()?.strip_prefix("yaleB")?.split_once("_P")?;
     let (pose, rest) = rest.split_once('A')?;
     let (azimuth, elevation) = rest.split_once('E')?;
     let lighting = (azimuth.parse().ok()?, elevation.parse().ok()?);
-    let position = YALE_B_LIGHTINGS
-        .iter()
-        .position(|&known| known == lighting)?;
+    let position = YALE_B_LIGHTINGS.iter().position(|&known| known == lighting)?;
     Some((pose.parse().ok()?, position))
 }
 

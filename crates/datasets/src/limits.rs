@@ -18,11 +18,7 @@ pub const MAX_TEXT_BYTES: usize = 2_000_000_000;
 /// Refuses a file that holds more than `limit` of `what`.
 pub(crate) fn check(path: &Path, what: &'static str, count: usize, limit: usize) -> Result<()> {
     if count > limit {
-        return Err(Error::TooLarge {
-            path: path.to_owned(),
-            what,
-            limit,
-        });
+        return Err(Error::TooLarge { path: path.to_owned(), what, limit });
     }
     Ok(())
 }
@@ -31,10 +27,5 @@ pub(crate) fn check(path: &Path, what: &'static str, count: usize, limit: usize)
 pub(crate) fn check_shape(path: &Path, rows: usize, columns: usize) -> Result<()> {
     check(path, "rows", rows, MAX_SAMPLES)?;
     check(path, "columns", columns, MAX_DIMENSIONS)?;
-    check(
-        path,
-        "values (rows times columns)",
-        rows.saturating_mul(columns),
-        MAX_VALUES,
-    )
+    check(path, "values (rows times columns)", rows.saturating_mul(columns), MAX_VALUES)
 }

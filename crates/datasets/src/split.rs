@@ -53,16 +53,11 @@ impl Split {
             };
             let (head, rest) = members.split_at(train);
             partition.train.extend(head);
-            partition
-                .test
-                .extend(rest.iter().take(test.unwrap_or(rest.len())));
+            partition.test.extend(rest.iter().take(test.unwrap_or(rest.len())));
         }
         if partition.test.is_empty() {
             let largest = classes.values().map(Vec::len).max().unwrap_or(0);
-            return Err(Error::NothingToTest {
-                split: self,
-                largest,
-            });
+            return Err(Error::NothingToTest { split: self, largest });
         }
         partition.train.sort_unstable();
         partition.test.sort_unstable();
@@ -74,9 +69,7 @@ impl Split {
             Self::First { train, test } => train > 0 && test != Some(0),
             Self::Random(share) => share > 0.0 && share < 1.0,
         };
-        valid
-            .then_some(self)
-            .ok_or_else(|| Error::BadSplit(self.to_string()))
+        valid.then_some(self).ok_or_else(|| Error::BadSplit(self.to_string()))
     }
 }
 
@@ -85,20 +78,14 @@ impl FromStr for Split {
 
     fn from_str(text: &str) -> Result<Self> {
         let parse = || match *text.split(':').collect::<Vec<_>>() {
-            ["first", train] => Some(Self::First {
-                train: train.parse().ok()?,
-                test: None,
-            }),
-            ["first", train, test] => Some(Self::First {
-                train: train.parse().ok()?,
-                test: Some(test.parse().ok()?),
-            }),
+            ["first", train] => Some(Self::First { train: train.parse().ok()?, test: None }),
+            ["first", train, test] => {
+                Some(Self::First { train: train.parse().ok()?, test: Some(test.parse().ok()?) })
+            }
             ["random", share] => Some(Self::Random(share.parse().ok()?)),
             _ => None,
         };
-        parse()
-            .ok_or_else(|| Error::BadSplit(text.to_owned()))?
-            .validate()
+        parse().ok_or_else(|| Error::BadSplit(text.to_owned()))?.validate()
     }
 }
 
@@ -106,10 +93,7 @@ impl fmt::Display for Split {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::First { train, test: None } => write!(f, "first:{train}"),
-            Self::First {
-                train,
-                test: Some(test),
-            } => write!(f, "first:{train}:{test}"),
+            Self::First { train, test: Some(test) } => write!(f, "first:{train}:{test}"),
             Self::Random(share) => write!(f, "random:{share}"),
         }
     }

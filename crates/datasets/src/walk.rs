@@ -12,12 +12,8 @@ use walkdir::{DirEntry, WalkDir};
 use crate::{Error, Result, Warning, is_photo, layouts, limits};
 
 /// Folders that operating systems and file servers leave behind, often full of thumbnails.
-const SYSTEM_FOLDERS: [&str; 4] = [
-    "__MACOSX",
-    "@eaDir",
-    "$RECYCLE.BIN",
-    "System Volume Information",
-];
+const SYSTEM_FOLDERS: [&str; 4] =
+    ["__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"];
 
 /// The photos under a folder.
 #[derive(Debug, Default)]

@@ -13,22 +13,10 @@ pub enum Error {
     #[error("the row stride, {stride}, is less than the width, {width}")]
     Stride { stride: usize, width: usize },
     #[error("a grey image of {width}×{height} needs {needed} bytes, but {len} were given")]
-    BufferLength {
-        width: usize,
-        height: usize,
-        needed: usize,
-        len: usize,
-    },
+    BufferLength { width: usize, height: usize, needed: usize, len: usize },
     #[error("the crop ({rect}) is empty or reaches outside the {width}×{height} image")]
-    Crop {
-        rect: Rect,
-        width: usize,
-        height: usize,
-    },
-    #[error(
-        "cannot resize to {width}×{height}: each side must be from 1 to {}",
-        Pixels::MAX_SIDE
-    )]
+    Crop { rect: Rect, width: usize, height: usize },
+    #[error("cannot resize to {width}×{height}: each side must be from 1 to {}", Pixels::MAX_SIDE)]
     Size { width: usize, height: usize },
     #[error("the output has room for {len} features, but there are {dim}")]
     OutputLength { len: usize, dim: usize },

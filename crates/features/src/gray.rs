@@ -19,11 +19,7 @@ pub struct Rect {
 
 impl fmt::Display for Rect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}×{} at {}, {}",
-            self.width, self.height, self.x, self.y
-        )
+        write!(f, "{}×{} at {}, {}", self.width, self.height, self.x, self.y)
     }
 }
 
@@ -39,19 +35,11 @@ pub(crate) struct Axis {
 impl Axis {
     /// The lowest offset of the `len` pixels from `start`.
     fn offset(self, start: usize, len: usize) -> usize {
-        self.step
-            * if self.reversed {
-                self.len - start - len
-            } else {
-                start
-            }
+        self.step * if self.reversed { self.len - start - len } else { start }
     }
 
     fn flipped(self) -> Self {
-        Self {
-            reversed: !self.reversed,
-            ..self
-        }
+        Self { reversed: !self.reversed, ..self }
     }
 }
 
@@ -71,12 +59,7 @@ impl<'a> Gray<'a> {
         // A longer buffer is most likely a colour image, which would be read as noise.
         let (needed, len) = (width * height, data.len());
         if len != needed {
-            return Err(Error::BufferLength {
-                width,
-                height,
-                needed,
-                len,
-            });
+            return Err(Error::BufferLength { width, height, needed, len });
         }
         Ok(view)
     }
@@ -90,28 +73,12 @@ impl<'a> Gray<'a> {
         if stride < width {
             return Err(Error::Stride { stride, width });
         }
-        let (needed, len) = (
-            stride.saturating_mul(height - 1).saturating_add(width),
-            data.len(),
-        );
+        let (needed, len) = (stride.saturating_mul(height - 1).saturating_add(width), data.len());
         if len < needed {
-            return Err(Error::BufferLength {
-                width,
-                height,
-                needed,
-                len,
-            });
+            return Err(Error::BufferLength { width, height, needed, len });
         }
-        let axis = |len, step| Axis {
-            len,
-            step,
-            reversed: false,
-        };
-        Ok(Self {
-            data,
-            x: axis(width, 1),
-            y: axis(height, stride),
-        })
+        let axis = |len, step| Axis { len, step, reversed: false };
+        Ok(Self { data, x: axis(width, 1), y: axis(height, stride) })
     }
 
     /// The number of columns.
@@ -130,10 +97,7 @@ impl<'a> Gray<'a> {
     /// If it lies outside the image.
     #[inline]
     pub fn get(self, x: usize, y: usize) -> u8 {
-        assert!(
-            x < self.x.len && y < self.y.len,
-            "the pixel lies outside the image"
-        );
+        assert!(x < self.x.len && y < self.y.len, "the pixel lies outside the image");
         self.data[self.x.offset(x, 1) + self.y.offset(y, 1)]
     }
 
@@ -141,23 +105,13 @@ impl<'a> Gray<'a> {
     pub fn crop(self, rect: Rect) -> Result<Self> {
         let fits = |start: usize, len, axis: Axis| len > 0 && start.saturating_add(len) <= axis.len;
         if !fits(rect.x, rect.width, self.x) || !fits(rect.y, rect.height, self.y) {
-            return Err(Error::Crop {
-                rect,
-                width: self.width(),
-                height: self.height(),
-            });
+            return Err(Error::Crop { rect, width: self.width(), height: self.height() });
         }
         let start = self.x.offset(rect.x, rect.width) + self.y.offset(rect.y, rect.height);
         Ok(Self {
             data: &self.data[start..],
-            x: Axis {
-                len: rect.width,
-                ..self.x
-            },
-            y: Axis {
-                len: rect.height,
-                ..self.y
-            },
+            x: Axis { len: rect.width, ..self.x },
+            y: Axis { len: rect.height, ..self.y },
         })
     }
 
@@ -174,10 +128,7 @@ impl<'a> Gray<'a> {
     /// The view with left and right exchanged.
     #[must_use]
     pub fn mirrored(self) -> Self {
-        Self {
-            x: self.x.flipped(),
-            ..self
-        }
+        Self { x: self.x.flipped(), ..self }
     }
 
     /// An owned copy.
@@ -191,20 +142,13 @@ impl<'a> Gray<'a> {
                 data.extend((0..width).map(|x| self.get(x, y)));
             }
         }
-        GrayImage {
-            data,
-            width,
-            height,
-        }
+        GrayImage { data, width, height }
     }
 
     /// A copy of another size, filtered as [`Pixels`] does.
     pub fn resized(self, width: usize, height: usize) -> Result<GrayImage> {
         let levels = Pixels::new(width, height)?.features(self)?;
-        let data = levels
-            .iter()
-            .map(|level| (level * 255.0 + 0.5) as u8)
-            .collect();
+        let data = levels.iter().map(|level| (level * 255.0 + 0.5) as u8).collect();
         GrayImage::new(data, width, height)
     }
 }
@@ -227,11 +171,7 @@ impl GrayImage {
     /// Takes exactly `width × height` bytes, row after row.
     pub fn new(data: Vec<u8>, width: usize, height: usize) -> Result<Self> {
         Gray::new(&data, width, height)?;
-        Ok(Self {
-            data,
-            width,
-            height,
-        })
+        Ok(Self { data, width, height })
     }
 
     /// Calls `pixel(x, y)` for each pixel, row after row.

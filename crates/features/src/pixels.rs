@@ -16,10 +16,7 @@ impl Pixels {
 
     /// Resizes every image to `width × height`, whatever its shape.
     pub fn new(width: usize, height: usize) -> Result<Self> {
-        if [width, height]
-            .iter()
-            .all(|side| (1..=Self::MAX_SIDE).contains(side))
-        {
+        if [width, height].iter().all(|side| (1..=Self::MAX_SIDE).contains(side)) {
             Ok(Self { width, height })
         } else {
             Err(Error::Size { width, height })

@@ -39,13 +39,8 @@ pub(crate) fn resize(image: Gray<'_>, width: usize, height: usize, out: &mut [f3
                     let line = &mut out[across.source_order(i) * across.step..];
                     let levels = strip.iter().map(|sums| sums[lane]);
                     match along.step {
-                        1 => line
-                            .iter_mut()
-                            .zip(levels)
-                            .for_each(|(out, level)| *out = level),
-                        step => levels
-                            .enumerate()
-                            .for_each(|(i, level)| line[i * step] = level),
+                        1 => line.iter_mut().zip(levels).for_each(|(out, level)| *out = level),
+                        step => levels.enumerate().for_each(|(i, level)| line[i * step] = level),
                     }
                 }
             }
@@ -81,14 +76,7 @@ impl Tent {
             let scale = weights.iter().sum::<f32>().recip();
             weights.iter_mut().for_each(|weight| *weight *= scale);
         }
-        Self {
-            source,
-            len,
-            step,
-            starts,
-            weights,
-            span,
-        }
+        Self { source, len, step, starts, weights, span }
     }
 
     /// The first source pixel that output pixel `i` draws on, and the weights from there.
@@ -131,11 +119,7 @@ impl Tent {
     /// Converts an index between the order of the output and that of the source's memory.
     #[inline(always)]
     fn source_order(&self, i: usize) -> usize {
-        if self.source.reversed {
-            self.len - 1 - i
-        } else {
-            i
-        }
+        if self.source.reversed { self.len - 1 - i } else { i }
     }
 }
 

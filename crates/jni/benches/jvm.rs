@@ -58,12 +58,7 @@ fn compare(host: &Host, recognizer: &Recognizer, face: &GrayImage) {
     let upright = GrayImage::from_fn(height, width, pixel).unwrap();
     let plane = upright.view().rotated(-QUARTER_TURNS).to_image();
     fs::write(host.folder.path().join("plane"), plane.pixels()).unwrap();
-    let rect = Rect {
-        x: 0,
-        y: 0,
-        width: right,
-        height: bottom,
-    };
+    let rect = Rect { x: 0, y: 0, width: right, height: bottom };
     let identify = || {
         let frame = Gray::new(black_box(plane.pixels()), width, height).unwrap();
         let face = frame.rotated(QUARTER_TURNS).crop(rect).unwrap();
@@ -73,10 +68,7 @@ fn compare(host: &Host, recognizer: &Recognizer, face: &GrayImage) {
     assert_eq!(expected.label(), Some("person-1"));
 
     let mut java = host.java(&[]);
-    let java = java
-        .arg("time")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped());
+    let java = java.arg("time").stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut java = java.spawn().unwrap();
     let mut requests = java.stdin.take().unwrap();
     let mut replies = BufReader::new(java.stdout.take().unwrap()).lines();

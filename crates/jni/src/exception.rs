@@ -19,10 +19,7 @@ pub struct Exception {
 
 impl Exception {
     pub fn illegal_state(message: &str) -> Self {
-        Self {
-            class: jni_str!("java/lang/IllegalStateException"),
-            message: message.to_owned(),
-        }
+        Self { class: jni_str!("java/lang/IllegalStateException"), message: message.to_owned() }
     }
 
     pub fn no_vision() -> Self {
@@ -40,10 +37,7 @@ impl Exception {
             }
             _ => jni_str!("java/io/IOException"),
         };
-        Self {
-            class,
-            message: error.to_string(),
-        }
+        Self { class, message: error.to_string() }
     }
 
     pub fn internal(cause: &str) -> Self {
@@ -72,10 +66,7 @@ impl From<Error> for Exception {
                 Self::illegal_state("the model uses networks: call openNetworks")
             }
             Error::NoVision => Self::no_vision(),
-            _ => Self {
-                class: jni_str!("java/lang/IllegalArgumentException"),
-                message,
-            },
+            _ => Self { class: jni_str!("java/lang/IllegalArgumentException"), message },
         }
     }
 }

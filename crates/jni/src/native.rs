@@ -141,9 +141,7 @@ pub fn names<'local>(
 
 #[jni_mangle("org.sparsid.Native")]
 pub fn threshold(env: EnvUnowned<'_>, _: JClass<'_>, handle: jlong) -> jfloat {
-    throwing(env, |_| {
-        handles::read(handle, |model| Ok(model.threshold()))
-    })
+    throwing(env, |_| handles::read(handle, |model| Ok(model.threshold())))
 }
 
 #[jni_mangle("org.sparsid.Native")]

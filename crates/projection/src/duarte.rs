@@ -34,10 +34,7 @@ impl<T: Real> Projector<T> for Duarte {
     ) -> Result<Projection<T>> {
         check_samples(samples)?;
         check_setting("dims", self.dims > 0, "at least 1")?;
-        let Eigen {
-            values,
-            mut vectors,
-        } = principal_axes(samples, self.dims, context.par)?;
+        let Eigen { values, mut vectors } = principal_axes(samples, self.dims, context.par)?;
         if values.is_empty() {
             return Err(Error::NoVariation);
         }

@@ -114,10 +114,7 @@ pub(crate) fn refine(
 ) -> Result<Eigen<f64>> {
     let basis = orthonormal_span(image.as_ref(), par)?;
     *image = product(symmetric, basis.as_ref(), par);
-    let mut pairs = decompose(
-        product(basis.transpose(), image.as_ref(), par).as_ref(),
-        par,
-    )?;
+    let mut pairs = decompose(product(basis.transpose(), image.as_ref(), par).as_ref(), par)?;
     pairs.vectors = product(basis.as_ref(), pairs.vectors.as_ref(), par);
     Ok(pairs)
 }

@@ -33,13 +33,7 @@ pub struct Elad {
 impl Elad {
     /// At most `dims` rows, after 50 rounds that shrink the largest fifth of the cosines by 0.6.
     pub fn new(dims: usize) -> Self {
-        Self {
-            dims,
-            share: 0.2,
-            shrink: 0.6,
-            rounds: 50,
-            seed: 0,
-        }
+        Self { dims, share: 0.2, shrink: 0.6, rounds: 50, seed: 0 }
     }
 
     /// Φᵀ for the dictionary `d`.
@@ -88,9 +82,7 @@ impl Elad {
             let own = cosines[(j, j)];
             for cosine in cosines.col_as_slice_mut(j) {
                 let size = cosine.abs();
-                *cosine = (self.shrink * size.max(threshold))
-                    .min(size)
-                    .copysign(*cosine);
+                *cosine = (self.shrink * size.max(threshold)).min(size).copysign(*cosine);
             }
             cosines[(j, j)] = own;
         }

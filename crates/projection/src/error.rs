@@ -58,18 +58,11 @@ pub(crate) fn check_finite<T: Real>(argument: &'static str, values: MatRef<'_, T
 }
 
 pub(crate) fn check_length(argument: &'static str, expected: usize, found: usize) -> Result<()> {
-    (found == expected).then_some(()).ok_or(Error::Length {
-        argument,
-        expected,
-        found,
-    })
+    (found == expected).then_some(()).ok_or(Error::Length { argument, expected, found })
 }
 
 pub(crate) fn check_setting(name: &'static str, valid: bool, requirement: &str) -> Result<()> {
-    valid.then_some(()).ok_or_else(|| Error::Setting {
-        name,
-        requirement: requirement.to_owned(),
-    })
+    valid.then_some(()).ok_or_else(|| Error::Setting { name, requirement: requirement.to_owned() })
 }
 
 /// Refuses no rows at all, and more rows of `width` entries than is sane to allocate.

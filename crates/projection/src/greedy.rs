@@ -27,12 +27,7 @@ pub struct Greedy {
 impl Greedy {
     /// `dims` rows from a Gaussian pool of the default size and seed 0.
     pub fn new(dims: usize) -> Self {
-        Self {
-            dims,
-            pool: Pool::default_size(dims),
-            distribution: Distribution::Gaussian,
-            seed: 0,
-        }
+        Self { dims, pool: Pool::default_size(dims), distribution: Distribution::Gaussian, seed: 0 }
     }
 }
 

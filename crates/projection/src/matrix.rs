@@ -75,13 +75,7 @@ pub(crate) fn scale_columns<T: Real>(a: &mut Mat<T>, factor: impl Fn(usize) -> f
 /// Scales every column but the zero ones to unit length.
 pub(crate) fn normalise_columns<T: Real>(a: &mut Mat<T>) {
     let norms: Vec<f64> = a.col_iter().map(|x| x.norm_l2().widen()).collect();
-    scale_columns(a, |j| {
-        if norms[j] > 0.0 {
-            norms[j].recip()
-        } else {
-            0.0
-        }
-    });
+    scale_columns(a, |j| if norms[j] > 0.0 { norms[j].recip() } else { 0.0 });
 }
 
 /// The mean of the columns, and the columns less that mean.

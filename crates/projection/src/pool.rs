@@ -52,11 +52,7 @@ impl Pool {
             (context.progress)((start + indices.len()) as f64 / size as f64);
         }
         normalise_columns(&mut responses);
-        Ok(Self {
-            rows,
-            responses,
-            seed,
-        })
+        Ok(Self { rows, responses, seed })
     }
 
     /// The number of rows to pick from.

@@ -16,10 +16,7 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// The given threads, with no progress reports.
     pub fn new(par: Par) -> Self {
-        Self {
-            par,
-            progress: &|_| {},
-        }
+        Self { par, progress: &|_| {} }
     }
 }
 

@@ -30,11 +30,7 @@ pub(crate) struct RandomRows {
 
 impl RandomRows {
     pub fn new(distribution: Distribution, seed: u64, width: usize) -> Self {
-        Self {
-            distribution,
-            seed,
-            width,
-        }
+        Self { distribution, seed, width }
     }
 
     fn fill<T: Real>(&self, index: usize, row: &mut [T]) {
@@ -121,11 +117,7 @@ pub struct Random {
 impl Random {
     /// `dims` Gaussian rows from seed 0.
     pub fn new(dims: usize) -> Self {
-        Self {
-            dims,
-            distribution: Distribution::Gaussian,
-            seed: 0,
-        }
+        Self { dims, distribution: Distribution::Gaussian, seed: 0 }
     }
 
     /// The projection for vectors of `features` values.

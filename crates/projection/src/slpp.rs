@@ -48,10 +48,7 @@ impl Slpp {
         scale_columns(&mut white.vectors, |j| (ridge / white.values[j]).sqrt());
         let white = white.vectors.as_ref();
         let spread = product(spread.as_ref(), white, par);
-        let best = decompose(
-            product(white.transpose(), spread.as_ref(), par).as_ref(),
-            par,
-        )?;
+        let best = decompose(product(white.transpose(), spread.as_ref(), par).as_ref(), par)?;
         let best = best.vectors.subcols(0, self.dims.min(order));
         Ok(product(white, best, par))
     }

@@ -160,11 +160,7 @@ impl Search {
                 self.apply(swap);
             }
         }
-        if self.clashing_pairs() == 0 {
-            self.chosen
-        } else {
-            best
-        }
+        if self.clashing_pairs() == 0 { self.chosen } else { best }
     }
 
     fn clashing_pairs(&self) -> i32 {

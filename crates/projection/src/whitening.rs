@@ -33,12 +33,7 @@ pub struct Whitening {
 impl Whitening {
     /// At most `dims` directions about the mean, with a ridge of 0.3 and no emphasis.
     pub fn new(dims: usize) -> Self {
-        Self {
-            dims,
-            ridge: 0.3,
-            emphasis: 1.0,
-            centre: true,
-        }
+        Self { dims, ridge: 0.3, emphasis: 1.0, centre: true }
     }
 }
 
@@ -57,9 +52,7 @@ impl<T: Real> Projector<T> for Whitening {
         check_setting("emphasis", positive(self.emphasis), "finite and above 0")?;
         let par = context.par;
         let centred = self.centre.then(|| centre(samples));
-        let samples = centred
-            .as_ref()
-            .map_or(samples, |(_, centred)| centred.as_ref());
+        let samples = centred.as_ref().map_or(samples, |(_, centred)| centred.as_ref());
 
         let basis = principal_axes(samples, self.dims, par)?.vectors;
         if basis.ncols() == 0 {
@@ -75,18 +68,13 @@ impl<T: Real> Projector<T> for Whitening {
         let ridge = (self.ridge * within.squared_norm_l2() / rank as f64)
             .max(LEAST_RIDGE * total / samples.ncols() as f64);
         let mut map = scatter.vectors;
-        scale_columns(&mut map, |j| {
-            (1.0 + scatter.values[j].max(0.0) / ridge).sqrt().recip()
-        });
+        scale_columns(&mut map, |j| (1.0 + scatter.values[j].max(0.0) / ridge).sqrt().recip());
         if self.emphasis != 1.0 {
             map = emphasised(map.as_ref(), means.as_ref(), self.emphasis, context)?;
         }
         let rows = product(basis.as_ref(), cast(map.as_ref()).as_ref(), par);
         (context.progress)(1.0);
-        Projection::new(
-            rows.transpose(),
-            centred.as_ref().map(|(mean, _)| mean.as_slice()),
-        )
+        Projection::new(rows.transpose(), centred.as_ref().map(|(mean, _)| mean.as_slice()))
     }
 }
 

@@ -37,9 +37,7 @@ pub fn required<T: Setting>(name: &str, value: Any) -> PyResult<T> {
 }
 
 pub fn optional<T: Setting>(name: &str, value: Any) -> PyResult<Option<T>> {
-    (!value.is_none())
-        .then(|| required(name, value))
-        .transpose()
+    (!value.is_none()).then(|| required(name, value)).transpose()
 }
 
 /// What the string `value` stands for among `choices`.

@@ -38,10 +38,7 @@ pub fn is_f32(array: Any) -> bool {
 }
 
 /// Views each row of `array` as a column. An array of one dimension is a single row.
-#[expect(
-    unsafe_code,
-    reason = "faer has no safe view with negative or zero strides"
-)]
+#[expect(unsafe_code, reason = "faer has no safe view with negative or zero strides")]
 pub fn columns<'a, T: Float>(name: &str, array: Any<'a, '_>) -> PyResult<MatRef<'a, T>> {
     let array = array.cast::<PyArrayDyn<T>>()?;
     let ([count, len], strides) = match (array.shape(), array.strides()) {
@@ -50,9 +47,7 @@ pub fn columns<'a, T: Float>(name: &str, array: Any<'a, '_>) -> PyResult<MatRef<
         (&[count, len], &[between, along]) => ([count, len], [between, along]),
         (shape, _) => {
             let found = shape.len();
-            return Err(value_error(format!(
-                "`{name}` must have 1 or 2 dimensions, not {found}"
-            )));
+            return Err(value_error(format!("`{name}` must have 1 or 2 dimensions, not {found}")));
         }
     };
     if count == 0 || len == 0 {
@@ -76,9 +71,7 @@ pub fn columns_to_copy<'a, T: Float>(name: &str, array: Any<'a, '_>) -> PyResult
     let mut trial = Vec::<T>::new();
     match black_box(&mut trial).try_reserve_exact(matrix.nrows() * matrix.ncols()) {
         Ok(()) => Ok(matrix),
-        Err(_) => Err(PyMemoryError::new_err(format!(
-            "`{name}` is too large to copy into memory"
-        ))),
+        Err(_) => Err(PyMemoryError::new_err(format!("`{name}` is too large to copy into memory"))),
     }
 }
 

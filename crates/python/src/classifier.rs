@@ -45,9 +45,7 @@ pub fn best_classes<'py>(
 ) -> PyResult<Bound<'py, PyArray1<usize>>> {
     let mut best = Vec::new();
     let explain = |recognizer: &Recognizer, rows: &[Input]| recognizer.explain_many(rows, 1);
-    rank(model, &rows, &explain, threads, &mut |_, class, _| {
-        best.push(class)
-    })?;
+    rank(model, &rows, &explain, threads, &mut |_, class, _| best.push(class))?;
     Ok(PyArray1::from_vec(rows.py(), best))
 }
 
@@ -67,9 +65,7 @@ pub fn class_scores<'py>(
     let entries = borrow.as_slice_mut()?;
     // Row by row, since a block's matrix product would make a score's last bits depend on the batch.
     let explain = |recognizer: &Recognizer, rows: &[Input]| {
-        rows.par_iter()
-            .map(|&row| recognizer.explain(row, classes))
-            .collect()
+        rows.par_iter().map(|&row| recognizer.explain(row, classes)).collect()
     };
     rank(model, &rows, &explain, threads, &mut |row, class, found| {
         let score = 1.0 - f64::from(found.residual) + COSINE_WEIGHT * f64::from(found.cosine);
@@ -90,22 +86,17 @@ fn rank(
     let recognizer = &*model.ready(py, threads)?;
     let classes = recognizer.names().iter().map(|name| name.parse());
     let classes: Vec<usize> = classes.collect::<Result<_, _>>().map_err(value_error)?;
-    in_pieces(
-        py,
-        inputs.len(),
-        ROWS_A_THREAD * threads.count(py),
-        |piece| {
-            let work = || {
-                let answers = explain(recognizer, &inputs[piece.clone()]);
-                piece.zip(answers).try_for_each(|(row, answer)| {
-                    let matches = answer.map_err(|error| at("X", row, error))?.matches;
-                    (matches.iter()).for_each(|found| take(row, classes[found.person], found));
-                    Ok::<_, sparsid::Error>(())
-                })
-            };
-            threads.run(py, work)?.map_err(model_error)
-        },
-    )
+    in_pieces(py, inputs.len(), ROWS_A_THREAD * threads.count(py), |piece| {
+        let work = || {
+            let answers = explain(recognizer, &inputs[piece.clone()]);
+            piece.zip(answers).try_for_each(|(row, answer)| {
+                let matches = answer.map_err(|error| at("X", row, error))?.matches;
+                (matches.iter()).for_each(|found| take(row, classes[found.person], found));
+                Ok::<_, sparsid::Error>(())
+            })
+        };
+        threads.run(py, work)?.map_err(model_error)
+    })
 }
 
 fn split<'a>(rows: &'a Rows) -> PyResult<Vec<Input<'a>>> {

@@ -38,8 +38,5 @@ pub fn model_error(error: impl Into<sparsid::Error>) -> PyErr {
 
 /// Says which of several inputs an error is about.
 pub fn at(argument: &str, index: usize, error: sparsid::Error) -> sparsid::Error {
-    sparsid::Error::At {
-        place: format!("`{argument}[{index}]`").into(),
-        error: Box::new(error),
-    }
+    sparsid::Error::At { place: format!("`{argument}[{index}]`").into(), error: Box::new(error) }
 }

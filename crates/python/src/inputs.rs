@@ -101,9 +101,7 @@ pub fn to_8_bit<'py>(
         Some(levels.iter().map(byte).collect())
     };
     let bytes = py.detach(scale).ok_or_else(|| {
-        value_error(format!(
-            "`{name}` must have levels from 0 to 1, 255 or 65535, and no NaN"
-        ))
+        value_error(format!("`{name}` must have levels from 0 to 1, 255 or 65535, and no NaN"))
     })?;
     Ok(PyArray1::from_vec(py, bytes))
 }

@@ -35,10 +35,7 @@ pub struct Model {
 
 impl Model {
     fn of(recognizer: Recognizer) -> Self {
-        Self {
-            recognizer: RwLock::new(recognizer),
-            process: AtomicU32::new(process::id()),
-        }
+        Self { recognizer: RwLock::new(recognizer), process: AtomicU32::new(process::id()) }
     }
 
     fn read(&self, py: Python<'_>) -> RwLockReadGuard<'_, Recognizer> {
@@ -128,10 +125,7 @@ impl Model {
 
     fn takes_vectors(&self, py: Python<'_>) -> bool {
         let recognizer = self.read(py);
-        matches!(
-            recognizer.encoder().features(),
-            sparsid::Features::Vectors { .. }
-        )
+        matches!(recognizer.encoder().features(), sparsid::Features::Vectors { .. })
     }
 
     /// Replaces what was learned. Returns a warning for each photo that is left out.
@@ -165,9 +159,7 @@ impl Model {
 
     fn forget(&self, name: Any, threads: Any) -> PyResult<usize> {
         let (py, name) = (name.py(), clean_name(&required::<String>("name", name)?));
-        self.change(py, Threads::new(threads)?, |recognizer| {
-            recognizer.forget(&name)
-        })
+        self.change(py, Threads::new(threads)?, |recognizer| recognizer.forget(&name))
     }
 
     fn verify(&self, image: Held, name: Any, threads: Any) -> PyResult<Answer> {
@@ -182,20 +174,13 @@ impl Model {
     fn identify_many(&self, images: Vec<Held>, threads: Any) -> PyResult<Vec<Answer>> {
         let (py, threads) = (threads.py(), Threads::new(threads)?);
         let (recognizer, mut answers) = (&*self.ready(py, threads)?, Vec::new());
-        encode(
-            py,
-            threads,
-            recognizer.encoder(),
-            "images",
-            &images,
-            |_, probes| {
-                let probes: Vec<_> = probes.iter().map(Input::from).collect();
-                for identification in recognizer.identify_many(&probes) {
-                    answers.push(answer(identification?));
-                }
-                Ok(())
-            },
-        )?;
+        encode(py, threads, recognizer.encoder(), "images", &images, |_, probes| {
+            let probes: Vec<_> = probes.iter().map(Input::from).collect();
+            for identification in recognizer.identify_many(&probes) {
+                answers.push(answer(identification?));
+            }
+            Ok(())
+        })?;
         Ok(answers)
     }
 
@@ -207,9 +192,7 @@ impl Model {
             _ => recognizer.identify_faces(&image.photo()?),
         })?;
         let faces = faces.map_err(model_error)?.into_iter();
-        Ok(faces
-            .map(|face| (answer(face.identification), face.bounds))
-            .collect())
+        Ok(faces.map(|face| (answer(face.identification), face.bounds)).collect())
     }
 }
 
@@ -235,18 +218,13 @@ fn encode(
 ) -> PyResult<()> {
     let sources: Vec<_> = images.iter().map(Held::source).collect::<PyResult<_>>()?;
     let encode = |i: usize| sources[i].encode(encoder).map_err(|e| at(argument, i, e));
-    in_pieces(
-        py,
-        images.len(),
-        PHOTOS_A_THREAD * threads.count(py),
-        |piece| {
-            let work = || {
-                let encoded: Vec<_> = piece.clone().into_par_iter().map(encode).collect();
-                take(piece.start, encoded.into_iter().collect::<Result<_, _>>()?)
-            };
-            threads.run(py, work)?.map_err(model_error)
-        },
-    )
+    in_pieces(py, images.len(), PHOTOS_A_THREAD * threads.count(py), |piece| {
+        let work = || {
+            let encoded: Vec<_> = piece.clone().into_par_iter().map(encode).collect();
+            take(piece.start, encoded.into_iter().collect::<Result<_, _>>()?)
+        };
+        threads.run(py, work)?.map_err(model_error)
+    })
 }
 
 /// The samples to learn from. A photo with no clear subject is left out, and named in `warnings`.

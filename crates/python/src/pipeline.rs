@@ -29,9 +29,7 @@ pub fn encoder(features: Any, size: Any, detect: Any, threads: Threads) -> PyRes
             (_, _, Some(_)) => return Err(value_error("`size` goes with features='pixels'")),
             _ => {
                 let kinds = "'gabor', 'pixels' or 'onnx:FILE'";
-                return Err(value_error(format!(
-                    "`features` must be {kinds}, not '{kind}'"
-                )));
+                return Err(value_error(format!("`features` must be {kinds}, not '{kind}'")));
             }
         };
         match encoder {

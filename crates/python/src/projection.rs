@@ -21,17 +21,10 @@ pub fn pick_rows<'py>(
     let samples = columns_to_copy::<f32>("X", samples)?;
     let dims = required("n_components", &get("n_components")?)?;
     let pool = optional("pool_size", &get("pool_size")?)?.unwrap_or(Pool::default_size(dims));
-    let distributions = [
-        ("gaussian", Distribution::Gaussian),
-        ("bernoulli", Distribution::Bernoulli),
-    ];
+    let distributions =
+        [("gaussian", Distribution::Gaussian), ("bernoulli", Distribution::Bernoulli)];
     let distribution = choice("distribution", &get("distribution")?, &distributions)?;
-    let greedy = Greedy {
-        dims,
-        pool,
-        distribution,
-        seed,
-    };
+    let greedy = Greedy { dims, pool, distribution, seed };
     let tabu = Tabu {
         dims,
         pool,

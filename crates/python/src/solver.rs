@@ -44,11 +44,8 @@ pub fn homotopy(
     weights: Option<Any>,
 ) -> PyResult<Solver> {
     let k = optional("k", k)?;
-    let goals = (
-        optional("lam", lam)?,
-        optional("residual", residual)?,
-        optional("l1_norm", l1_norm)?,
-    );
+    let goals =
+        (optional("lam", lam)?, optional("residual", residual)?, optional("l1_norm", l1_norm)?);
     let mut solver = match goals {
         (Some(lam), None, None) => Homotopy::penalty(lam),
         (None, Some(bound), None) => Homotopy::residual(bound),
@@ -68,9 +65,7 @@ pub fn homotopy(
     if let Some(weights) = weights {
         solver = solver.weights(vector::<f64>("weights", weights)?);
     }
-    Ok(Solver(Kind::Homotopy(
-        solver.ridge(required("ridge", ridge)?),
-    )))
+    Ok(Solver(Kind::Homotopy(solver.ridge(required("ridge", ridge)?))))
 }
 
 #[pyfunction]
@@ -80,13 +75,8 @@ pub fn omp(k: Any, residual: Any, rule: Any) -> PyResult<Solver> {
         (Some(k), None) => Omp::new(k),
         (None, None) => return Err(value_error("give `k`, `residual` or both")),
     };
-    let rules = [
-        ("correlation", Rule::Correlation),
-        ("order_recursive", Rule::OrderRecursive),
-    ];
-    Ok(Solver(Kind::Omp(
-        solver.rule(choice("rule", rule, &rules)?),
-    )))
+    let rules = [("correlation", Rule::Correlation), ("order_recursive", Rule::OrderRecursive)];
+    Ok(Solver(Kind::Omp(solver.rule(choice("rule", rule, &rules)?))))
 }
 
 #[pyfunction]
@@ -117,12 +107,6 @@ pub fn lasso_violation(
     if values.len() != atoms.ncols() {
         return Err(value_error("`coef` must have one entry for each atom"));
     }
-    let code = Code {
-        support: (0..values.len()).collect(),
-        values,
-        penalty,
-        ..Code::default()
-    };
-    py.detach(|| solver.violation(atoms, &signal, &code))
-        .map_err(solver_error)
+    let code = Code { support: (0..values.len()).collect(), values, penalty, ..Code::default() };
+    py.detach(|| solver.violation(atoms, &signal, &code)).map_err(solver_error)
 }

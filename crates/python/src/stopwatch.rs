@@ -15,10 +15,7 @@ use crate::threads::Threads;
 #[pyfunction]
 pub fn time_in_rust(solver: &Solver, atoms: Any, signals: Any, threads: Any) -> PyResult<f64> {
     let (py, threads) = (atoms.py(), Threads::new(threads)?);
-    let (atoms, signals) = (
-        columns::<f64>("atoms", atoms)?,
-        columns("signals", signals)?,
-    );
+    let (atoms, signals) = (columns::<f64>("atoms", atoms)?, columns("signals", signals)?);
     let time = |par| {
         let start = Instant::now();
         (solver.get()).solve_batch(&Dictionary::new(atoms)?, signals, par)?;

@@ -24,27 +24,17 @@ pub(crate) fn solve<T: Real>(
     let has_gram = dictionary.expect_batch(count, solver.effort(), par);
     // Wide enough for a fast product, yet narrow enough that a block's correlations stay smaller
     // than the dictionary and that a short batch still has pieces to share out.
-    let widest = if has_gram {
-        96
-    } else {
-        dictionary.rows().clamp(64, 512) / 8
-    };
+    let widest = if has_gram { 96 } else { dictionary.rows().clamp(64, 512) / 8 };
     let width = count.div_ceil(count.div_ceil(widest).next_multiple_of(2));
-    in_blocks(
-        dictionary,
-        signals,
-        width,
-        par,
-        |block: &mut Block<T>, signals, codes| {
-            block.load(dictionary, signals)?;
-            if has_gram || !solver.shares_passes() {
-                block.solve_in_turn(solver, dictionary, has_gram, codes);
-            } else {
-                block.solve_in_step(solver, dictionary, codes);
-            }
-            Ok(())
-        },
-    )
+    in_blocks(dictionary, signals, width, par, |block: &mut Block<T>, signals, codes| {
+        block.load(dictionary, signals)?;
+        if has_gram || !solver.shares_passes() {
+            block.solve_in_turn(solver, dictionary, has_gram, codes);
+        } else {
+            block.solve_in_step(solver, dictionary, codes);
+        }
+        Ok(())
+    })
 }
 
 pub(crate) fn one_by_one<T: Real>(
@@ -77,10 +67,9 @@ fn in_blocks<T: Real, S: Default>(
     parallel::for_each(par, blocks, |scratch, (block, (codes, outcome))| {
         let first = block * width;
         *outcome = work(scratch, signals.subcols(first, codes.len()), codes).map_err(|e| match e {
-            Error::NotFinite { index, .. } => Error::NotFinite {
-                argument: "signals",
-                index: first + index,
-            },
+            Error::NotFinite { index, .. } => {
+                Error::NotFinite { argument: "signals", index: first + index }
+            }
             other => other,
         });
     });
@@ -109,10 +98,7 @@ impl<T: Real> Block<T> {
         for (index, signal) in signals.col_iter().enumerate() {
             let unit = self.vectors.column_mut(index);
             let scale = normalise(dictionary.simd(), unit, signal);
-            self.scales.push(scale.ok_or(Error::NotFinite {
-                argument: "signals",
-                index,
-            })?);
+            self.scales.push(scale.ok_or(Error::NotFinite { argument: "signals", index })?);
         }
         self.correlate(dictionary);
         Ok(())
@@ -121,14 +107,7 @@ impl<T: Real> Block<T> {
     fn correlate(&mut self, dictionary: &Dictionary<T>) {
         self.products.resize(self.vectors.len());
         let (atoms, vectors) = (dictionary.unit_atoms().transpose(), self.vectors.as_mat());
-        matmul(
-            self.products.as_mat_mut(),
-            Accum::Replace,
-            atoms,
-            vectors,
-            T::ONE,
-            Par::Seq,
-        );
+        matmul(self.products.as_mat_mut(), Accum::Replace, atoms, vectors, T::ONE, Par::Seq);
     }
 
     /// Hands signal `index` to workspace `lane`.
@@ -137,12 +116,8 @@ impl<T: Real> Block<T> {
             self.workspaces.push(Workspace::new());
         }
         let pursuit = &mut self.workspaces[lane].pursuit;
-        pursuit
-            .signal
-            .assign(&self.vectors.column(index)[..self.vectors.rows()]);
-        pursuit
-            .initial
-            .assign(&self.products.column(index)[..self.products.rows()]);
+        pursuit.signal.assign(&self.vectors.column(index)[..self.vectors.rows()]);
+        pursuit.initial.assign(&self.products.column(index)[..self.products.rows()]);
         pursuit.scale = self.scales[index];
         &mut self.workspaces[lane]
     }

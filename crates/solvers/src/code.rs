@@ -22,10 +22,7 @@ pub struct Code<T> {
 impl<T: Real> Code<T> {
     /// Each atom of the support with its coefficient.
     pub fn iter(&self) -> impl Iterator<Item = (usize, T)> + '_ {
-        self.support
-            .iter()
-            .copied()
-            .zip(self.values.iter().copied())
+        self.support.iter().copied().zip(self.values.iter().copied())
     }
 
     /// The coefficients of all `atoms` atoms.

@@ -58,31 +58,19 @@ pub(crate) fn check_length(argument: &'static str, expected: usize, found: usize
     if found == expected {
         return Ok(());
     }
-    Err(Error::Length {
-        argument,
-        expected,
-        found,
-    })
+    Err(Error::Length { argument, expected, found })
 }
 
 pub(crate) fn check_non_negative(argument: &'static str, found: f64) -> Result<()> {
     if found.is_finite() && found >= 0.0 {
         return Ok(());
     }
-    Err(Error::Setting {
-        argument,
-        expected: "finite and at least 0",
-        found,
-    })
+    Err(Error::Setting { argument, expected: "finite and at least 0", found })
 }
 
 pub(crate) fn check_fraction(argument: &'static str, found: f64) -> Result<()> {
     if found > 0.0 && found <= 1.0 {
         return Ok(());
     }
-    Err(Error::Setting {
-        argument,
-        expected: "above 0 and at most 1",
-        found,
-    })
+    Err(Error::Setting { argument, expected: "above 0 and at most 1", found })
 }

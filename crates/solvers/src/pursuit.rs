@@ -73,11 +73,7 @@ impl<T: Real> Pursuit<T> {
 
         self.product.resize(dictionary.len());
         self.residual.resize(dictionary.rows());
-        self.residual_norm = if self.scale > T::ZERO {
-            T::ONE
-        } else {
-            T::ZERO
-        };
+        self.residual_norm = if self.scale > T::ZERO { T::ONE } else { T::ZERO };
         (self.penalty, self.steps) = (T::ZERO, 0);
     }
 
@@ -90,11 +86,7 @@ impl<T: Real> Pursuit<T> {
 
     /// A length in the caller's units, in ours.
     pub fn scaled(&self, length: f64) -> T {
-        if length == 0.0 {
-            T::ZERO
-        } else {
-            T::of(length / self.scale.into()).min(T::max_value())
-        }
+        if length == 0.0 { T::ZERO } else { T::of(length / self.scale.into()).min(T::max_value()) }
     }
 
     /// Turns the product into Aᵀ(y − A·query).
@@ -102,12 +94,7 @@ impl<T: Real> Pursuit<T> {
         if self.support.is_empty() {
             self.product.assign(&self.initial);
         } else {
-            simd.mix(
-                self.product.padded_mut(),
-                -T::ONE,
-                T::ONE,
-                self.initial.padded(),
-            );
+            simd.mix(self.product.padded_mut(), -T::ONE, T::ONE, self.initial.padded());
         }
     }
 

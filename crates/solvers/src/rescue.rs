@@ -22,19 +22,11 @@ pub(crate) fn rescue<T: Real>(
     let Some(wide_dictionary) = dictionary.widened() else {
         return stop;
     };
-    let Workspace {
-        pursuit: narrow,
-        wide,
-        ..
-    } = workspace;
+    let Workspace { pursuit: narrow, wide, .. } = workspace;
     let wide = wide.get_or_insert_default();
     let entry = |i: usize| narrow.signal[i].into() * narrow.scale.into();
     let signal = Col::<f64>::from_fn(dictionary.rows(), entry);
-    if wide
-        .pursuit
-        .load(wide_dictionary, signal.as_ref())
-        .is_none()
-    {
+    if wide.pursuit.load(wide_dictionary, signal.as_ref()).is_none() {
         return stop;
     }
     let stop = pursuit::run(solver, wide_dictionary, wide, false);
@@ -49,9 +41,5 @@ pub(crate) fn rescue<T: Real>(
     narrow.update_residual(dictionary);
     narrow.penalty = T::of(wide.pursuit.penalty);
     narrow.steps = wide.pursuit.steps;
-    if solver.survives_rounding(dictionary, workspace) {
-        stop
-    } else {
-        Stop::Stalled
-    }
+    if solver.survives_rounding(dictionary, workspace) { stop } else { Stop::Stalled }
 }

@@ -21,8 +21,7 @@ pub trait Solver<T: Real>: Sync {
 
     /// Codes one signal in a workspace of its own.
     fn solve(&self, dictionary: &Dictionary<T>, signal: &[T]) -> Result<Code<T>> {
-        self.solve_in(dictionary, signal, &mut Workspace::new())
-            .cloned()
+        self.solve_in(dictionary, signal, &mut Workspace::new()).cloned()
     }
 
     /// Codes each column of `signals`. The result does not depend on the number of threads.
@@ -71,19 +70,14 @@ pub(crate) fn solve_in<'w, T: Real>(
     let pursuit = &mut workspace.pursuit;
     pursuit
         .load(dictionary, ColRef::from_slice(signal))
-        .ok_or(Error::NotFinite {
-            argument: "signal",
-            index: 0,
-        })?;
+        .ok_or(Error::NotFinite { argument: "signal", index: 0 })?;
 
     let has_columns = dictionary.offer_columns(solver.effort());
     let stop = pursuit::run(solver, dictionary, workspace, has_columns);
     let Workspace { pursuit, code, .. } = workspace;
     pursuit.write(dictionary, stop, code);
-    code.support
-        .reserve(pursuit.support.capacity() - code.support.len());
-    code.values
-        .reserve(pursuit.support.capacity() - code.values.len());
+    code.support.reserve(pursuit.support.capacity() - code.support.len());
+    code.values.reserve(pursuit.support.capacity() - code.values.len());
     Ok(code)
 }
 

@@ -167,12 +167,7 @@ impl<T: Real> Columns<T> {
 
     pub fn try_zeros(rows: usize, len: usize) -> Option<Self> {
         let stride = Self::stride_for(rows);
-        Some(Self {
-            data: Vector::try_zeros(stride.checked_mul(len)?)?,
-            rows,
-            stride,
-            len,
-        })
+        Some(Self { data: Vector::try_zeros(stride.checked_mul(len)?)?, rows, stride, len })
     }
 
     /// No columns and room for `capacity`, or `None` if the system has no room.
@@ -180,8 +175,7 @@ impl<T: Real> Columns<T> {
         let mut columns = Self::default();
         columns.reset(rows);
         let mut data = Vec::new();
-        data.try_reserve_exact(columns.stride.checked_mul(capacity)? + line::<T>())
-            .ok()?;
+        data.try_reserve_exact(columns.stride.checked_mul(capacity)? + line::<T>()).ok()?;
         columns.data.move_to(data);
         Some(columns)
     }
@@ -234,8 +228,7 @@ impl<T: Real> Columns<T> {
     /// Moves the last column to `index`.
     pub fn swap_remove(&mut self, index: usize) {
         let last = self.len - 1;
-        self.data
-            .copy_within(last * self.stride.., index * self.stride);
+        self.data.copy_within(last * self.stride.., index * self.stride);
         self.resize(last);
     }
 
@@ -273,22 +266,13 @@ impl<T: Real> Columns<T> {
 
     #[inline(always)]
     pub fn strided(&self) -> Strided<'_, T> {
-        Strided {
-            entries: self.data.padded(),
-            stride: self.stride,
-        }
+        Strided { entries: self.data.padded(), stride: self.stride }
     }
 
     /// The columns before `index`, and that column with its padding.
     pub fn split_at_mut(&mut self, index: usize) -> (Strided<'_, T>, &mut [T]) {
         let (entries, rest) = self.data.split_at_mut(index * self.stride);
-        (
-            Strided {
-                entries,
-                stride: self.stride,
-            },
-            &mut rest[..padded::<T>(self.rows)],
-        )
+        (Strided { entries, stride: self.stride }, &mut rest[..padded::<T>(self.rows)])
     }
 
     pub fn as_mat(&self) -> MatRef<'_, T> {
@@ -296,12 +280,7 @@ impl<T: Real> Columns<T> {
     }
 
     pub fn as_mat_mut(&mut self) -> MatMut<'_, T> {
-        let Self {
-            data,
-            rows,
-            stride,
-            len,
-        } = self;
+        let Self { data, rows, stride, len } = self;
         MatMut::from_column_major_slice_with_stride_mut(data, *rows, *len, *stride)
     }
 }

@@ -14,10 +14,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         return;
     };
     let features = model.info().features;
-    let (vector, image) = (
-        vec![1.0; features.dim()],
-        GrayImage::from_fn(8, 8, |x, y| (20 * x + y) as u8).unwrap(),
-    );
+    let (vector, image) =
+        (vec![1.0; features.dim()], GrayImage::from_fn(8, 8, |x, y| (20 * x + y) as u8).unwrap());
     for input in [Input::from(&vector), Input::from(&image)] {
         _ = model.explain(input, 3);
     }

@@ -18,12 +18,8 @@ fn symmetric(face: &[f32]) -> Vec<f32> {
     // The second half of a cell's channels mirrors the first, so a mirrored row of cells is its
     // half cells in reverse.
     let rows = face.chunks_exact(CELLS * CHANNELS);
-    let mirrored: Vec<_> = rows
-        .flat_map(|row| row.rchunks_exact(CHANNELS / 2))
-        .collect();
-    (mirrored.concat().iter().zip(face))
-        .map(|(a, b)| (a + b) / 2.0)
-        .collect()
+    let mirrored: Vec<_> = rows.flat_map(|row| row.rchunks_exact(CHANNELS / 2)).collect();
+    (mirrored.concat().iter().zip(face)).map(|(a, b)| (a + b) / 2.0).collect()
 }
 
 fn blurred(face: &[f32]) -> Vec<f32> {
@@ -62,10 +58,7 @@ mod tests {
         let [face, mirrored] =
             [image.view(), image.view().mirrored()].map(|v| gabor.features(v).unwrap());
         let mean = face.iter().zip(&mirrored).map(|(a, b)| (a + b) / 2.0);
-        assert!(
-            mean.zip(symmetric(&face))
-                .all(|(a, b)| (a - b).abs() < 1e-3)
-        );
+        assert!(mean.zip(symmetric(&face)).all(|(a, b)| (a - b).abs() < 1e-3));
     }
 
     #[test]

@@ -28,18 +28,15 @@ pub(crate) fn cohort_is_foreign(roster: Roster<'_>, space: &Space) -> Result<boo
     }
     let means = class_means(roster);
     if *roster.features() == Features::Gabor {
-        let agreement: f32 = agreement(space, &framings(space, &means)?, others)[others..]
-            .iter()
-            .sum();
+        let agreement: f32 =
+            agreement(space, &framings(space, &means)?, others)[others..].iter().sum();
         if agreement < LEAST_AGREEMENT * members as f32 {
             return Ok(true);
         }
     }
     let mut means = space.points(&means)?;
     let centre = sum(space, &means[..others]);
-    means
-        .iter_mut()
-        .for_each(|mean| mean.add_scaled(-1.0 / others as f32, &centre));
+    means.iter_mut().for_each(|mean| mean.add_scaled(-1.0 / others as f32, &centre));
     let square = |point: &Point| space.inner(point, point);
     let variance = means[..others].iter().map(square).sum::<f32>() / (others - 1) as f32;
     let distance = square(&sum(space, &means[others..])) / (members * members) as f32;
@@ -55,11 +52,7 @@ pub(crate) fn strays(roster: Roster<'_>, space: &Space) -> Result<Vec<usize>> {
     let means = class_means(roster);
     let framings = framings(space, &means)?;
     // A few people from two cameras have no majority to stand apart from.
-    let unlike = |a| {
-        framings
-            .iter()
-            .any(|b| space.likeness(a, b) < LEAST_LIKENESS)
-    };
+    let unlike = |a| framings.iter().any(|b| space.likeness(a, b) < LEAST_LIKENESS);
     if classes < FEWEST_TO_HOLD_OUT && framings.iter().any(unlike) {
         return Ok((0..roster.members.names().len()).collect());
     }
@@ -67,28 +60,18 @@ pub(crate) fn strays(roster: Roster<'_>, space: &Space) -> Result<Vec<usize>> {
         return Ok(Vec::new());
     }
     let agreement = agreement(space, &framings, classes);
-    let squares: Vec<_> = space
-        .points(&means)?
-        .iter()
-        .map(|mean| space.inner(mean, mean))
-        .collect();
+    let squares: Vec<_> =
+        space.points(&means)?.iter().map(|mean| space.inner(mean, mean)).collect();
     let farthest = FARTHEST_PERSON * quantile(&mut squares.clone(), 0.5).unwrap_or(0.0);
     // A few people are a rough measure of how far people agree.
     let least = LEAST_AGREEMENT * (1.0 - 1.5 / classes as f32);
     let apart = |&class: &usize| agreement[class] < least || squares[class] > farthest;
-    Ok((0..classes)
-        .filter(apart)
-        .filter_map(|class| roster.member(class))
-        .collect())
+    Ok((0..classes).filter(apart).filter_map(|class| roster.member(class)).collect())
 }
 
 fn class_means(roster: Roster<'_>) -> Vec<Vec<f32>> {
     let dim = roster.features().dim();
-    roster
-        .rows_by_class()
-        .into_par_iter()
-        .map(|rows| mean(dim, rows.into_iter()))
-        .collect()
+    roster.rows_by_class().into_par_iter().map(|rows| mean(dim, rows.into_iter())).collect()
 }
 
 fn sum(space: &Space, points: &[Point]) -> Point {
@@ -111,26 +94,14 @@ fn framings(space: &Space, faces: &[Vec<f32>]) -> Result<Vec<Point>> {
 fn agreement(space: &Space, framings: &[Point], known: usize) -> Vec<f32> {
     let total = sum(space, &framings[..known]);
     let with_others = |(i, own): (usize, &Point)| {
-        space.inner(own, &total)
-            - if i < known {
-                space.inner(own, own)
-            } else {
-                0.0
-            }
+        space.inner(own, &total) - if i < known { space.inner(own, own) } else { 0.0 }
     };
     let shared: Vec<f32> = framings.iter().enumerate().map(with_others).collect();
     let all_pairs: f32 = shared[..known].iter().sum();
     let agreement = |(i, &shared): (usize, &f32)| {
-        let (others, pairs) = if i < known {
-            (known - 1, all_pairs - 2.0 * shared)
-        } else {
-            (known, all_pairs)
-        };
-        if pairs > 0.0 {
-            shared * (others - 1) as f32 / pairs
-        } else {
-            0.0
-        }
+        let (others, pairs) =
+            if i < known { (known - 1, all_pairs - 2.0 * shared) } else { (known, all_pairs) };
+        if pairs > 0.0 { shared * (others - 1) as f32 / pairs } else { 0.0 }
     };
     shared.iter().enumerate().map(agreement).collect()
 }

@@ -15,10 +15,7 @@ pub(crate) fn shared_people(cohort: &Samples, members: &Samples) -> HashSet<usiz
         (0..cohort.len()).filter(|&i| !cohort.is_blank(i) && known.contains(bytes(cohort, i)));
     // Rows of a table may be equal by chance.
     let vectors = matches!(cohort.encoder().features(), Features::Vectors { dim, .. } if *dim < 32);
-    shared
-        .filter(|_| !vectors)
-        .map(|i| cohort.labels()[i])
-        .collect()
+    shared.filter(|_| !vectors).map(|i| cohort.labels()[i]).collect()
 }
 
 /// The cohort with numbers for names, less its blank frames and the people in `without`.

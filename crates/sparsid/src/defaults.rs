@@ -17,10 +17,7 @@ pub(crate) struct Shape {
 impl ProjectionKind {
     /// Whether the rows are, or start as, random ones: they say little about who was there.
     pub(crate) fn is_compressive(self) -> bool {
-        matches!(
-            self,
-            Self::Random | Self::Greedy | Self::Tabu | Self::Elad | Self::Duarte
-        )
+        matches!(self, Self::Random | Self::Greedy | Self::Tabu | Self::Elad | Self::Duarte)
     }
 
     /// Whether the projection stays as it is when people are enrolled.
@@ -37,30 +34,14 @@ impl Options {
     ) -> Option<Box<dyn Projector<f32>>> {
         let (kind, seed) = (self.projection, self.seed);
         // A fixed projection cannot follow a gallery that grows.
-        let dims = if kind.is_compressive() {
-            128
-        } else {
-            (people / 2).clamp(256, 512)
-        };
+        let dims = if kind.is_compressive() { 128 } else { (people / 2).clamp(256, 512) };
         let dims = self.dims.unwrap_or(dims);
         Some(match kind {
             ProjectionKind::None => return None,
-            ProjectionKind::Random => Box::new(Random {
-                seed,
-                ..Random::new(dims)
-            }),
-            ProjectionKind::Greedy => Box::new(Greedy {
-                seed,
-                ..Greedy::new(dims)
-            }),
-            ProjectionKind::Tabu => Box::new(Tabu {
-                seed,
-                ..Tabu::new(dims)
-            }),
-            ProjectionKind::Elad => Box::new(Elad {
-                seed,
-                ..Elad::new(dims)
-            }),
+            ProjectionKind::Random => Box::new(Random { seed, ..Random::new(dims) }),
+            ProjectionKind::Greedy => Box::new(Greedy { seed, ..Greedy::new(dims) }),
+            ProjectionKind::Tabu => Box::new(Tabu { seed, ..Tabu::new(dims) }),
+            ProjectionKind::Elad => Box::new(Elad { seed, ..Elad::new(dims) }),
             ProjectionKind::Duarte => Box::new(Duarte::new(dims)),
             ProjectionKind::Pca => Box::new(Pca::new(dims)),
             ProjectionKind::Slpp => Box::new(Slpp::new(dims)),
@@ -70,12 +51,7 @@ impl Options {
                     Features::Vectors { .. } => (2.0, 2.0),
                     Features::Embedding { .. } => (30.0, 1.0),
                 };
-                Box::new(Whitening {
-                    dims,
-                    ridge,
-                    emphasis,
-                    centre: false,
-                })
+                Box::new(Whitening { dims, ridge, emphasis, centre: false })
             }
         })
     }
@@ -109,11 +85,7 @@ impl Options {
 
     pub(crate) fn coder(&self, features: &Features, shape: Shape) -> Box<dyn Solver<f32> + Send> {
         // A code of nearly as many samples as dimensions fits any probe with any samples.
-        let usual = shape
-            .samples
-            .div_ceil(shape.people)
-            .clamp(5, 32)
-            .min((shape.dims / 4).max(2));
+        let usual = shape.samples.div_ceil(shape.people).clamp(5, 32).min((shape.dims / 4).max(2));
         let k = self.sparsity.unwrap_or(usual).min(shape.samples);
         let bound = self.residual_bound;
         match self.solver {
@@ -141,10 +113,6 @@ impl Options {
             homotopy = homotopy.max_atoms(k.min(shape.samples));
         }
         // About the centre, the opposite of a sample is evidence against its person.
-        if centred {
-            homotopy.non_negative()
-        } else {
-            homotopy
-        }
+        if centred { homotopy.non_negative() } else { homotopy }
     }
 }

@@ -31,13 +31,9 @@ impl Samples {
 
     /// The samples with no doubt. It is an error if somebody has none.
     pub fn certain(&self) -> Result<Vec<usize>> {
-        let certain: Vec<_> = (0..self.len())
-            .filter(|i| !self.doubts.contains_key(i))
-            .collect();
+        let certain: Vec<_> = (0..self.len()).filter(|i| !self.doubts.contains_key(i)).collect();
         let mut seen = vec![false; self.names().len()];
-        certain
-            .iter()
-            .for_each(|&sample| seen[self.labels()[sample]] = true);
+        certain.iter().for_each(|&sample| seen[self.labels()[sample]] = true);
         match seen.iter().position(|seen| !seen) {
             Some(person) => Err(Error::NoClearFace(self.names()[person].clone())),
             None => Ok(certain),

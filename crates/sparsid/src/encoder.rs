@@ -64,10 +64,7 @@ pub enum Features {
 
 impl Features {
     /// Pixels at the default size.
-    pub const PIXELS: Self = Self::Pixels {
-        width: 42,
-        height: 48,
-    };
+    pub const PIXELS: Self = Self::Pixels { width: 42, height: 48 };
     /// The most features that a sample may have.
     pub const MAX_DIM: usize = 1 << 20;
 
@@ -103,25 +100,14 @@ impl Features {
         match (self, other) {
             (Self::Vectors { dim: a, .. }, Self::Vectors { dim: b, .. }) if a == b => {
                 let (ours, theirs) = (self.columns(), other.columns());
-                let mut pairs = ours
-                    .unwrap_or_default()
-                    .iter()
-                    .zip(theirs.unwrap_or_default());
-                pairs
-                    .find(|(a, b)| a != b)
-                    .map_or(Ok(()), |(ours, theirs)| {
-                        let expected = format!("the column {ours:?}");
-                        Err(Error::Mismatch {
-                            expected,
-                            found: format!("{theirs:?} in its place"),
-                        })
-                    })
+                let mut pairs = ours.unwrap_or_default().iter().zip(theirs.unwrap_or_default());
+                pairs.find(|(a, b)| a != b).map_or(Ok(()), |(ours, theirs)| {
+                    let expected = format!("the column {ours:?}");
+                    Err(Error::Mismatch { expected, found: format!("{theirs:?} in its place") })
+                })
             }
             _ if self == other => Ok(()),
-            _ => Err(Error::Mismatch {
-                expected: self.to_string(),
-                found: other.to_string(),
-            }),
+            _ => Err(Error::Mismatch { expected: self.to_string(), found: other.to_string() }),
         }
     }
 }
@@ -135,11 +121,7 @@ impl fmt::Display for Features {
             Self::Embedding { dim, network } => {
                 let [a, b, c, d, ..] = network.digest;
                 let digest = u32::from_be_bytes([a, b, c, d]);
-                write!(
-                    f,
-                    "embeddings of {dim} values by {} ({digest:08x})",
-                    network.file
-                )
+                write!(f, "embeddings of {dim} values by {} ({digest:08x})", network.file)
             }
         }
     }
@@ -261,10 +243,7 @@ impl Encoder {
 
     /// Vectors whose values have these names.
     pub fn columns(names: Vec<String>) -> Result<Self> {
-        Self::new(Features::Vectors {
-            dim: names.len(),
-            columns: Some(names),
-        })
+        Self::new(Features::Vectors { dim: names.len(), columns: Some(names) })
     }
 
     /// Records that inputs are photos whose faces this network finds and aligns.
@@ -308,12 +287,7 @@ impl Encoder {
 
     pub(crate) fn encode_cropped(&self, input: Input<'_>) -> Result<Encoded> {
         let dim = self.features.dim();
-        let mismatch = |found| {
-            Err(Error::Mismatch {
-                expected: self.features.to_string(),
-                found,
-            })
-        };
+        let mismatch = |found| Err(Error::Mismatch { expected: self.features.to_string(), found });
         let (mut values, blank) = match (input, &self.features) {
             (Input::Encoded(encoded), _) if encoded.values.len() == dim => {
                 return Ok(encoded.clone());
@@ -322,17 +296,14 @@ impl Encoder {
             (Input::Image(image), Features::Gabor) => {
                 (GABOR.features(image)?, !shows_something(image))
             }
-            (Input::Image(image), &Features::Pixels { width, height }) => (
-                Pixels::new(width, height)?.features(image)?,
-                !shows_something(image),
-            ),
+            (Input::Image(image), &Features::Pixels { width, height }) => {
+                (Pixels::new(width, height)?.features(image)?, !shows_something(image))
+            }
             (Input::Image(_), _) => return mismatch("an image".into()),
             (Input::Vector(vector), Features::Vectors { .. } | Features::Embedding { .. })
                 if vector.len() == dim =>
             {
-                let wild = vector
-                    .iter()
-                    .position(|x| x.is_nan() || x.abs() > LARGEST_VALUE);
+                let wild = vector.iter().position(|x| x.is_nan() || x.abs() > LARGEST_VALUE);
                 wild.map_or(Ok(()), |index| Err(Error::NotFinite(index)))?;
                 (vector.to_vec(), false)
             }
@@ -343,10 +314,6 @@ impl Encoder {
         if !matches!(self.features, Features::Vectors { .. }) {
             normalise(&mut values);
         }
-        Ok(Encoded {
-            values,
-            blank,
-            doubt: None,
-        })
+        Ok(Encoded { values, blank, doubt: None })
     }
 }

@@ -139,16 +139,11 @@ impl Error {
     }
 
     pub(crate) fn at(self, place: impl AsRef<Path>) -> Self {
-        Self::At {
-            place: place.as_ref().to_owned(),
-            error: Box::new(self),
-        }
+        Self::At { place: place.as_ref().to_owned(), error: Box::new(self) }
     }
 }
 
 pub(crate) fn check_setting(name: &'static str, valid: bool, requirement: &str) -> Result<()> {
-    (valid.then_some(())).ok_or_else(|| Error::Setting {
-        name,
-        requirement: requirement.to_owned(),
-    })
+    (valid.then_some(()))
+        .ok_or_else(|| Error::Setting { name, requirement: requirement.to_owned() })
 }

@@ -106,15 +106,10 @@ impl Recognizer {
     /// Measures closed-set accuracy on the members' samples in `test`.
     pub fn evaluate(&self, test: &Samples, progress: Progress<'_>) -> Result<Evaluation> {
         let person = |probe| self.members.person(test.name_of(probe));
-        let known: Vec<_> = (0..test.len())
-            .filter(|&probe| person(probe).is_some())
-            .collect();
+        let known: Vec<_> = (0..test.len()).filter(|&probe| person(probe).is_some()).collect();
         if known.is_empty() {
-            let nobody = test
-                .names()
-                .first()
-                .cloned()
-                .map_or(Error::NoSamples, Error::NoSuchPerson);
+            let nobody =
+                test.names().first().cloned().map_or(Error::NoSamples, Error::NoSuchPerson);
             return Err(nobody.at("no test sample is of a member"));
         }
         let report = |done| progress(Stage::Testing, done);
@@ -123,23 +118,12 @@ impl Recognizer {
         let (mut mistakes, mut confused) = (Vec::new(), BTreeMap::<_, usize>::new());
         for (&probe, explanation) in known.iter().zip(answers) {
             let matches = &explanation.matches;
-            let rank = matches
-                .iter()
-                .position(|found| Some(found.person) == person(probe));
-            within
-                .iter_mut()
-                .skip(rank.unwrap_or(RANKS))
-                .for_each(|count| *count += 1);
+            let rank = matches.iter().position(|found| Some(found.person) == person(probe));
+            within.iter_mut().skip(rank.unwrap_or(RANKS)).for_each(|count| *count += 1);
             if rank != Some(0) {
-                *confused
-                    .entry((test.labels()[probe], matches[0].person))
-                    .or_default() += 1;
+                *confused.entry((test.labels()[probe], matches[0].person)).or_default() += 1;
                 let truth = test.name_of(probe).to_owned();
-                mistakes.push(Mistake {
-                    probe,
-                    truth,
-                    explanation,
-                });
+                mistakes.push(Mistake { probe, truth, explanation });
             }
         }
         let confusion = |((truth, answer), count): ((usize, usize), _)| Confusion {
@@ -150,10 +134,7 @@ impl Recognizer {
         let mut confusions: Vec<_> = confused.into_iter().map(confusion).collect();
         confusions.sort_by_key(|confusion| std::cmp::Reverse(confusion.count));
         let probes = known.len();
-        let ranks: Vec<_> = within
-            .iter()
-            .map(|&count| f64::from(count) / probes as f64)
-            .collect();
+        let ranks: Vec<_> = within.iter().map(|&count| f64::from(count) / probes as f64).collect();
         let [projection, coding, decision] =
             clock.map(|time: Duration| time.as_secs_f64() / probes as f64);
         let reading = test.reading_time.as_secs_f64() / test.len() as f64;
@@ -164,12 +145,7 @@ impl Recognizer {
             ranks,
             confusions,
             mistakes,
-            times: Times {
-                reading,
-                projection,
-                coding,
-                decision,
-            },
+            times: Times { reading, projection, coding, decision },
         })
     }
 
@@ -185,10 +161,7 @@ impl Recognizer {
     ) -> Result<Option<OpenSet>> {
         let (mut tallies, mut thresholds) = (Default::default(), Vec::new());
         let all: Vec<_> = (0..test.len()).collect();
-        let held_out = test
-            .names()
-            .iter()
-            .all(|name| self.members.person(name).is_some());
+        let held_out = test.names().iter().all(|name| self.members.person(name).is_some());
         let folds = match held_out {
             true if self.names().len() < 2 => return Ok(None),
             true if self.members.len() < LARGE => FOLDS.min(self.names().len()),
@@ -209,36 +182,26 @@ impl Recognizer {
         }
         let [members, strangers]: [Tally; 2] = tallies;
         let share = |tally: &Tally| tally.accepted as f64 / tally.scores.len() as f64;
-        Ok(
-            Roc::new(&members.scores, &strangers.scores).map(|roc| OpenSet {
-                members: members.scores.len(),
-                strangers: strangers.scores.len(),
-                held_out,
-                members_at_1_percent: roc.members_at(0.01),
-                members_at_0_1_percent: roc.members_at(0.001),
-                equal_error_rate: roc.equal_error_rate(),
-                threshold: thresholds.iter().sum::<f32>() / thresholds.len() as f32,
-                members_accepted: share(&members),
-                strangers_accepted: share(&strangers),
-                roc,
-            }),
-        )
+        Ok(Roc::new(&members.scores, &strangers.scores).map(|roc| OpenSet {
+            members: members.scores.len(),
+            strangers: strangers.scores.len(),
+            held_out,
+            members_at_1_percent: roc.members_at(0.01),
+            members_at_0_1_percent: roc.members_at(0.001),
+            equal_error_rate: roc.equal_error_rate(),
+            threshold: thresholds.iter().sum::<f32>() / thresholds.len() as f32,
+            members_accepted: share(&members),
+            strangers_accepted: share(&strangers),
+            roc,
+        }))
     }
 
     fn without(&self, left_out: impl Fn(usize) -> bool) -> Result<Self> {
         let members = self.members.select_people(|person| !left_out(person));
-        let kept = self
-            .projection()
-            .filter(|_| self.options.projection.is_fixed());
+        let kept = self.projection().filter(|_| self.options.projection.is_fixed());
         let learned = self.learn(&members, &self.cohort, kept, crate::SILENT)?;
         let (options, cohort) = (self.options.clone(), self.cohort.clone());
-        Ok(Self {
-            options,
-            members,
-            cohort,
-            learned,
-            nobody: self.samples(),
-        })
+        Ok(Self { options, members, cohort, learned, nobody: self.samples() })
     }
 
     fn tally(
@@ -248,17 +211,11 @@ impl Recognizer {
         [members, strangers]: &mut [Tally; 2],
         report: &(dyn Fn(f64) + Sync),
     ) -> Result<()> {
-        for (&probe, answer) in probes
-            .iter()
-            .zip(self.explain_samples(samples, probes, report)?.0)
+        for (&probe, answer) in probes.iter().zip(self.explain_samples(samples, probes, report)?.0)
         {
             let (name, answer) = (samples.name_of(probe), answer.identification);
             let member = self.members.person(name).is_some();
-            let tally = if member {
-                &mut *members
-            } else {
-                &mut *strangers
-            };
+            let tally = if member { &mut *members } else { &mut *strangers };
             let possible = matches!(answer.verdict, Verdict::Accepted | Verdict::Unknown);
             let counts = possible && (!member || answer.best == name);
             tally.scores.push(counts.then_some(answer.score));
@@ -273,9 +230,7 @@ impl Recognizer {
         probes: &[usize],
         report: &(dyn Fn(f64) + Sync),
     ) -> Result<(Vec<Explanation>, Clock)> {
-        self.encoder()
-            .features()
-            .check_same(samples.encoder().features())?;
+        self.encoder().features().check_same(samples.encoder().features())?;
         let done = AtomicUsize::new(0);
         let (answers, clock) = self.explain_each(probes.len(), RANKS, &|i| {
             report((done.fetch_add(1, Ordering::Relaxed) + 1) as f64 / probes.len() as f64);

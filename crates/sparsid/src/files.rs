@@ -25,10 +25,7 @@ impl Samples {
         dataset: &(impl Dataset + ?Sized),
         progress: Progress<'_>,
     ) -> Result<Self> {
-        let least = encoder
-            .features()
-            .min_side()
-            .filter(|_| !encoder.uses_networks());
+        let least = encoder.features().min_side().filter(|_| !encoder.uses_networks());
         let min_side = least.unwrap_or(usize::MAX);
         Self::from_fn(encoder, dataset.len(), progress, |i| {
             let encoded = encoder.encode(&dataset.image_reduced(i, min_side)?)?;

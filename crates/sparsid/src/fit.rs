@@ -56,17 +56,8 @@ impl<'a> Roster<'a> {
     }
 
     pub fn labels(self) -> Vec<usize> {
-        let members = self
-            .members
-            .labels()
-            .iter()
-            .map(|person| person + self.cohort.names().len());
-        self.cohort
-            .labels()
-            .iter()
-            .copied()
-            .chain(members)
-            .collect()
+        let members = self.members.labels().iter().map(|person| person + self.cohort.names().len());
+        self.cohort.labels().iter().copied().chain(members).collect()
     }
 
     /// The member that a class stands for, or `None` for one of the cohort.
@@ -111,25 +102,16 @@ impl Fit {
         gallery.set_shortlist(options.shortlist(roster.features(), roster.len()));
         let coder = coder(roster, options, &space);
         let rivalry = options.rivalry(roster.features());
-        Ok(Self {
-            space,
-            atoms,
-            gallery,
-            coder,
-            residuals: options.residuals,
-            rivalry,
-        })
+        Ok(Self { space, atoms, gallery, coder, residuals: options.residuals, rivalry })
     }
 
     /// Takes in the samples at the roster's end, with the space as it is.
     pub fn catch_up(&mut self, roster: Roster<'_>, options: &Options) -> Result<()> {
         let known = self.gallery.labels().len();
         let atoms = self.space.project_all(&roster.rows()[known..])?;
-        self.gallery
-            .append(self.space.columns(&atoms), &roster.labels()[known..])?;
+        self.gallery.append(self.space.columns(&atoms), &roster.labels()[known..])?;
         self.atoms.extend(atoms);
-        self.gallery
-            .set_shortlist(options.shortlist(roster.features(), roster.len()));
+        self.gallery.set_shortlist(options.shortlist(roster.features(), roster.len()));
         self.coder = coder(roster, options, &self.space);
         Ok(())
     }
@@ -144,8 +126,7 @@ impl Fit {
         let mut answer = WORKSPACE.with_borrow_mut(classify)?;
         if self.residuals == Residuals::Full {
             let sample = |atom| self.space.input(roster.row(atom));
-            self.gallery
-                .use_full_residuals(&mut answer, &self.space.input(features), sample)?;
+            self.gallery.use_full_residuals(&mut answer, &self.space.input(features), sample)?;
         }
         Ok(answer)
     }
@@ -156,24 +137,16 @@ impl Fit {
         let mut sum = self.space.zero();
         for (atom, weight) in terms {
             origin.add_measured(&mut sum.measured, weight, roster.row(atom));
-            add_scaled(
-                &mut sum.projected,
-                weight,
-                &self.atoms[atom * dims..][..dims],
-            );
+            add_scaled(&mut sum.projected, weight, &self.atoms[atom * dims..][..dims]);
         }
         sum
     }
 
     /// How well the best class rebuilds a probe, from 0 to 1.
     pub fn score(&self, roster: Roster<'_>, probe: &Point, answer: &Classification<f32>) -> f32 {
-        let likeness = self
-            .space
-            .likeness(probe, &self.rebuilt(roster, answer, answer.best().class));
-        let residual = answer
-            .ranked()
-            .get(1)
-            .map_or(1.0, |second| second.residual as f32);
+        let likeness =
+            self.space.likeness(probe, &self.rebuilt(roster, answer, answer.best().class));
+        let residual = answer.ranked().get(1).map_or(1.0, |second| second.residual as f32);
         // Compressed residuals are shares of the part of the probe that the projection keeps.
         let kept = match self.residuals {
             Residuals::Compressed => {
@@ -195,16 +168,10 @@ impl Fit {
     ) -> Result<f32> {
         let (class, labels) = (answer.best().class, self.gallery.labels());
         let own = (0..labels.len()).filter(|&atom| labels[atom] == class);
-        let centre = anonymous(&mean(
-            probe.measured.len(),
-            own.map(|atom| roster.row(atom)),
-        ));
+        let centre = anonymous(&mean(probe.measured.len(), own.map(|atom| roster.row(atom))));
         let centre = self.space.point(&centre, &self.space.project(&[&centre])?);
         let mut rebuilt = self.rebuilt(roster, answer, class);
-        let terms = self
-            .gallery
-            .terms(answer)
-            .filter(|&(atom, _)| labels[atom] == class);
+        let terms = self.gallery.terms(answer).filter(|&(atom, _)| labels[atom] == class);
         rebuilt.add_scaled(-terms.map(|(_, weight)| weight).sum::<f32>(), &centre);
         probe.add_scaled(-1.0, &centre);
         Ok(self.space.likeness(&probe, &rebuilt))
@@ -213,20 +180,11 @@ impl Fit {
     /// The probe as one class's share of the code rebuilds it.
     pub fn rebuilt(&self, roster: Roster<'_>, answer: &Classification<f32>, class: usize) -> Point {
         let labels = self.gallery.labels();
-        self.blend(
-            roster,
-            self.gallery
-                .terms(answer)
-                .filter(|&(atom, _)| labels[atom] == class),
-        )
+        self.blend(roster, self.gallery.terms(answer).filter(|&(atom, _)| labels[atom] == class))
     }
 }
 
 fn coder(roster: Roster<'_>, options: &Options, space: &Space) -> Box<dyn Solver<f32> + Send> {
-    let shape = Shape {
-        people: roster.classes(),
-        samples: roster.len(),
-        dims: space.dims(),
-    };
+    let shape = Shape { people: roster.classes(), samples: roster.len(), dims: space.dims() };
     options.coder(roster.features(), shape)
 }

@@ -23,10 +23,7 @@ const DESCRIPTION_LIMIT: usize = 64 << 20;
 const PIECE: usize = 128 << 10;
 const BLOCKS: usize = 7;
 
-const _: () = assert!(
-    cfg!(target_endian = "little"),
-    "floats are copied as they lie in memory"
-);
+const _: () = assert!(cfg!(target_endian = "little"), "floats are copied as they lie in memory");
 
 /// Everything but the large arrays. Its fields, and those of the types in it, are the format.
 #[derive(Serialize, Deserialize)]
@@ -90,10 +87,7 @@ impl Recognizer {
         ];
         let mut checksum = Hasher::new();
         out.write_all(&preamble(VERSION))?;
-        for block in [description.as_slice()]
-            .into_iter()
-            .chain(blocks.map(bytemuck::cast_slice))
-        {
+        for block in [description.as_slice()].into_iter().chain(blocks.map(bytemuck::cast_slice)) {
             for bytes in [&(block.len() as u64).to_le_bytes(), block] {
                 checksum.update(bytes);
                 out.write_all(bytes)?;
@@ -110,19 +104,13 @@ impl Recognizer {
             return Err(Error::NotAModel);
         }
         let version = start.get(8..12).and_then(|bytes| bytes.try_into().ok());
-        match version
-            .map(u32::from_le_bytes)
-            .filter(|&version| start == preamble(version))
-        {
+        match version.map(u32::from_le_bytes).filter(|&version| start == preamble(version)) {
             Some(VERSION) => {}
             Some(version) if version > VERSION => return Err(Error::NewerFormat(version)),
             _ => return Err(Error::Damaged("its header is wrong")),
         }
-        let mut reader = Reader {
-            source,
-            left: length.saturating_sub(16),
-            checksum: Hasher::new(),
-        };
+        let mut reader =
+            Reader { source, left: length.saturating_sub(16), checksum: Hasher::new() };
         let description = reader.block::<u8>()?;
         let mut blocks: [Vec<f32>; BLOCKS] = Default::default();
         for block in &mut blocks {
@@ -132,9 +120,7 @@ impl Recognizer {
         if reader.values::<u32>(4)? != [checksum] || reader.left > 0 {
             return Err(Error::Damaged("its checksum is wrong"));
         }
-        let model = describe(&description)
-            .ok()
-            .and_then(|found| assemble(found, blocks));
+        let model = describe(&description).ok().and_then(|found| assemble(found, blocks));
         model.ok_or(Error::Damaged("its parts do not fit together"))
     }
 }
@@ -154,9 +140,7 @@ impl Reader<'_> {
     fn values<T: Pod>(&mut self, bytes: u64) -> Result<Vec<T>> {
         let fits = bytes <= self.left && bytes.is_multiple_of(size_of::<T>() as u64);
         let size = usize::try_from(bytes).ok().filter(|_| fits);
-        let size = size.ok_or(Error::Damaged(
-            "it is cut short, or a length in it is wrong",
-        ))?;
+        let size = size.ok_or(Error::Damaged("it is cut short, or a length in it is wrong"))?;
         self.left -= bytes;
         let mut values = bytemuck::try_zeroed_vec(size / size_of::<T>())
             .map_err(|()| io::Error::from(io::ErrorKind::OutOfMemory))?;
@@ -174,25 +158,13 @@ fn describe(bytes: &[u8]) -> Result<Description<'static>, bincode::error::Decode
 
 /// Checks every size against the others, for a file can be wrong under a right checksum.
 fn assemble(description: Description<'_>, blocks: [Vec<f32>; BLOCKS]) -> Option<Recognizer> {
-    let Description {
-        encoder,
-        options,
-        names,
-        labels,
-        cohort_labels,
-        learned,
-    } = description;
+    let Description { encoder, options, names, labels, cohort_labels, learned } = description;
     let [members, cohort, centre, scale, weights, offset, atoms] = blocks;
     let features = encoder.features();
-    let encoder = Encoder::new(features.clone())
-        .ok()?
-        .with_detector(encoder.detector().cloned());
+    let encoder = Encoder::new(features.clone()).ok()?.with_detector(encoder.detector().cloned());
     let mut model = Recognizer::new(encoder.clone(), options.into_owned()).ok()?;
     model.members = Samples::from_parts(encoder.clone(), names.into(), labels.into(), members)?;
-    let people = cohort_labels
-        .iter()
-        .max()
-        .map_or(0, |&last| last.min(cohort_labels.len()) + 1);
+    let people = cohort_labels.iter().max().map_or(0, |&last| last.min(cohort_labels.len()) + 1);
     let numbers = (0..people).map(|person| person.to_string()).collect();
     model.cohort = Samples::from_parts(encoder, numbers, cohort_labels.into(), cohort)?;
     let Some((gate, samples)) = learned.filter(|_| !model.members.is_empty()) else {
@@ -205,19 +177,13 @@ fn assemble(description: Description<'_>, blocks: [Vec<f32>; BLOCKS]) -> Option<
     let projection = projection.transpose().ok()?;
     let sound = origin.centre.len() == features.dim()
         && origin.scale.len() == if scaled { features.dim() + 1 } else { 0 }
-        && projection
-            .as_ref()
-            .is_none_or(|map| map.input_dim() == origin.dim());
+        && projection.as_ref().is_none_or(|map| map.input_dim() == origin.dim());
     let space = sound.then(|| Space::new(features, &model.options, origin, projection))?;
     let roster = model.roster(&gate);
     if roster.len().checked_mul(space.dims()) != Some(atoms.len()) {
         return None;
     }
     let fit = Fit::new(roster, &model.options, space, atoms).ok()?;
-    model.learned = Some(Learned {
-        fit,
-        gate: gate.into_owned(),
-        samples,
-    });
+    model.learned = Some(Learned { fit, gate: gate.into_owned(), samples });
     Some(model)
 }

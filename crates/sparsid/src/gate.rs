@@ -64,12 +64,7 @@ impl Gate {
     pub fn calibrate(roster: Roster<'_>, options: &Options, fit: &Fit) -> Result<Self> {
         let (features, uses_cohort) = (roster.features(), !roster.cohort.is_empty());
         let vectors = matches!(features, Features::Vectors { .. });
-        let floor = built_in(
-            roster,
-            options,
-            roster.classes(),
-            roster.len() / roster.classes(),
-        );
+        let floor = built_in(roster, options, roster.classes(), roster.len() / roster.classes());
         let mut gate = Self {
             uses_cohort,
             strangers: None,
@@ -81,22 +76,10 @@ impl Gate {
             return Ok(gate);
         }
         let budget = match uses_cohort {
-            true => Budget {
-                folds: 6,
-                people: 72,
-                samples: 576,
-            },
-            false => Budget {
-                folds: 4,
-                people: 40,
-                samples: if vectors { 600 } else { 200 },
-            },
+            true => Budget { folds: 6, people: 72, samples: 576 },
+            false => Budget { folds: 4, people: 40, samples: if vectors { 600 } else { 200 } },
         };
-        let kept = fit
-            .space
-            .projection
-            .as_ref()
-            .filter(|_| options.projection.is_compressive());
+        let kept = fit.space.projection.as_ref().filter(|_| options.projection.is_compressive());
         let mut trials = Trials::run(roster, options, kept, budget)?;
         let low = quantile(&mut trials.members, 0.1).filter(|_| trials.members.len() >= 4);
         gate.strangers = trials.calibration(features);
@@ -129,13 +112,8 @@ impl Gate {
             Features::Pixels { .. } | Features::Vectors { .. } => FAR_WITHOUT_COHORT / 3.0,
             _ => FAR_WITHOUT_COHORT,
         };
-        let calibrated = self
-            .strangers
-            .as_ref()
-            .map(|scores| scores.threshold(people, far));
-        options
-            .threshold
-            .unwrap_or(calibrated.unwrap_or(0.0).min(HIGHEST).max(self.floor))
+        let calibrated = self.strangers.as_ref().map(|scores| scores.threshold(people, far));
+        options.threshold.unwrap_or(calibrated.unwrap_or(0.0).min(HIGHEST).max(self.floor))
     }
 
     /// What a member must also score as a group of one, if anything.
@@ -152,12 +130,7 @@ impl Gate {
             2..FEWEST_TO_HOLD_OUT => SECOND_OPINION,
             _ => return None,
         };
-        let photos = roster
-            .members
-            .labels()
-            .iter()
-            .filter(|&&label| label == person)
-            .count();
+        let photos = roster.members.labels().iter().filter(|&&label| label == person).count();
         Some(share * built_in(roster, options, 1, photos))
     }
 }

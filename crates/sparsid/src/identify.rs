@@ -56,8 +56,7 @@ impl Recognizer {
 
     /// Explains many inputs on all threads, and answers in their order.
     pub fn explain_many(&self, inputs: &[Input<'_>], top: usize) -> Vec<Result<Explanation>> {
-        self.explain_each(inputs.len(), top, &|i| self.encoder().encode(inputs[i]))
-            .0
+        self.explain_each(inputs.len(), top, &|i| self.encoder().encode(inputs[i])).0
     }
 
     pub(crate) fn explain_each(
@@ -67,25 +66,12 @@ impl Recognizer {
         probe: &(dyn Fn(usize) -> Result<Encoded> + Sync),
     ) -> (Vec<Result<Explanation>>, Clock) {
         let block = |first: usize| {
-            let probes = (first..count.min(first + BLOCK))
-                .into_par_iter()
-                .map(probe)
-                .collect();
+            let probes = (first..count.min(first + BLOCK)).into_par_iter().map(probe).collect();
             self.explain_block(probes, top)
         };
-        let blocks: Vec<_> = (0..count)
-            .into_par_iter()
-            .step_by(BLOCK)
-            .map(block)
-            .collect();
+        let blocks: Vec<_> = (0..count).into_par_iter().step_by(BLOCK).map(block).collect();
         let clock = std::array::from_fn(|stage| blocks.iter().map(|(_, clock)| clock[stage]).sum());
-        (
-            blocks
-                .into_iter()
-                .flat_map(|(answers, _)| answers)
-                .collect(),
-            clock,
-        )
+        (blocks.into_iter().flat_map(|(answers, _)| answers).collect(), clock)
     }
 
     fn explain_block(
@@ -94,10 +80,7 @@ impl Recognizer {
         top: usize,
     ) -> (Vec<Result<Explanation>>, Clock) {
         let Some(learned) = &self.learned else {
-            return (
-                probes.iter().map(|_| Err(Error::NobodyEnrolled)).collect(),
-                Clock::default(),
-            );
+            return (probes.iter().map(|_| Err(Error::NobodyEnrolled)).collect(), Clock::default());
         };
         let (space, roster) = (&learned.fit.space, self.roster(&learned.gate));
         let (mut clock, mut last) = (Clock::default(), Instant::now());
@@ -138,11 +121,7 @@ impl Recognizer {
             .filter_map(|candidate| Some((roster.member(candidate.class)?, candidate)));
         let (person, best) = members.next().expect("a learned model has a member");
         let say = |score, verdict| {
-            Ok(Identification {
-                best: self.names()[person].clone(),
-                score,
-                verdict,
-            })
+            Ok(Identification { best: self.names()[person].clone(), score, verdict })
         };
         if probe.doubt == Some(crate::Doubt::NoFace) {
             return say(0.0, Verdict::NoFace);
@@ -174,20 +153,9 @@ impl Recognizer {
                 && likeness(&point, &theirs) > likeness(&point, &ours) - lead
         };
         let mut rivals = members.map(|(_, rival)| rival).peekable();
-        let tied = rivals
-            .peek()
-            .is_some_and(|second| rebuilt(second) > rebuilt(best) - lead)
-            || rivals
-                .max_by(|a, b| a.cosine.total_cmp(&b.cosine))
-                .is_some_and(shares_sample);
-        say(
-            score,
-            if tied {
-                Verdict::Ambiguous
-            } else {
-                Verdict::Accepted
-            },
-        )
+        let tied = rivals.peek().is_some_and(|second| rebuilt(second) > rebuilt(best) - lead)
+            || rivals.max_by(|a, b| a.cosine.total_cmp(&b.cosine)).is_some_and(shares_sample);
+        say(score, if tied { Verdict::Ambiguous } else { Verdict::Accepted })
     }
 
     fn evidence(
@@ -207,10 +175,7 @@ impl Recognizer {
                 cosine: candidate.cosine as f32,
             })
         });
-        let term = |(atom, coefficient)| Term {
-            sample: sample(atom),
-            coefficient,
-        };
+        let term = |(atom, coefficient)| Term { sample: sample(atom), coefficient };
         Explanation {
             identification,
             matches: matches.take(top).collect(),

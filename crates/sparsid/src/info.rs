@@ -38,10 +38,7 @@ impl Recognizer {
     /// Describes the model.
     pub fn info(&self) -> Info {
         let mut people: Vec<_> = self.names().iter().map(|name| (name.clone(), 0)).collect();
-        self.members
-            .labels()
-            .iter()
-            .for_each(|&person| people[person].1 += 1);
+        self.members.labels().iter().for_each(|&person| people[person].1 += 1);
         let threshold_source = match &self.learned {
             _ if self.options.threshold.is_some() => ThresholdSource::Chosen,
             _ if self.cohort.is_empty() => ThresholdSource::Conservative,
@@ -54,10 +51,7 @@ impl Recognizer {
             samples: self.members.len(),
             features: self.encoder().features().clone(),
             detector: self.encoder().detector().cloned(),
-            dims: self
-                .learned
-                .as_ref()
-                .map_or(0, |learned| learned.fit.space.dims()),
+            dims: self.learned.as_ref().map_or(0, |learned| learned.fit.space.dims()),
             options: self.options.clone(),
             cohort: self.cohort.names().len(),
             threshold: self.threshold(),

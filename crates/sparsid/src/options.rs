@@ -143,25 +143,15 @@ impl Options {
     /// Refuses options out of their ranges. Training does so too, but only once the data is read.
     pub fn check(&self) -> Result<()> {
         let fraction = |value: Option<f64>| value.is_none_or(|x| (0.0..1.0).contains(&x));
-        let dims = self
-            .dims
-            .is_none_or(|dims| (1..=Self::MAX_DIMS).contains(&dims));
+        let dims = self.dims.is_none_or(|dims| (1..=Self::MAX_DIMS).contains(&dims));
         check_setting("dims", dims, &format!("from 1 to {}", Self::MAX_DIMS))?;
         let projected = self.projection != ProjectionKind::None;
-        check_setting(
-            "dims",
-            projected || self.dims.is_none(),
-            "left out with no projection",
-        )?;
+        check_setting("dims", projected || self.dims.is_none(), "left out with no projection")?;
         check_setting("penalty", fraction(self.penalty), "at least 0 and below 1")?;
         let penalised = self.solver == SolverKind::Homotopy && self.residual_bound.is_none();
         let alone = "left out with a residual bound, OMP or FMP";
         check_setting("penalty", penalised || self.penalty.is_none(), alone)?;
-        check_setting(
-            "residual bound",
-            fraction(self.residual_bound),
-            "at least 0 and below 1",
-        )?;
+        check_setting("residual bound", fraction(self.residual_bound), "at least 0 and below 1")?;
         check_setting("sparsity", self.sparsity != Some(0), "at least 1")?;
         let rate = "a share from 0.000001 to 0.5, such as 0.01 for 1%";
         check_setting("far", (1e-6..=0.5).contains(&self.far), rate)?;

@@ -29,28 +29,15 @@ impl Origin {
         // recognise. So it is drawn towards a face that is nobody's.
         let trust = (people - 1) as f32 / (people + 2) as f32;
         let blend = |nobody: &[f32]| {
-            nobody
-                .iter()
-                .zip(&mean)
-                .map(|(a, b)| a + trust * (b - a))
-                .collect::<Vec<_>>()
+            nobody.iter().zip(&mean).map(|(a, b)| a + trust * (b - a)).collect::<Vec<_>>()
         };
         match features {
-            Features::Gabor => Self {
-                centre: blend(&anonymous(&mean)),
-                scale: Vec::new(),
-            },
+            Features::Gabor => Self { centre: blend(&anonymous(&mean)), scale: Vec::new() },
             Features::Pixels { .. } => {
                 let grey = mean.iter().sum::<f32>() / mean.len() as f32;
-                Self {
-                    centre: blend(&vec![grey; mean.len()]),
-                    scale: Vec::new(),
-                }
+                Self { centre: blend(&vec![grey; mean.len()]), scale: Vec::new() }
             }
-            Features::Embedding { dim, .. } => Self {
-                centre: vec![0.0; *dim],
-                scale: Vec::new(),
-            },
+            Features::Embedding { dim, .. } => Self { centre: vec![0.0; *dim], scale: Vec::new() },
             Features::Vectors { .. } => Self::of_columns(rows, mean),
         }
     }
@@ -58,10 +45,7 @@ impl Origin {
     /// Brings every column to the same range. Unlike the standard deviation, the range does not
     /// blow up a column that is nearly always the same.
     fn of_columns(rows: &[&[f32]], centre: Vec<f32>) -> Self {
-        let some: Vec<_> = rows
-            .iter()
-            .step_by(rows.len().div_ceil(RANGE_ROWS))
-            .collect();
+        let some: Vec<_> = rows.iter().step_by(rows.len().div_ceil(RANGE_ROWS)).collect();
         let range = |column: usize| {
             let mut values: Vec<f32> = some.iter().map(|row| row[column]).collect();
             let mut at = |share| quantile(&mut values, share).unwrap_or(0.0);
@@ -75,17 +59,10 @@ impl Origin {
         };
         let usual = usual(&ranges).or(usual(&centre)).unwrap_or(1.0);
         let factor = |&range: &f32| if range.is_normal() { range } else { usual }.recip();
-        let mut origin = Self {
-            centre,
-            scale: ranges.iter().map(factor).chain([0.0]).collect(),
-        };
+        let mut origin = Self { centre, scale: ranges.iter().map(factor).chain([0.0]).collect() };
         let square = |row: &&&[f32]| origin.measure(row).iter().map(|x| x * x).sum::<f32>();
         let spread = (some.iter().map(square).sum::<f32>() / some.len() as f32).sqrt();
-        let lift = if spread > 1e-3 {
-            spread
-        } else {
-            (ranges.len() as f32).sqrt()
-        };
+        let lift = if spread > 1e-3 { spread } else { (ranges.len() as f32).sqrt() };
         origin.scale[ranges.len()] = lift;
         origin
     }
@@ -103,15 +80,9 @@ impl Origin {
 
     /// Adds `factor` times the measured `features` to `sum`.
     pub fn add_measured(&self, sum: &mut [f32], factor: f32, features: &[f32]) {
-        let offsets = features
-            .iter()
-            .zip(&self.centre)
-            .map(|(x, centre)| x - centre);
+        let offsets = features.iter().zip(&self.centre).map(|(x, centre)| x - centre);
         let Some((lift, scale)) = self.scale.split_last() else {
-            return sum
-                .iter_mut()
-                .zip(offsets)
-                .for_each(|(sum, x)| *sum += factor * x);
+            return sum.iter_mut().zip(offsets).for_each(|(sum, x)| *sum += factor * x);
         };
         for ((sum, x), scale) in sum.iter_mut().zip(offsets).zip(scale) {
             *sum += factor * (x * scale).clamp(-FARTHEST, FARTHEST);

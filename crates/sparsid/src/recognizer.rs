@@ -38,12 +38,7 @@ pub(crate) struct Learned {
 
 impl Learned {
     fn is_outgrown(&self, members: &Samples) -> bool {
-        let people = members
-            .labels()
-            .iter()
-            .take(self.samples)
-            .max()
-            .map_or(0, |last| last + 1);
+        let people = members.labels().iter().take(self.samples).max().map_or(0, |last| last + 1);
         let grown = |now: usize, then: usize| now as f64 >= GROWTH * then as f64;
         grown(members.len(), self.samples) || grown(members.names().len(), people)
     }
@@ -54,13 +49,7 @@ impl Recognizer {
     pub fn new(encoder: Encoder, options: Options) -> Result<Self> {
         options.check()?;
         let nobody = Samples::new(encoder);
-        Ok(Self {
-            options,
-            members: nobody.clone(),
-            cohort: nobody.clone(),
-            learned: None,
-            nobody,
-        })
+        Ok(Self { options, members: nobody.clone(), cohort: nobody.clone(), learned: None, nobody })
     }
 
     /// Learns the people in `samples`, with a conservative threshold.
@@ -79,10 +68,7 @@ impl Recognizer {
         let mut recognizer = Self::new(samples.encoder().clone(), options)?;
         recognizer.check_new(&samples)?;
         if let Some(cohort) = cohort {
-            let same = samples
-                .encoder()
-                .features()
-                .check_same(cohort.encoder().features());
+            let same = samples.encoder().features().check_same(cohort.encoder().features());
             same.map_err(|error| error.at("the cohort"))?;
             recognizer.cohort =
                 cohort::anonymous(&cohort, &cohort::shared_people(&cohort, &samples));
@@ -104,15 +90,12 @@ impl Recognizer {
 
     /// As [`enroll`](Self::enroll), with progress reports.
     pub fn enroll_with(&mut self, samples: &Samples, progress: Progress<'_>) -> Result<()> {
-        self.encoder()
-            .features()
-            .check_same(samples.encoder().features())?;
+        self.encoder().features().check_same(samples.encoder().features())?;
         self.check_new(samples)?;
         let before = self.members.len();
         self.members.append(samples)?;
         let joined = cohort::shared_people(&self.cohort, samples);
-        self.take_in(&joined, progress)
-            .inspect_err(|_| self.members.truncate(before))
+        self.take_in(&joined, progress).inspect_err(|_| self.members.truncate(before))
     }
 
     /// Removes a person: their samples, their name, and their share of all that was learned.
@@ -158,29 +141,18 @@ impl Recognizer {
     /// The least score that is accepted.
     pub fn threshold(&self) -> f32 {
         let threshold = |learned: &Learned| {
-            learned
-                .gate
-                .threshold(self.encoder().features(), &self.options, self.names().len())
+            learned.gate.threshold(self.encoder().features(), &self.options, self.names().len())
         };
         self.learned.as_ref().map_or(1.0, threshold)
     }
 
     pub(crate) fn person(&self, name: &str) -> Result<usize> {
-        self.members
-            .person(name)
-            .ok_or_else(|| Error::NoSuchPerson(name.to_owned()))
+        self.members.person(name).ok_or_else(|| Error::NoSuchPerson(name.to_owned()))
     }
 
     pub(crate) fn roster(&self, gate: &Gate) -> Roster<'_> {
-        let cohort = if gate.uses_cohort {
-            &self.cohort
-        } else {
-            &self.nobody
-        };
-        Roster {
-            cohort,
-            members: &self.members,
-        }
+        let cohort = if gate.uses_cohort { &self.cohort } else { &self.nobody };
+        Roster { cohort, members: &self.members }
     }
 
     /// Refuses no samples, and a new person who could never be accepted.
@@ -204,15 +176,8 @@ impl Recognizer {
             && joined.is_empty()
             && !learned.is_outgrown(&self.members)
         {
-            let cohort = if learned.gate.uses_cohort {
-                &self.cohort
-            } else {
-                &self.nobody
-            };
-            let roster = Roster {
-                cohort,
-                members: &self.members,
-            };
+            let cohort = if learned.gate.uses_cohort { &self.cohort } else { &self.nobody };
+            let roster = Roster { cohort, members: &self.members };
             learned.fit.catch_up(roster, &self.options)?;
             // The fit has changed, so this must not fail: if in doubt, everyone is a stray.
             let everyone = |_| (0..self.members.names().len()).collect();
@@ -221,9 +186,7 @@ impl Recognizer {
             return Ok(());
         }
         let cohort = cohort::anonymous(&self.cohort, joined);
-        let kept = self
-            .projection()
-            .filter(|_| self.options.projection.is_fixed());
+        let kept = self.projection().filter(|_| self.options.projection.is_fixed());
         self.learned = self.learn(&self.members, &cohort, kept, progress)?;
         self.cohort = cohort;
         Ok(())
@@ -243,15 +206,8 @@ impl Recognizer {
         if members.is_empty() {
             return Ok(None);
         }
-        let par = if rayon::current_num_threads() > 1 {
-            Par::rayon(0)
-        } else {
-            Par::Seq
-        };
-        let context = Context {
-            par,
-            progress: &|done| progress(Stage::Fitting, done),
-        };
+        let par = if rayon::current_num_threads() > 1 { Par::rayon(0) } else { Par::Seq };
+        let context = Context { par, progress: &|done| progress(Stage::Fitting, done) };
         progress(Stage::Fitting, 0.0);
         let mut roster = Roster { cohort, members };
         let mut fit = Fit::learn(roster, &self.options, kept, context)?;
@@ -262,11 +218,7 @@ impl Recognizer {
         progress(Stage::Calibrating, 0.0);
         let gate = Gate::calibrate(roster, &self.options, &fit)?;
         progress(Stage::Calibrating, 1.0);
-        Ok(Some(Learned {
-            fit,
-            gate,
-            samples: members.len(),
-        }))
+        Ok(Some(Learned { fit, gate, samples: members.len() }))
     }
 }
 

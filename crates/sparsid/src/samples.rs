@@ -59,14 +59,12 @@ impl Samples {
         let mut samples = Self::new(encoder.clone());
         samples.reserve(count)?;
         for first in (0..count).step_by(BLOCK) {
-            let block = (first..count.min(first + BLOCK))
-                .into_par_iter()
-                .map(|index| {
-                    let sample = sample(index);
-                    let done = done.fetch_add(1, Ordering::Relaxed) + 1;
-                    progress(Stage::Reading, done as f64 / count as f64);
-                    sample
-                });
+            let block = (first..count.min(first + BLOCK)).into_par_iter().map(|index| {
+                let sample = sample(index);
+                let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+                progress(Stage::Reading, done as f64 / count as f64);
+                sample
+            });
             for sample in block.collect::<Vec<_>>() {
                 let (name, encoded) = sample?;
                 samples.push(name.as_ref(), &encoded)?;
@@ -84,8 +82,7 @@ impl Samples {
         let start = Instant::now();
         let encoded = self.encoder.encode(input)?;
         self.reserve(1)?;
-        self.doubts
-            .extend(encoded.doubt.map(|doubt| (self.labels.len(), doubt)));
+        self.doubts.extend(encoded.doubt.map(|doubt| (self.labels.len(), doubt)));
         self.push_values(name, &encoded.values, encoded.blank);
         self.reading_time += start.elapsed();
         Ok(())
@@ -100,11 +97,7 @@ impl Samples {
         let mut chosen = Self::new(self.encoder.clone());
         chosen.values.reserve_exact(indices.len() * self.dim());
         for &i in indices {
-            chosen.doubts.extend(
-                self.doubts
-                    .get(&i)
-                    .map(|&doubt| (chosen.labels.len(), doubt)),
-            );
+            chosen.doubts.extend(self.doubts.get(&i).map(|&doubt| (chosen.labels.len(), doubt)));
             chosen.push_values(self.name_of(i), self.features(i), self.blank[i]);
         }
         let share = indices.len() as f64 / self.len().max(1) as f64;
@@ -175,11 +168,7 @@ impl Samples {
 
     /// A copy of the samples of the people for whom `keep` holds.
     pub(crate) fn select_people(&self, keep: impl Fn(usize) -> bool) -> Self {
-        self.select(
-            &(0..self.len())
-                .filter(|&i| keep(self.labels[i]))
-                .collect::<Vec<_>>(),
-        )
+        self.select(&(0..self.len()).filter(|&i| keep(self.labels[i])).collect::<Vec<_>>())
     }
 
     /// Takes over stored samples, or gives `None` if their parts disagree.
@@ -195,14 +184,7 @@ impl Samples {
             && people.len() == names.len()
             && labels.len().checked_mul(encoder.features().dim()) == Some(values.len());
         let blank = vec![false; labels.len()];
-        sound.then(|| Self {
-            names,
-            people,
-            labels,
-            blank,
-            values,
-            ..Self::new(encoder)
-        })
+        sound.then(|| Self { names, people, labels, blank, values, ..Self::new(encoder) })
     }
 
     pub(crate) fn append(&mut self, more: &Self) -> Result<()> {
@@ -215,8 +197,7 @@ impl Samples {
         self.labels.truncate(len);
         self.blank.truncate(len);
         self.values.truncate(len * self.dim());
-        self.names
-            .truncate(self.labels.iter().max().map_or(0, |last| last + 1));
+        self.names.truncate(self.labels.iter().max().map_or(0, |last| last + 1));
         self.people.retain(|_, person| *person < self.names.len());
     }
 
@@ -224,11 +205,7 @@ impl Samples {
         let (samples, dim) = (self.len().saturating_add(more), self.dim());
         let limit = Self::MAX_VALUES / dim;
         if samples > limit {
-            return Err(Error::TooManySamples {
-                samples,
-                dim,
-                limit,
-            });
+            return Err(Error::TooManySamples { samples, dim, limit });
         }
         self.values.reserve(more * dim);
         Ok(())

@@ -43,19 +43,11 @@ impl Space {
         origin: Origin,
         projection: Option<Projection<f32>>,
     ) -> Self {
-        let whitening = projection
-            .as_ref()
-            .filter(|_| options.projection == ProjectionKind::Whiten);
-        let rows = whitening
-            .iter()
-            .flat_map(|map| map.weights().chunks(map.input_dim()));
+        let whitening =
+            projection.as_ref().filter(|_| options.projection == ProjectionKind::Whiten);
+        let rows = whitening.iter().flat_map(|map| map.weights().chunks(map.input_dim()));
         let excess = rows.map(|row| 1.0 - dot(row, row).recip()).collect();
-        Self {
-            origin,
-            projection,
-            codes_centred: options.codes_centred(features),
-            excess,
-        }
+        Self { origin, projection, codes_centred: options.codes_centred(features), excess }
     }
 
     /// Learns from `rows`, of `people` classes. A `kept` projection is used as it is.
@@ -83,18 +75,12 @@ impl Space {
 
     /// The length of a projected vector.
     pub fn dims(&self) -> usize {
-        self.projection
-            .as_ref()
-            .map_or(self.origin.dim(), Projection::output_dim)
+        self.projection.as_ref().map_or(self.origin.dim(), Projection::output_dim)
     }
 
     /// What the projection is applied to.
     pub fn input(&self, features: &[f32]) -> Vec<f32> {
-        if self.codes_centred {
-            self.origin.measure(features)
-        } else {
-            features.to_vec()
-        }
+        if self.codes_centred { self.origin.measure(features) } else { features.to_vec() }
     }
 
     fn inputs(&self, rows: &[&[f32]]) -> Mat<f32> {
@@ -111,10 +97,7 @@ impl Space {
         if let Some(projection) = &self.projection {
             images = projection.apply_batch(images.as_ref(), Par::Seq)?;
         }
-        Ok((0..rows.len())
-            .flat_map(|j| images.col_as_slice(j))
-            .copied()
-            .collect())
+        Ok((0..rows.len()).flat_map(|j| images.col_as_slice(j)).copied().collect())
     }
 
     /// As [`project`](Self::project), for any number of rows on all threads.
@@ -127,23 +110,15 @@ impl Space {
     pub fn points(&self, rows: &[Vec<f32>]) -> Result<Vec<Point>> {
         let projected = self.project_all(&rows.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
         let points = rows.iter().zip(projected.chunks(self.dims()));
-        Ok(points
-            .map(|(row, projected)| self.point(row, projected))
-            .collect())
+        Ok(points.map(|(row, projected)| self.point(row, projected)).collect())
     }
 
     pub fn point(&self, features: &[f32], projected: &[f32]) -> Point {
-        Point {
-            measured: self.origin.measure(features),
-            projected: projected.to_vec(),
-        }
+        Point { measured: self.origin.measure(features), projected: projected.to_vec() }
     }
 
     pub fn zero(&self) -> Point {
-        Point {
-            measured: vec![0.0; self.origin.dim()],
-            projected: vec![0.0; self.dims()],
-        }
+        Point { measured: vec![0.0; self.origin.dim()], projected: vec![0.0; self.dims()] }
     }
 
     pub fn columns<'a>(&self, projected: &'a [f32]) -> MatRef<'a, f32> {
@@ -160,10 +135,6 @@ impl Space {
     /// The cosine of [`inner`](Self::inner), or 0 if it is negative or undefined.
     pub fn likeness(&self, a: &Point, b: &Point) -> f32 {
         let cosine = self.inner(a, b) / (self.inner(a, a).sqrt() * self.inner(b, b).sqrt());
-        if cosine.is_finite() {
-            cosine.clamp(0.0, 1.0)
-        } else {
-            0.0
-        }
+        if cosine.is_finite() { cosine.clamp(0.0, 1.0) } else { 0.0 }
     }
 }

@@ -13,11 +13,7 @@ impl Recognizer {
         let load = |path| {
             let mut file = File::open(path)?;
             let about = file.metadata()?;
-            if about.is_file() {
-                Self::read(&mut file, about.len())
-            } else {
-                Err(not_a_file())
-            }
+            if about.is_file() { Self::read(&mut file, about.len()) } else { Err(not_a_file()) }
         };
         load(path.as_ref()).map_err(|error| error.at(&path))
     }
@@ -67,11 +63,7 @@ impl Lock {
         };
         let lock = hidden_beside(&model, "lock");
         loop {
-            let held = File::options()
-                .create(true)
-                .append(true)
-                .read(true)
-                .open(&lock)?;
+            let held = File::options().create(true).append(true).read(true).open(&lock)?;
             lock_exclusively(&held)?;
             // The last holder may have removed the file while this one waited.
             if is_at(&held, &lock)? {
@@ -86,10 +78,7 @@ impl Lock {
         let folder = self.model.parent().ok_or_else(not_a_file)?;
         _ = fs::remove_file(&draft);
         let name = draft.file_name().ok_or_else(not_a_file)?;
-        let mut draft = tempfile::Builder::new()
-            .prefix(name)
-            .rand_bytes(0)
-            .tempfile_in(folder)?;
+        let mut draft = tempfile::Builder::new().prefix(name).rand_bytes(0).tempfile_in(folder)?;
         recognizer.write(draft.as_file_mut())?;
         draft.as_file().sync_all()?;
         draft.persist(&self.model).map_err(io::Error::from)?;

@@ -45,17 +45,10 @@ impl Trials {
     ) -> Result<Self> {
         let people = spread(&roster.rows_by_class(), budget.people);
         let each = budget.samples / people.len();
-        let people: Vec<_> = people
-            .iter()
-            .map(|rows| spread(&distinct(rows), each))
-            .collect();
+        let people: Vec<_> = people.iter().map(|rows| spread(&distinct(rows), each)).collect();
         let fold = |fold| Self::fold(roster.members, &people, options, kept, (fold, budget.folds));
         let mut all = Self::default();
-        for trials in (0..budget.folds)
-            .into_par_iter()
-            .map(fold)
-            .collect::<Result<Vec<_>>>()?
-        {
+        for trials in (0..budget.folds).into_par_iter().map(fold).collect::<Result<Vec<_>>>()? {
             all.strangers.extend(trials.strangers);
             all.members.extend(trials.members);
             all.classes.extend(trials.classes);
@@ -91,10 +84,7 @@ impl Trials {
                 }
             }
         }
-        let roster = Roster {
-            cohort: &nobody,
-            members: &gallery,
-        };
+        let roster = Roster { cohort: &nobody, members: &gallery };
         let fit = Fit::learn(roster, options, kept, Context::new(Par::Seq))?;
         let best = |rows: &[&[f32]]| -> Result<Vec<(usize, f32)>> {
             let projected = fit.space.project(rows)?;
@@ -103,25 +93,15 @@ impl Trials {
                 let score = fit.score(roster, &fit.space.point(row, projected), &answer);
                 Ok((answer.best().class, score))
             };
-            rows.iter()
-                .zip(projected.chunks(fit.space.dims()))
-                .map(best)
-                .collect()
+            rows.iter().zip(projected.chunks(fit.space.dims())).map(best).collect()
         };
-        let mut trials = Self {
-            classes: vec![roster.classes(); strangers.len()],
-            ..Self::default()
-        };
+        let mut trials =
+            Self { classes: vec![roster.classes(); strangers.len()], ..Self::default() };
         for rows in strangers {
-            trials
-                .strangers
-                .push(best(rows)?.into_iter().map(|(_, score)| score).collect());
+            trials.strangers.push(best(rows)?.into_iter().map(|(_, score)| score).collect());
         }
         let (classes, rows): (Vec<_>, Vec<_>) = members.into_iter().unzip();
-        let right = best(&rows)?
-            .into_iter()
-            .zip(classes)
-            .filter(|(best, class)| best.0 == *class);
+        let right = best(&rows)?.into_iter().zip(classes).filter(|(best, class)| best.0 == *class);
         trials.members = right.map(|((_, score), _)| score).collect();
         Ok(trials)
     }
@@ -131,11 +111,8 @@ impl Trials {
     pub fn calibration(mut self, features: &Features) -> Option<Calibration> {
         if !matches!(features, Features::Vectors { .. }) {
             let usual = quantile(&mut self.members, 0.5).unwrap_or(SAME_PHOTO);
-            self.strangers
-                .retain_mut(|scores| quantile(scores, 0.5) < Some(usual));
-            self.strangers
-                .iter_mut()
-                .for_each(|scores| scores.retain(|&score| score < SAME_PHOTO));
+            self.strangers.retain_mut(|scores| quantile(scores, 0.5) < Some(usual));
+            self.strangers.iter_mut().for_each(|scores| scores.retain(|&score| score < SAME_PHOTO));
         }
         let mut scores = self.strangers.concat();
         scores.retain(|&score| score < SAME_ROW);
@@ -147,16 +124,11 @@ impl Trials {
 /// The rows without their copies, which would match each other perfectly when one is held out.
 fn distinct<'a>(rows: &[&'a [f32]]) -> Vec<&'a [f32]> {
     let mut seen = HashSet::<&[u8]>::new();
-    rows.iter()
-        .copied()
-        .filter(|row| seen.insert(bytemuck::cast_slice(row)))
-        .collect()
+    rows.iter().copied().filter(|row| seen.insert(bytemuck::cast_slice(row))).collect()
 }
 
 /// At most `count` items, evenly spaced.
 fn spread<T: Clone>(items: &[T], count: usize) -> Vec<T> {
     let count = count.min(items.len());
-    (0..count)
-        .map(|i| items[i * items.len() / count].clone())
-        .collect()
+    (0..count).map(|i| items[i * items.len() / count].clone()).collect()
 }

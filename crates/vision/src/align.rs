@@ -28,30 +28,18 @@ pub struct Framing {
 impl Framing {
     /// The whole head, as embedding networks are trained on it.
     pub const fn head(width: usize, height: usize) -> Self {
-        Self {
-            size: (width, height),
-            field: [1.0, 1.0],
-            nose: 1.0,
-        }
+        Self { size: (width, height), field: [1.0, 1.0], nose: 1.0 }
     }
 
     /// Brow to chin without hair or background, for pixel and Gabor features. The nose is left out
     /// of the fit: it swings when the head turns, and would drag the eyes out of their cells.
     pub const fn inner_face(width: usize, height: usize) -> Self {
-        Self {
-            size: (width, height),
-            field: [0.7, 0.85],
-            nose: 0.0,
-        }
+        Self { size: (width, height), field: [0.7, 0.85], nose: 0.0 }
     }
 
     /// The head with room around it, as the detector likes it.
     pub(crate) const fn surroundings(side: usize) -> Self {
-        Self {
-            size: (side, side),
-            field: [1.6, 1.6],
-            nose: 1.0,
-        }
+        Self { size: (side, side), field: [1.6, 1.6], nose: 1.0 }
     }
 
     /// The face as this framing shows it. Beyond the photo's border, the border is repeated.
@@ -74,22 +62,15 @@ impl Framing {
         let ((x, columns), (y, rows)) = (span(0, photo.size().0), span(1, photo.size().1));
 
         photo.map(|plane| {
-            let region = plane.crop(Rect {
-                x,
-                y,
-                width: columns,
-                height: rows,
-            })?;
+            let region = plane.crop(Rect { x, y, width: columns, height: rows })?;
             // Interpolation alone would skip pixels of a large face, so shrink that first.
             let shrunk = |len: usize| (len as f32 * 1.5 / pitch).ceil() as usize;
             let region = match pitch > 1.5 {
                 true => region.resized(shrunk(columns), shrunk(rows))?,
                 false => region.to_image(),
             };
-            let scale = [
-                region.width() as f32 / columns as f32,
-                region.height() as f32 / rows as f32,
-            ];
+            let scale =
+                [region.width() as f32 / columns as f32, region.height() as f32 / rows as f32];
             GrayImage::from_fn(width, height, |column, row| {
                 let [u, v] = placement.in_photo([column as f32, row as f32]);
                 let u = (u - x as f32 + 0.5) * scale[0] - 0.5;
@@ -116,26 +97,18 @@ impl Framing {
             (centred(TEMPLATE), centred(face.landmarks));
         // As complex numbers, a turn and a scale are one factor, and least squares is a division.
         let dot = |points: [Complex32; 5]| -> Complex32 {
-            (0..5)
-                .map(|i| found[i].conj() * points[i] * weights[i])
-                .sum()
+            (0..5).map(|i| found[i].conj() * points[i] * weights[i]).sum()
         };
         let turn = dot(found) / dot(template);
         let step = |axis: usize, len: usize| TEMPLATE_SIDE * self.field[axis] / len as f32;
-        let (across, down) = (
-            turn * step(0, self.size.0),
-            turn * Complex32::I * step(1, self.size.1),
-        );
+        let (across, down) =
+            (turn * step(0, self.size.0), turn * Complex32::I * step(1, self.size.1));
         let middle = Complex32::new(1.0, 1.0) * (TEMPLATE_SIDE - 1.0) / 2.0;
         let half = |len: usize| (len as f32 - 1.0) / 2.0;
         let origin = found_mean + turn * (middle - template_mean)
             - across * half(self.size.0)
             - down * half(self.size.1);
-        Placement {
-            origin,
-            across,
-            down,
-        }
+        Placement { origin, across, down }
     }
 }
 
@@ -160,11 +133,7 @@ impl Placement {
 fn bilinear(image: &GrayImage, x: f32, y: f32) -> u8 {
     let neighbours = |at: f32, len: usize| {
         let low = (at as u32 as usize).min(len - 1);
-        (
-            low,
-            (low + 1).min(len - 1),
-            (at - low as f32).clamp(0.0, 1.0),
-        )
+        (low, (low + 1).min(len - 1), (at - low as f32).clamp(0.0, 1.0))
     };
     let ((left, right, u), (top, bottom, v)) =
         (neighbours(x, image.width()), neighbours(y, image.height()));

@@ -19,15 +19,12 @@ impl Depthwise {
         let area = width * height;
         let group = TASK.div_ceil(area);
         let size = (width.div_ceil(self.stride), height.div_ceil(self.stride));
-        planes
-            .par_chunks_mut(group * area)
-            .enumerate()
-            .for_each(|(task, planes)| {
-                pulp::Arch::new().dispatch(
-                    #[inline(always)]
-                    || self.filter(task * group, planes, width, height),
-                );
-            });
+        planes.par_chunks_mut(group * area).enumerate().for_each(|(task, planes)| {
+            pulp::Arch::new().dispatch(
+                #[inline(always)]
+                || self.filter(task * group, planes, width, height),
+            );
+        });
         if self.stride > 1 {
             let kept = size.0 * size.1;
             for channel in 0..self.kernels.len() {
@@ -46,10 +43,7 @@ impl Depthwise {
         let len = (pitch * height).next_multiple_of(64);
         let (mut padded, mut sums) = (vec![0.0; len + 2 * pitch + 2], vec![0.0; len]);
         for (channel, plane) in (first..).zip(planes.chunks_exact_mut(width * height)) {
-            for (to, row) in padded[pitch + 1..]
-                .chunks_mut(pitch)
-                .zip(plane.chunks_exact(width))
-            {
+            for (to, row) in padded[pitch + 1..].chunks_mut(pitch).zip(plane.chunks_exact(width)) {
                 to[..width].copy_from_slice(row);
             }
             let (kernel, bias) = (self.kernels[channel], self.biases[channel]);
@@ -58,16 +52,10 @@ impl Depthwise {
                 *sum = (0..9).fold(bias, |sum, i| sum + kernel[i] * shifted[i][at]);
             }
             let rows = sums.chunks(pitch).take(height).step_by(self.stride);
-            for (to, row) in plane
-                .chunks_exact_mut(width.div_ceil(self.stride))
-                .zip(rows)
-            {
+            for (to, row) in plane.chunks_exact_mut(width.div_ceil(self.stride)).zip(rows) {
                 match self.stride {
                     1 => to.copy_from_slice(&row[..width]),
-                    step => to
-                        .iter_mut()
-                        .enumerate()
-                        .for_each(|(x, to)| *to = row[x * step]),
+                    step => to.iter_mut().enumerate().for_each(|(x, to)| *to = row[x * step]),
                 }
             }
         }
@@ -82,35 +70,21 @@ mod tests {
     fn it_matches_a_plain_convolution() {
         let value = |i: usize| (i * i % 17) as f32 - 8.0;
         for (width, height, stride) in [(1, 1, 1), (7, 5, 1), (7, 5, 2), (160, 120, 2), (2, 9, 3)] {
-            let kernels = (0..5)
-                .map(|c| std::array::from_fn(|i| value(9 * c + i)))
-                .collect();
-            let layer = Depthwise {
-                kernels,
-                biases: (0..5).map(value).collect(),
-                stride,
-            };
+            let kernels = (0..5).map(|c| std::array::from_fn(|i| value(9 * c + i))).collect();
+            let layer = Depthwise { kernels, biases: (0..5).map(value).collect(), stride };
             let mut planes: Vec<_> = (0..5 * width * height).map(value).collect();
             let (columns, rows) = layer.apply(&mut planes, width, height);
             let expected = |at: usize| {
                 let (channel, y, x) = (at / columns / rows, at / columns % rows, at % columns);
                 let term = |i: usize| {
                     let x = (x * stride + i % 3).checked_sub(1).filter(|&x| x < width)?;
-                    let y = (y * stride + i / 3)
-                        .checked_sub(1)
-                        .filter(|&y| y < height)?;
+                    let y = (y * stride + i / 3).checked_sub(1).filter(|&y| y < height)?;
                     Some(layer.kernels[channel][i] * value((channel * height + y) * width + x))
                 };
                 layer.biases[channel] + (0..9).filter_map(term).sum::<f32>()
             };
-            assert_eq!(
-                (columns, rows),
-                ((width - 1) / stride + 1, (height - 1) / stride + 1)
-            );
-            assert_eq!(
-                planes,
-                (0..5 * columns * rows).map(expected).collect::<Vec<_>>()
-            );
+            assert_eq!((columns, rows), ((width - 1) / stride + 1, (height - 1) / stride + 1));
+            assert_eq!(planes, (0..5 * columns * rows).map(expected).collect::<Vec<_>>());
         }
     }
 }

@@ -38,11 +38,7 @@ impl Detector {
     /// Takes YuNet, in its 2023 form.
     pub fn new(network: Network) -> Result<Self> {
         let names = STRIDES.map(|stride| OUTPUTS.map(|(name, _)| format!("{name}_{stride}")));
-        let outputs: Option<_> = names
-            .as_flattened()
-            .iter()
-            .map(|n| network.output(n))
-            .collect();
+        let outputs: Option<_> = names.as_flattened().iter().map(|n| network.output(n)).collect();
         let outputs = outputs.ok_or_else(|| network.error("not the YuNet face detector"))?;
         Ok(Self { network, outputs })
     }
@@ -118,18 +114,9 @@ impl Detector {
                 |face: Face| face.moved([placement.pitch(); 2], |p| placement.in_photo(p));
             let mut seen = seen.into_iter().map(in_photo);
             let again = seen.find(|face| face.coincides(sighting));
-            Ok(again
-                .into_iter()
-                .chain([*sighting])
-                .find(|face| face.score >= CONFIRMED))
+            Ok(again.into_iter().chain([*sighting]).find(|face| face.score >= CONFIRMED))
         };
-        let looks = || {
-            sightings
-                .par_iter()
-                .map(look)
-                .filter_map(Result::transpose)
-                .collect()
-        };
+        let looks = || sightings.par_iter().map(look).filter_map(Result::transpose).collect();
         self.network.threads.run(looks)
     }
 
@@ -137,11 +124,7 @@ impl Detector {
         let (width, height) = photo.size();
         let scale = side as f64 / width.max(height) as f64;
         let size = [width, height].map(|len| ((len as f64 * scale).round() as usize).max(1));
-        let canvas = size.map(|len| {
-            len.saturating_add(2 * margin)
-                .div_ceil(32)
-                .saturating_mul(32)
-        });
+        let canvas = size.map(|len| len.saturating_add(2 * margin).div_ceil(32).saturating_mul(32));
         let mut input = photo.to_input(size.into(), margin, canvas.into())?;
         // YuNet takes blue first.
         let (red, rest) = input.split_at_mut(canvas[0] * canvas[1]);
@@ -151,11 +134,7 @@ impl Detector {
         let mut sightings = Vec::new();
         for (grid, stride) in outputs.as_chunks::<4>().0.iter().zip(STRIDES) {
             let [columns, rows] = canvas.map(|len| len / stride);
-            if grid
-                .iter()
-                .zip(OUTPUTS)
-                .any(|(values, (_, n))| values.len() != n * columns * rows)
-            {
+            if grid.iter().zip(OUTPUTS).any(|(values, (_, n))| values.len() != n * columns * rows) {
                 return Err(self.network.error("not the YuNet face detector"));
             }
             sightings.extend(decode(grid, columns, stride as f32));
@@ -171,22 +150,15 @@ impl Detector {
 /// The faces that the cells of one output grid report.
 fn decode(grid: &[Vec<f32>; 4], columns: usize, stride: f32) -> impl Iterator<Item = Face> {
     let [classes, objects, boxes, landmarks] = grid;
-    let scores = classes
-        .iter()
-        .zip(objects)
-        .map(|(class, object)| (class * object).sqrt());
-    scores
-        .enumerate()
-        .filter(|&(_, score)| score >= CANDIDATE)
-        .map(move |(cell, score)| {
-            let (column, row) = ((cell % columns) as f32, (cell / columns) as f32);
-            let point =
-                |offset: &[f32]| [(column + offset[0]) * stride, (row + offset[1]) * stride];
-            Face {
-                centre: point(&boxes[4 * cell..]),
-                size: [2, 3].map(|i| boxes[4 * cell + i].exp() * stride),
-                landmarks: array::from_fn(|i| point(&landmarks[10 * cell + 2 * i..])),
-                score,
-            }
-        })
+    let scores = classes.iter().zip(objects).map(|(class, object)| (class * object).sqrt());
+    scores.enumerate().filter(|&(_, score)| score >= CANDIDATE).map(move |(cell, score)| {
+        let (column, row) = ((cell % columns) as f32, (cell / columns) as f32);
+        let point = |offset: &[f32]| [(column + offset[0]) * stride, (row + offset[1]) * stride];
+        Face {
+            centre: point(&boxes[4 * cell..]),
+            size: [2, 3].map(|i| boxes[4 * cell + i].exp() * stride),
+            landmarks: array::from_fn(|i| point(&landmarks[10 * cell + 2 * i..])),
+            score,
+        }
+    })
 }

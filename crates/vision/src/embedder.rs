@@ -32,14 +32,8 @@ impl Embedder {
         if network.outputs().len() != 1 {
             return Err(network.error("not a face-embedding network: it has several outputs"));
         }
-        let mut embedder = Self {
-            network,
-            size,
-            dim: 0,
-        };
-        embedder.dim = embedder
-            .embed(&Gray::new(&[0, 85, 170, 255], 2, 2)?.into())?
-            .len();
+        let mut embedder = Self { network, size, dim: 0 };
+        embedder.dim = embedder.embed(&Gray::new(&[0, 85, 170, 255], 2, 2)?.into())?.len();
         Ok(embedder)
     }
 
@@ -57,19 +51,12 @@ impl Embedder {
     pub fn embed(&self, face: &Photo<'_>) -> Result<Vec<f32>> {
         let mut input = face.to_input(self.size, 0, self.size)?;
         if !self.network.scales_input {
-            input
-                .iter_mut()
-                .for_each(|level| *level = *level / 127.5 - 1.0);
+            input.iter_mut().for_each(|level| *level = *level / 127.5 - 1.0);
         }
-        let mut vector = self
-            .network
-            .run(input, self.size, self.network.outputs())?
-            .concat();
+        let mut vector = self.network.run(input, self.size, self.network.outputs())?.concat();
         let norm = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
         if !norm.is_normal() {
-            return Err(self
-                .network
-                .error("the network's output is zero or not finite"));
+            return Err(self.network.error("the network's output is zero or not finite"));
         }
         vector.iter_mut().for_each(|value| *value /= norm);
         Ok(vector)
@@ -83,9 +70,7 @@ impl Extractor for Embedder {
 
     fn extract(&self, image: Gray<'_>, out: &mut [f32]) -> sparsid_features::Result<()> {
         use sparsid_features::Error;
-        let vector = self
-            .embed(&image.into())
-            .map_err(|error| Error::Other(error.into()))?;
+        let vector = self.embed(&image.into()).map_err(|error| Error::Other(error.into()))?;
         Error::check_output(out, vector.len())?;
         out.copy_from_slice(&vector);
         Ok(())

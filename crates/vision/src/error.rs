@@ -13,11 +13,7 @@ pub enum Error {
     #[error("{}: {reason}", path.display())]
     Network { path: PathBuf, reason: String },
     #[error("an RGB image of {width}×{height} needs 3 bytes a pixel, but {len} were given in all")]
-    BufferLength {
-        width: usize,
-        height: usize,
-        len: usize,
-    },
+    BufferLength { width: usize, height: usize, len: usize },
     #[error("the landmarks do not describe a face in this photo")]
     Landmarks,
     #[error(transparent)]

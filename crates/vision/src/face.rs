@@ -35,21 +35,14 @@ impl Face {
             (start, edge(0.5).min(len).max(start + 1) - start)
         };
         let ((x, width), (y, height)) = (span(0, width), span(1, height));
-        Rect {
-            x,
-            y,
-            width,
-            height,
-        }
+        Rect { x, y, width, height }
     }
 
     /// The same face after its photo is resized `from` one size `to` another.
     #[must_use]
     pub fn rescaled(&self, from: (usize, usize), to: (usize, usize)) -> Self {
         let scale = [to.0 as f32 / from.0 as f32, to.1 as f32 / from.1 as f32];
-        self.moved(scale, |point| {
-            [0, 1].map(|axis| (point[axis] + 0.5) * scale[axis] - 0.5)
-        })
+        self.moved(scale, |point| [0, 1].map(|axis| (point[axis] + 0.5) * scale[axis] - 0.5))
     }
 
     /// How much the face stands out in a photo of this size: its side, falling smoothly to a third

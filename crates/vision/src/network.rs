@@ -66,10 +66,7 @@ impl Network {
     /// Loads an ONNX file that holds its own weights.
     pub fn open(path: impl AsRef<Path>, threads: &Threads) -> Result<Self> {
         let path = path.as_ref();
-        let io = |cause| Error::Io {
-            path: path.into(),
-            cause,
-        };
+        let io = |cause| Error::Io { path: path.into(), cause };
         let unusable = |cause: &dyn fmt::Display| Error::Network {
             path: path.into(),
             reason: format!("not a usable ONNX network ({cause})"),
@@ -154,32 +151,23 @@ impl Network {
         let mut known = vec![Some(Value::from_shape([1, 3, height, width], planes)?)];
         let feeds = &self.model.output_ids()[self.outputs().len()..];
         for (step, (layer, &feed)) in self.layers.iter().zip(feeds).enumerate() {
-            let (shape, mut planes) = compute(&mut known, step, &[feed])?
-                .remove(0)
-                .into_shape_vec()?;
+            let (shape, mut planes) =
+                compute(&mut known, step, &[feed])?.remove(0).into_shape_vec()?;
             let [batch, channels, height, width] = shape;
             if batch != 1 || channels != layer.kernels.len() || planes.is_empty() {
                 return Err(format!("a convolution does not fit its input, {shape:?}").into());
             }
             let (width, height) = layer.apply(&mut planes, width, height);
-            known.push(Some(Value::from_shape(
-                [1, channels, height, width],
-                planes,
-            )?));
+            known.push(Some(Value::from_shape([1, channels, height, width], planes)?));
         }
         let flat = |value: Value| Some(value.into_tensor::<f32>()?.into_data());
-        let values: Option<_> = compute(&mut known, feeds.len(), outputs)?
-            .into_iter()
-            .map(flat)
-            .collect();
+        let values: Option<_> =
+            compute(&mut known, feeds.len(), outputs)?.into_iter().map(flat).collect();
         Ok(values.ok_or("its output is not 32-bit floats")?)
     }
 
     pub(crate) fn error(&self, reason: impl ToString) -> Error {
-        Error::Network {
-            path: self.path.clone(),
-            reason: reason.to_string(),
-        }
+        Error::Network { path: self.path.clone(), reason: reason.to_string() }
     }
 }
 

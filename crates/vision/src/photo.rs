@@ -17,11 +17,7 @@ impl Photo<'_> {
     /// Copies exactly `width × height` triples of red, green and blue, row after row.
     pub fn from_rgb(data: &[u8], width: usize, height: usize) -> Result<Self> {
         if data.len() != width.saturating_mul(height).saturating_mul(3) {
-            return Err(Error::BufferLength {
-                width,
-                height,
-                len: data.len(),
-            });
+            return Err(Error::BufferLength { width, height, len: data.len() });
         }
         let pixels = data.as_chunks::<3>().0;
         let plane = |c: usize| GrayImage::new(pixels.iter().map(|p| p[c]).collect(), width, height);
@@ -44,12 +40,8 @@ impl Photo<'_> {
             ((77 * u16::from(r) + 150 * u16::from(g) + 29 * u16::from(b) + 128) >> 8) as u8
         };
         let (width, height) = self.size();
-        GrayImage::new(
-            red.iter().zip(green).zip(blue).map(luma).collect(),
-            width,
-            height,
-        )
-        .expect("the planes have one size")
+        GrayImage::new(red.iter().zip(green).zip(blue).map(luma).collect(), width, height)
+            .expect("the planes have one size")
     }
 
     pub(crate) fn planes(&self) -> Vec<Gray<'_>> {
@@ -82,10 +74,7 @@ impl Photo<'_> {
         for (plane, out) in planes.iter().zip(input.chunks_exact_mut(area)) {
             let rows = out.chunks_exact_mut(canvas.0).skip(margin);
             for (row, levels) in rows.zip(pixels.features(*plane)?.chunks_exact(size.0)) {
-                row[margin..]
-                    .iter_mut()
-                    .zip(levels)
-                    .for_each(|(out, level)| *out = level * 255.0);
+                row[margin..].iter_mut().zip(levels).for_each(|(out, level)| *out = level * 255.0);
             }
         }
         for missing in planes.len()..3 {

@@ -41,10 +41,8 @@ impl Library {
         let file = ElfBytes::<AnyEndian>::minimal_parse(bytes)?;
         let symbols = file.dynamic_symbol_table()?;
         let (symbols, strings) = symbols.context("not a shared library")?;
-        let mut library = Self {
-            is_aarch64: file.ehdr.e_machine == abi::EM_AARCH64,
-            ..Self::default()
-        };
+        let mut library =
+            Self { is_aarch64: file.ehdr.e_machine == abi::EM_AARCH64, ..Self::default() };
         for entry in file.dynamic()?.into_iter().flatten() {
             if entry.d_tag == abi::DT_NEEDED {
                 let name = strings.get(entry.d_val() as usize)?;
@@ -77,10 +75,7 @@ impl Library {
             ensure!(known, "it needs {name}, which is not one of Android's");
             undefined = &undefined - &exports_of(name)?;
         }
-        ensure!(
-            undefined.is_empty(),
-            "no library that it needs defines {undefined:?}"
-        );
+        ensure!(undefined.is_empty(), "no library that it needs defines {undefined:?}");
         ensure!(!self.exports.is_empty(), "it exports nothing");
         for name in &self.exports {
             ensure!(name.starts_with(JNI_PREFIX), "it exports {name}");

@@ -72,12 +72,7 @@ impl Linker {
             let (library, symbols) = section.split_once(']').context("a `[` with no `]`")?;
             write_stub(&program, &system, library, symbols)?;
         }
-        Ok(Self {
-            program,
-            system,
-            api: STUB_API,
-            is_ndk: false,
-        })
+        Ok(Self { program, system, api: STUB_API, is_ndk: false })
     }
 
     /// Cargo's `subcommand`, with this linker.

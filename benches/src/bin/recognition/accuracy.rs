@@ -9,10 +9,7 @@ use sparsid::{
 use crate::{path, read, split};
 
 pub fn run() -> Result<()> {
-    let (att, yale) = (
-        read("att", &Encoder::gabor())?,
-        read("yaleb", &Encoder::gabor())?,
-    );
+    let (att, yale) = (read("att", &Encoder::gabor())?, read("yaleb", &Encoder::gabor())?);
     let default = Options::default();
     println!("| Data | Split | Pipeline | Rank 1, % |\n|---|---|---|---|");
     for rule in ["first:5", "first:2", "first:1"] {
@@ -23,39 +20,17 @@ pub fn run() -> Result<()> {
     }
     row("ISOLET", &isolet()?, "random:0.5", "defaults", &default)?;
     let att_pixels = read("att", &Encoder::new(Features::PIXELS)?)?;
-    let with = |projection, dims, solver| Options {
-        projection,
-        dims,
-        solver,
-        ..Options::default()
-    };
+    let with =
+        |projection, dims, solver| Options { projection, dims, solver, ..Options::default() };
     for &solver in SolverKind::ALL {
         let slpp = with(ProjectionKind::Slpp, None, solver);
-        row(
-            "Yale B",
-            &yale,
-            "random:0.5",
-            &format!("Gabor, slpp, {solver}"),
-            &slpp,
-        )?;
+        row("Yale B", &yale, "random:0.5", &format!("Gabor, slpp, {solver}"), &slpp)?;
         let tabu = with(ProjectionKind::Tabu, Some(100), solver);
-        row(
-            "AT&T",
-            &att_pixels,
-            "first:5",
-            &format!("pixels, tabu 100, {solver}"),
-            &tabu,
-        )?;
+        row("AT&T", &att_pixels, "first:5", &format!("pixels, tabu 100, {solver}"), &tabu)?;
     }
     let random = with(ProjectionKind::Random, Some(120), SolverKind::Homotopy);
     let yale_pixels = read("yaleb", &Encoder::pixels(84, 96)?)?;
-    row(
-        "Yale B",
-        &yale_pixels,
-        "random:0.5",
-        "pixels 84x96, random 120",
-        &random,
-    )?;
+    row("Yale B", &yale_pixels, "random:0.5", "pixels 84x96, random 120", &random)?;
 
     let (train, test) = split(&att, "first:5", 0)?;
     let mut grown = Recognizer::new(Encoder::gabor(), default)?;
@@ -80,24 +55,14 @@ fn isolet() -> Result<Samples> {
 fn row(data: &str, all: &Samples, rule: &str, pipeline: &str, options: &Options) -> Result<()> {
     let rank1 = |seed| {
         let (train, test) = split(all, rule, seed)?;
-        let model = Recognizer::train(
-            train,
-            Options {
-                seed,
-                ..options.clone()
-            },
-        )?;
+        let model = Recognizer::train(train, Options { seed, ..options.clone() })?;
         Ok(100.0 * model.evaluate(&test, SILENT)?.rank1)
     };
     let seeds = if rule.starts_with("random") { 10 } else { 1 };
     let found = (0..seeds).map(rank1).collect::<Result<Vec<_>>>()?;
     let mean = found.iter().sum::<f64>() / found.len() as f64;
     let least = found.iter().copied().fold(mean, f64::min);
-    let range = if seeds > 1 {
-        format!(" (least {least:.2})")
-    } else {
-        String::new()
-    };
+    let range = if seeds > 1 { format!(" (least {least:.2})") } else { String::new() };
     println!("| {data} | `{rule}` | {pipeline} | {mean:.2}{range} |");
     Ok(())
 }

@@ -20,17 +20,11 @@ fn main() -> Result<()> {
 }
 
 fn path(name: &str) -> Result<std::path::PathBuf> {
-    Ok(sparsid_benches::data_dir()
-        .context("SPARSID_DATA is not set")?
-        .join(name))
+    Ok(sparsid_benches::data_dir().context("SPARSID_DATA is not set")?.join(name))
 }
 
 fn read(name: &str, encoder: &Encoder) -> Result<Samples> {
-    Ok(Samples::from_dataset(
-        encoder,
-        &Folder::open(path(name)?)?,
-        SILENT,
-    )?)
+    Ok(Samples::from_dataset(encoder, &Folder::open(path(name)?)?, SILENT)?)
 }
 
 fn split(all: &Samples, rule: &str, seed: u64) -> Result<(Samples, Samples)> {

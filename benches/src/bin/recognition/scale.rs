@@ -15,21 +15,13 @@ pub fn run(people: usize, photos: usize) -> Result<()> {
     let samples = Samples::from_dataset(&Encoder::gabor(), &faces, SILENT)?;
     let start = Instant::now();
     let mut model = Recognizer::train(samples, Options::default())?;
-    println!(
-        "train {people} × {photos} from features: {:.2?}",
-        start.elapsed()
-    );
+    println!("train {people} × {photos} from features: {:.2?}", start.elapsed());
 
     let member = |i| (i * people / PROBES, photos + i);
     let stranger = |i| (people + i, 0);
-    for (kind, who) in [
-        ("members", &member as &dyn Fn(usize) -> _),
-        ("strangers", &stranger),
-    ] {
-        let probes: Vec<_> = (0..PROBES)
-            .map(who)
-            .map(|(p, photo)| (p, faces.render(p, photo)))
-            .collect();
+    for (kind, who) in [("members", &member as &dyn Fn(usize) -> _), ("strangers", &stranger)] {
+        let probes: Vec<_> =
+            (0..PROBES).map(who).map(|(p, photo)| (p, faces.render(p, photo))).collect();
         let (start, mut right, mut accepted) = (Instant::now(), 0, 0);
         for (person, photo) in &probes {
             let answer = model.identify(photo)?;
@@ -49,9 +41,6 @@ pub fn run(people: usize, photos: usize) -> Result<()> {
     println!("enrol one more: {:.2?}", start.elapsed());
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-    println!(
-        "peak memory: {}",
-        peak.map_or("not known on this system", str::trim)
-    );
+    println!("peak memory: {}", peak.map_or("not known on this system", str::trim));
     Ok(())
 }

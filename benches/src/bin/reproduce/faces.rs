@@ -25,11 +25,7 @@ pub struct Faces {
 impl Faces {
     /// The sets under `SPARSID_DATA`, and AR if its folder is given.
     pub fn find(ar: Option<PathBuf>) -> Result<Vec<Self>> {
-        let in_data = |name| {
-            data_dir()
-                .map(|data| data.join(name))
-                .filter(|path| path.exists())
-        };
+        let in_data = |name| data_dir().map(|data| data.join(name)).filter(|path| path.exists());
         let sets = [
             ("att", "AT&T", in_data("att"), (92, 112), "first:5"),
             ("yaleb", "Yale B", in_data("yaleb"), (84, 96), "first:32:10"),
@@ -63,10 +59,8 @@ impl Faces {
     pub fn features(&self, extractor: &impl Extractor) -> Result<Samples> {
         let folder = &self.folder;
         let of_photo = |photo| Ok(extractor.features(folder.image(photo)?.view())?);
-        let columns: Vec<Vec<f32>> = (0..folder.len())
-            .into_par_iter()
-            .map(of_photo)
-            .collect::<Result<_>>()?;
+        let columns: Vec<Vec<f32>> =
+            (0..folder.len()).into_par_iter().map(of_photo).collect::<Result<_>>()?;
         Ok(Samples {
             columns: Mat::from_fn(extractor.dim(), columns.len(), |i, j| columns[j][i]),
             labels: folder.labels().ids().to_vec(),
@@ -122,10 +116,7 @@ impl Samples {
     }
 
     pub fn split(&self, partition: &Partition) -> Trial {
-        Trial {
-            train: self.select(&partition.train),
-            test: self.select(&partition.test),
-        }
+        Trial { train: self.select(&partition.train), test: self.select(&partition.test) }
     }
 
     pub fn select(&self, kept: &[usize]) -> Self {
@@ -153,10 +144,7 @@ impl Trial {
         let project = |side: &Samples| -> Result<Samples> {
             Ok(side.with_columns(projection.apply_batch(side.view(), Par::rayon(0))?))
         };
-        Ok(Self {
-            train: project(&self.train)?,
-            test: project(&self.test)?,
-        })
+        Ok(Self { train: project(&self.train)?, test: project(&self.test)? })
     }
 
     /// The first `dims` values of each sample.
@@ -173,9 +161,6 @@ impl Trial {
     }
 
     fn map(&self, change: impl Fn(&Samples) -> Samples) -> Self {
-        Self {
-            train: change(&self.train),
-            test: change(&self.test),
-        }
+        Self { train: change(&self.train), test: change(&self.test) }
     }
 }

@@ -30,10 +30,7 @@ pub struct Runs {
 
 impl FromIterator<f64> for Runs {
     fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
-        Self {
-            values: values.into_iter().collect(),
-            note: String::new(),
-        }
+        Self { values: values.into_iter().collect(), note: String::new() }
     }
 }
 
@@ -94,8 +91,7 @@ impl Figure {
     pub fn runs(&mut self, method: &'static str, point: usize) -> &mut Runs {
         let known = self.series.iter().position(|(name, _)| *name == method);
         let index = known.unwrap_or_else(|| {
-            self.series
-                .push((method, vec![Runs::default(); self.xs.len()]));
+            self.series.push((method, vec![Runs::default(); self.xs.len()]));
             self.series.len() - 1
         });
         &mut self.series[index].1[point]
@@ -110,12 +106,7 @@ impl Figure {
         let decimals = self.decimals;
         let cell = |runs: &Runs| match runs.values.len() {
             1 => format!("{:.decimals$}{}", runs.mean(), runs.note),
-            _ => format!(
-                "{:.decimals$} ± {:.decimals$}{}",
-                runs.mean(),
-                runs.spread(),
-                runs.note
-            ),
+            _ => format!("{:.decimals$} ± {:.decimals$}{}", runs.mean(), runs.spread(), runs.note),
         };
         let row = |name: &str, cells: Vec<String>| format!("| {name} | {} |\n", cells.join(" | "));
         let mut table = format!("### {set}: {} ({})\n\n", self.title, self.y_label);
@@ -131,16 +122,8 @@ impl Figure {
     pub fn plot(&self, set: &str, path: &Path) -> Result<()> {
         let height = |y: f64| if self.logarithmic { y.log10() } else { y };
         let bar = |runs: &Runs| [-1.0, 0.0, 1.0].map(|k| height(runs.mean() + k * runs.spread()));
-        let heights = || {
-            self.series
-                .iter()
-                .flat_map(|(_, points)| points)
-                .flat_map(bar)
-        };
-        let (low, high) = (
-            heights().fold(f64::MAX, f64::min),
-            heights().fold(f64::MIN, f64::max),
-        );
+        let heights = || self.series.iter().flat_map(|(_, points)| points).flat_map(bar);
+        let (low, high) = (heights().fold(f64::MAX, f64::min), heights().fold(f64::MIN, f64::max));
         let margin = 0.05 * (high - low).max(0.01 * high.abs()).max(f64::EPSILON);
 
         let area = SVGBackend::new(path, SIZE).into_drawing_area();
@@ -151,10 +134,7 @@ impl Figure {
             .margin(12)
             .x_label_area_size(42)
             .y_label_area_size(58)
-            .build_cartesian_2d(
-                -0.3..self.xs.len() as f64 - 0.7,
-                low - margin..high + margin,
-            )?;
+            .build_cartesian_2d(-0.3..self.xs.len() as f64 - 0.7, low - margin..high + margin)?;
         let x_text = |x: &f64| match self.xs.get(*x as usize) {
             Some(value) if x.fract() == 0.0 => value.to_string(),
             _ => String::new(),

@@ -26,13 +26,8 @@ pub fn solvers(faces: &Faces) -> Result<Vec<Figure>> {
     let dims = &DIMS[..DIMS.partition_point(|&dims| dims < atoms).max(1)];
     let x = (DIMS_LABEL, dims);
     let mut accuracy = Figure::new("solver-accuracy", "solvers on Gabor + SLPP", x, CORRECT);
-    let mut time = Figure::new(
-        "solver-time",
-        "solvers on Gabor + SLPP",
-        x,
-        ("µs a solve", 1),
-    )
-    .logarithmic();
+    let mut time =
+        Figure::new("solver-time", "solvers on Gabor + SLPP", x, ("µs a solve", 1)).logarithmic();
 
     // The paper's sparsity is the number of training photos of a person.
     let k = atoms.div_ceil(faces.people());
@@ -72,9 +67,7 @@ fn microseconds(trial: &Trial, gallery: &Gallery<f32>, solver: &dyn Solver<f32>)
     let (seconds, solved) = fastest(|| {
         (0..probes.ncols()).try_for_each(|j| {
             let probe = probes.col_as_slice(j);
-            solver
-                .solve_in(gallery.dictionary(), probe, &mut workspace)
-                .map(drop)
+            solver.solve_in(gallery.dictionary(), probe, &mut workspace).map(drop)
         })
     });
     solved?;

@@ -30,13 +30,7 @@ fn context() -> Context<'static> {
 
 pub fn new_pool(trial: &Trial, size: usize, seed: u64) -> Result<Pool> {
     let gaussian = Distribution::Gaussian;
-    Ok(Pool::new(
-        trial.train.view(),
-        size,
-        gaussian,
-        seed,
-        context(),
-    )?)
+    Ok(Pool::new(trial.train.view(), size, gaussian, seed, context())?)
 }
 
 pub fn tabu_rows(pool: &Pool, dims: usize) -> Result<Vec<usize>> {
@@ -48,13 +42,7 @@ fn fitted(trial: &Trial, projector: impl Projector<f32>) -> Result<Trial> {
 }
 
 fn random(trial: &Trial, dims: usize, seed: u64) -> Result<Trial> {
-    fitted(
-        trial,
-        Random {
-            seed,
-            ..Random::new(dims)
-        },
-    )
+    fitted(trial, Random { seed, ..Random::new(dims) })
 }
 
 /// Hands `measure` every run of the random, greedy and tabu projections, at each of `dims`.
@@ -87,12 +75,7 @@ fn each_projection(
 pub fn coherence(faces: &Faces) -> Result<Vec<Figure>> {
     let x = (DIMS_LABEL, &[10, 20, 40, 60, 80, 100][..]);
     let mut row = Figure::new("row-coherence", "row coherence", x, ("largest cosine", 3));
-    let mut mutual = Figure::new(
-        "mutual-coherence",
-        "mutual coherence",
-        x,
-        ("largest cosine", 3),
-    );
+    let mut mutual = Figure::new("mutual-coherence", "mutual coherence", x, ("largest cosine", 3));
     each_projection(faces.rotated_pixels()?, x.1, |method, point, projected| {
         let sensing = projected.train.view();
         row.record(method, point, row_coherence(sensing, Par::Seq)?.into());
@@ -127,9 +110,7 @@ pub fn accuracy(faces: &Faces) -> Result<Vec<Figure>> {
 
 /// The accuracy of each of OpenCV's recognisers at each of [`DIMS`], on the same pixels.
 fn opencv(faces: &Faces) -> Result<BTreeMap<String, Vec<f64>>> {
-    let Faces {
-        pixels, partition, ..
-    } = faces;
+    let Faces { pixels, partition, .. } = faces;
     let mut photos = Vec::with_capacity(faces.folder.len() * pixels.dim());
     for (photo, _) in faces.features(pixels)?.iter() {
         photos.extend(photo.iter().map(|value| (value * 255.0).round() as u8));
@@ -155,12 +136,7 @@ pub fn pool(faces: &Faces) -> Result<Vec<Figure>> {
     // A pool of m rows leaves no choice, and so is a random matrix.
     let x = ("rows in the pool", &[USUAL_DIMS, 1000, 10_000, 100_000][..]);
     let mut scores = Scores::new("pool", x);
-    let mut row = Figure::new(
-        "pool-row-coherence",
-        "row coherence",
-        x,
-        ("largest cosine", 3),
-    );
+    let mut row = Figure::new("pool-row-coherence", "row coherence", x, ("largest cosine", 3));
     for (point, &size) in x.1.iter().enumerate() {
         for seed in 0..POOL_RUNS {
             let pool = new_pool(trial, size, seed)?;

@@ -16,9 +16,7 @@ pub fn compare(faces: &Faces) -> Result<Vec<Figure>> {
     let full = faces.unit_pixels()?;
     let pool = new_pool(&full, Pool::default_size(DIMS[DIMS.len() - 1]), 0)?;
     let mut figures = for_rows("random", &full, &pool, |dims| Ok((0..dims).collect()))?;
-    figures.extend(for_rows("tabu", &full, &pool, |dims| {
-        tabu_rows(&pool, dims)
-    })?);
+    figures.extend(for_rows("tabu", &full, &pool, |dims| tabu_rows(&pool, dims))?);
     Ok(figures)
 }
 
@@ -58,11 +56,7 @@ fn for_rows(
         };
         let (compressed, full) = (names_from("compressed", &short)?, names_from("full", full)?);
         answers.record("same person", point, percent_same(&compressed, &full));
-        answers.record(
-            "compressed correct",
-            point,
-            percent_same(&compressed, truth),
-        );
+        answers.record("compressed correct", point, percent_same(&compressed, truth));
         answers.record("full correct", point, percent_same(&full, truth));
     }
     Ok(vec![time, answers])

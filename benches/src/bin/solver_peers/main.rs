@@ -24,10 +24,7 @@ fn main() -> Result<()> {
     let filter = std::env::args().nth(1).unwrap_or_default();
     let mut kernels = sparsid_benches::peers::blas_kernels();
     let (mut lasso, mut omp, mut fmp) = (Vec::new(), Vec::new(), Vec::new());
-    for recipe in RECIPES
-        .iter()
-        .filter(|recipe| recipe.name().contains(&filter))
-    {
+    for recipe in RECIPES.iter().filter(|recipe| recipe.name().contains(&filter)) {
         let Some(problem) = recipe.build()? else {
             eprintln!("{}: skipped, as SPARSID_DATA is not set", recipe.name());
             continue;
@@ -41,29 +38,16 @@ fn main() -> Result<()> {
         omp.push(compare(recipe, &problem, &theirs, singles, SPAMS_OMP)?);
         let time = |method| Ours::<f64>::new(&problem, method, recipe.k).batch(Par::Seq);
         let seconds = time(Method::Fmp)?.seconds;
-        let shares = [
-            seconds / time(TEXTBOOK_OMP)?.seconds,
-            seconds / time(Method::Lasso)?.seconds,
-        ];
+        let shares =
+            [seconds / time(TEXTBOOK_OMP)?.seconds, seconds / time(Method::Lasso)?.seconds];
         fmp.push((recipe.name(), seconds, shares.to_vec()));
     }
-    ensure!(
-        !lasso.is_empty(),
-        "no problem to run has `{filter}` in its name"
-    );
+    ensure!(!lasso.is_empty(), "no problem to run has `{filter}` in its name");
     println!("\nSIMD level: {}", SimdLevel::default().name());
     let lasso_headings = format!("{HEADINGS} | Prepared, SPAMS given AᵀA");
-    print(
-        "Lasso: times faster than the peers",
-        &lasso_headings,
-        &lasso,
-    );
+    print("Lasso: times faster than the peers", &lasso_headings, &lasso);
     print("OMP: times faster than the peers", HEADINGS, &omp);
-    print(
-        "FMP's time as a share of our others'",
-        "Problem | µs a signal | OMP | Lasso",
-        &fmp,
-    );
+    print("FMP's time as a share of our others'", "Problem | µs a signal | OMP | Lasso", &fmp);
     Ok(())
 }
 
@@ -78,16 +62,9 @@ fn run_peers(
     let mut best = (f64::INFINITY, None);
     for &kernel in kernels.iter() {
         let seconds = theirs.run(kernel, 1, &batches)?;
-        best = if seconds < best.0 {
-            (seconds, kernel)
-        } else {
-            best
-        };
+        best = if seconds < best.0 { (seconds, kernel) } else { best };
     }
-    eprintln!(
-        "  SPAMS's best BLAS kernel: {}",
-        best.1.unwrap_or("its own choice")
-    );
+    eprintln!("  SPAMS's best BLAS kernel: {}", best.1.unwrap_or("its own choice"));
     if recipe.rows * recipe.atoms > 1_000_000 {
         // From here on BLAS dominates, and a slow kernel would take minutes to lose again.
         *kernels = vec![best.1];
@@ -96,13 +73,7 @@ fn run_peers(
     theirs.run(
         best.1,
         1,
-        &[
-            "lasso-float32",
-            "omp-float32",
-            "lasso-spams",
-            "lasso-gram",
-            "omp-spams",
-        ],
+        &["lasso-float32", "omp-float32", "lasso-spams", "lasso-gram", "omp-spams"],
     )?;
     theirs.run(None, 1, &["lasso-others", "omp-others"])?;
     Ok(theirs)
@@ -147,23 +118,9 @@ fn compare(
 }
 
 fn print(title: &str, headings: &str, rows: &[Row]) {
-    let short = |x: f64| {
-        format!(
-            "{x:.*}",
-            [2.0, 20.0].iter().filter(|&&edge| x < edge).count()
-        )
-    };
-    let cells = |ratios: &[f64]| {
-        ratios
-            .iter()
-            .map(|&x| short(x))
-            .collect::<Vec<_>>()
-            .join(" | ")
-    };
-    println!(
-        "\n{title}\n\n| {headings} |\n|{}",
-        "---|".repeat(headings.split('|').count())
-    );
+    let short = |x: f64| format!("{x:.*}", [2.0, 20.0].iter().filter(|&&edge| x < edge).count());
+    let cells = |ratios: &[f64]| ratios.iter().map(|&x| short(x)).collect::<Vec<_>>().join(" | ");
+    println!("\n{title}\n\n| {headings} |\n|{}", "---|".repeat(headings.split('|').count()));
     for (name, seconds, ratios) in rows {
         println!("| {name} | {} | {} |", short(seconds * 1e6), cells(ratios));
     }

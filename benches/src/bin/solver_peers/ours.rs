@@ -36,42 +36,28 @@ impl<'a, T: Real> Ours<'a, T> {
             Method::Fmp => Box::new(Fmp::new(k)),
         };
         let (atoms, signals) = (cast(problem.atoms.as_ref()), cast(problem.signals.as_ref()));
-        Self {
-            problem,
-            atoms,
-            signals,
-            method,
-            solver,
-        }
+        Self { problem, atoms, signals, method, solver }
     }
 
     /// The whole batch, from the atoms as given.
     pub fn batch(&self, par: Par) -> Result<Timing> {
         self.checked(fastest(|| {
             let dictionary = Dictionary::new(self.atoms.as_ref())?;
-            self.solver
-                .solve_batch(&dictionary, self.signals.as_ref(), par)
+            self.solver.solve_batch(&dictionary, self.signals.as_ref(), par)
         }))
     }
 
     /// One signal a call, on a dictionary that has served a batch.
     pub fn prepared(&self, count: usize) -> Result<Timing> {
         let dictionary = Dictionary::new(self.atoms.as_ref())?;
-        self.solver
-            .solve_batch(&dictionary, self.signals.as_ref(), Par::Seq)?;
+        self.solver.solve_batch(&dictionary, self.signals.as_ref(), Par::Seq)?;
         let mut workspace = Workspace::new();
-        self.singly(count, |y| {
-            self.solver
-                .solve_in(&dictionary, y, &mut workspace)
-                .cloned()
-        })
+        self.singly(count, |y| self.solver.solve_in(&dictionary, y, &mut workspace).cloned())
     }
 
     /// One signal a call, each from the atoms as given.
     pub fn fresh(&self, count: usize) -> Result<Timing> {
-        self.singly(count, |y| {
-            self.solver.solve(&Dictionary::new(self.atoms.as_ref())?, y)
-        })
+        self.singly(count, |y| self.solver.solve(&Dictionary::new(self.atoms.as_ref())?, y))
     }
 
     fn singly(
@@ -79,11 +65,7 @@ impl<'a, T: Real> Ours<'a, T> {
         count: usize,
         mut solve: impl FnMut(&[T]) -> sparsid_solvers::Result<Code<T>>,
     ) -> Result<Timing> {
-        self.checked(fastest(|| {
-            (0..count)
-                .map(|j| solve(self.signals.col_as_slice(j)))
-                .collect()
-        }))
+        self.checked(fastest(|| (0..count).map(|j| solve(self.signals.col_as_slice(j))).collect()))
     }
 
     fn checked(
@@ -91,31 +73,18 @@ impl<'a, T: Real> Ours<'a, T> {
         (seconds, codes): (f64, sparsid_solvers::Result<Vec<Code<T>>>),
     ) -> Result<Timing> {
         let codes = codes?;
-        ensure!(
-            codes.iter().all(|code| code.stop != Stop::Stalled),
-            "a solve stalled"
-        );
+        ensure!(codes.iter().all(|code| code.stop != Stop::Stalled), "a solve stalled");
         if self.method == Method::Lasso {
             // Every cost is compared with the peers'; a few codes also face the slower, exact test.
             for (j, code) in codes.iter().enumerate().take(4) {
                 let signal = self.signals.col_as_slice(j);
                 let violation =
                     Homotopy::penalty(LAMBDA).violation(self.atoms.as_ref(), signal, code)?;
-                ensure!(
-                    violation <= T::ACCURACY,
-                    "a lasso code is {violation:e} from optimal"
-                );
+                ensure!(violation <= T::ACCURACY, "a lasso code is {violation:e} from optimal");
             }
         }
-        let costs = codes
-            .iter()
-            .enumerate()
-            .map(|(j, code)| self.cost(j, code))
-            .collect();
-        Ok(Timing {
-            seconds: seconds / codes.len() as f64,
-            costs,
-        })
+        let costs = codes.iter().enumerate().map(|(j, code)| self.cost(j, code)).collect();
+        Ok(Timing { seconds: seconds / codes.len() as f64, costs })
     }
 
     fn cost(&self, signal: usize, code: &Code<T>) -> f64 {

@@ -14,11 +14,7 @@ fn random(rows: usize, columns: usize, seed: u64) -> Mat<f64> {
 }
 
 fn solvers() -> [Box<dyn Solver<f64>>; 3] {
-    [
-        Box::new(Homotopy::penalty(0.01)),
-        Box::new(Omp::new(6)),
-        Box::new(Fmp::new(6)),
-    ]
+    [Box::new(Homotopy::penalty(0.01)), Box::new(Omp::new(6)), Box::new(Fmp::new(6))]
 }
 
 proptest! {
@@ -77,10 +73,7 @@ proptest! {
 #[test]
 fn a_shortlist_finds_the_same_code_among_the_nearest_samples() {
     let samples = random(200, 12, 0);
-    let probe: Vec<_> = (samples.col(10) - 0.7 * samples.col(4))
-        .iter()
-        .copied()
-        .collect();
+    let probe: Vec<_> = (samples.col(10) - 0.7 * samples.col(4)).iter().copied().collect();
     let mut gallery = Gallery::new(samples.as_ref(), &LABELS).unwrap();
     for (size, support) in [(None, &[10, 4][..]), (Some(3), &[10, 4]), (Some(1), &[10])] {
         gallery.set_shortlist(size);
@@ -103,10 +96,7 @@ fn one_class_and_zero_vectors_get_answers() {
     let gallery = Gallery::new(mat![[1.0, 0.0], [0.0, 0.0]].as_ref(), &[5, 5]).unwrap();
     for probe in [[2.0, 1.0], [0.0, 0.0]] {
         let answer = gallery.classify(&Homotopy::penalty(0.1), &probe).unwrap();
-        assert_eq!(
-            (answer.best().class, answer.confidence(), answer.sci()),
-            (5, 0.0, None)
-        );
+        assert_eq!((answer.best().class, answer.confidence(), answer.sci()), (5, 0.0, None));
     }
 }
 
@@ -114,21 +104,9 @@ fn one_class_and_zero_vectors_get_answers() {
 fn bad_input_is_named() {
     let samples = random(4, 3, 0);
     let error = Gallery::new(samples.as_ref(), &[0, 1]).unwrap_err();
-    assert!(matches!(
-        error,
-        Error::Length {
-            argument: "labels",
-            expected: 3,
-            found: 2
-        }
-    ));
+    assert!(matches!(error, Error::Length { argument: "labels", expected: 3, found: 2 }));
     let mut gallery = Gallery::new(samples.as_ref(), &[0, 0, 0]).unwrap();
-    let message = |probe: &[f64]| {
-        gallery
-            .classify(&Omp::new(1), probe)
-            .unwrap_err()
-            .to_string()
-    };
+    let message = |probe: &[f64]| gallery.classify(&Omp::new(1), probe).unwrap_err().to_string();
     assert!(message(&[1.0]).contains("`probe` has length 1"));
     assert!(message(&[1.0, f64::NAN, 0.0, 0.0]).contains("NaN"));
     assert!(message(&[1.0, f64::INFINITY, 0.0, 0.0]).contains("infinity"));

@@ -15,11 +15,6 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     // The generator would panic on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(
-        args.shell,
-        &mut crate::Cli::command(),
-        "sparsid",
-        &mut script,
-    );
+    clap_complete::generate(args.shell, &mut crate::Cli::command(), "sparsid", &mut script);
     Ok(io::stdout().write_all(&script)?)
 }

@@ -68,14 +68,9 @@ pub fn run(args: Args) -> Result<()> {
             anyhow::Ok(model)
         })
     })?;
-    let (added, file) = (
-        info::samples(added, model.encoder().features()),
-        printable(args.model.display()),
-    );
-    Ok(say!(
-        "Enrolled {added} of {name}. {file}: {}.",
-        info::summary(&model)
-    )?)
+    let (added, file) =
+        (info::samples(added, model.encoder().features()), printable(args.model.display()));
+    Ok(say!("Enrolled {added} of {name}. {file}: {}.", info::summary(&model))?)
 }
 
 impl Args {
@@ -98,7 +93,5 @@ impl Args {
 
 fn samples_of(name: &str, data: &Data) -> Vec<usize> {
     let labels = data.labels();
-    (0..data.len())
-        .filter(|&row| labels.names().len() < 2 || labels.name_of(row) == name)
-        .collect()
+    (0..data.len()).filter(|&row| labels.names().len() < 2 || labels.name_of(row) == name).collect()
 }

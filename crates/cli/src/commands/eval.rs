@@ -54,19 +54,15 @@ pub fn run(args: Args) -> Result<()> {
     let data = Data::labelled(&args.data, &args.table, None)?;
     let encoder = args.pipeline.encoder(&data)?;
     let flags = args.table.with_labels(&args.test_labels);
-    let other = args
-        .test
-        .as_ref()
-        .map(|path| Data::labelled(path, &flags, Some(&encoder)));
+    let other = args.test.as_ref().map(|path| Data::labelled(path, &flags, Some(&encoder)));
     let other = other.transpose()?;
     let test_data = other.as_ref().unwrap_or(&data);
 
     let Partition { train, test } = match args.split {
         Some(split) => split.apply(data.labels().ids(), options.seed)?,
-        None => Partition {
-            train: (0..data.len()).collect(),
-            test: (0..test_data.len()).collect(),
-        },
+        None => {
+            Partition { train: (0..data.len()).collect(), test: (0..test_data.len()).collect() }
+        }
     };
     let title = match (args.split, &args.test) {
         (Some(split), _) => format!("{}, split {split}", args.data.display()),
@@ -93,26 +89,9 @@ pub fn run(args: Args) -> Result<()> {
             true => None,
             false => model.evaluate_open_set(&probes, &console::progress)?,
         };
-        let (train, test) = (
-            Side {
-                data: &data,
-                chosen: train,
-            },
-            Side {
-                data: test_data,
-                chosen: test,
-            },
-        );
-        anyhow::Ok(Findings {
-            title,
-            model,
-            train,
-            test,
-            reading,
-            learning,
-            closed,
-            open,
-        })
+        let (train, test) =
+            (Side { data: &data, chosen: train }, Side { data: test_data, chosen: test });
+        anyhow::Ok(Findings { title, model, train, test, reading, learning, closed, open })
     })?;
 
     if let Some(path) = &args.report {
@@ -127,9 +106,7 @@ pub fn run(args: Args) -> Result<()> {
 
 /// A page may replace a page, but not the data or a model.
 fn check_page(path: &Path) -> Result<()> {
-    let is_page = path
-        .extension()
-        .is_some_and(|ending| ending == "html" || ending == "htm");
+    let is_page = path.extension().is_some_and(|ending| ending == "html" || ending == "htm");
     let has_content = path.metadata().is_ok_and(|file| file.len() > 0);
     check_output(path)?;
     ensure!(

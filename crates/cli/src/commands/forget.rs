@@ -21,9 +21,7 @@ pub fn run(args: Args) -> Result<()> {
     let model = console::with_progress(|| {
         Recognizer::update(&args.model, |model| {
             let mut model = model.with_context(|| format!("{file}: no such model"))?;
-            model
-                .forget_with(&name, &console::progress)
-                .context(file.clone())?;
+            model.forget_with(&name, &console::progress).context(file.clone())?;
             anyhow::Ok(model)
         })
     })?;

@@ -64,24 +64,13 @@ struct Line<'a> {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let model = super::load_ready(&args.model)?;
-    ensure!(
-        !model.names().is_empty(),
-        "{}: nobody is enrolled",
-        args.model.display()
-    );
+    ensure!(!model.names().is_empty(), "{}: nobody is enrolled", args.model.display());
     let detects = model.encoder().detector().is_some();
     if let Some(folder) = &args.annotate {
-        ensure!(
-            detects,
-            "--annotate needs a model that detects faces; train it with --detect"
-        );
+        ensure!(detects, "--annotate needs a model that detects faces; train it with --detect");
         fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
     }
-    let batch = if detects {
-        4 * rayon::current_num_threads()
-    } else {
-        BATCH
-    };
+    let batch = if detects { 4 * rayon::current_num_threads() } else { BATCH };
     let mut failed = false;
     let mut fail = |error: anyhow::Error| {
         console::error(format_args!("{error:#}"));
@@ -90,10 +79,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
     let mut inputs = Vec::new();
     for path in &args.inputs {
-        match (
-            Data::unlabelled(path, &args.table, Some(model.encoder())),
-            inputs.last_mut(),
-        ) {
+        match (Data::unlabelled(path, &args.table, Some(model.encoder())), inputs.last_mut()) {
             // Photos from separate arguments share batches, and so the cores.
             (Ok(Data::Photos { paths: more, .. }), Some(Data::Photos { paths, .. })) => {
                 paths.extend(more)
@@ -127,18 +113,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         Ok(())
     });
-    printed.or_else(|error| {
-        if is_closed_pipe(&error) {
-            Ok(())
-        } else {
-            Err(error)
-        }
-    })?;
-    Ok(if failed {
-        ExitCode::from(FAILED)
-    } else {
-        ExitCode::SUCCESS
-    })
+    printed.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+    Ok(if failed { ExitCode::from(FAILED) } else { ExitCode::SUCCESS })
 }
 
 /// Who a face or a row is, and the box if it was detected.
@@ -156,9 +132,7 @@ impl Args {
             Data::Photos { paths, .. } if model.encoder().detector().is_some() => {
                 let found = model.identify_faces_in_files(&paths[batch.clone()]);
                 let photos = found.into_par_iter().zip(&paths[batch]);
-                photos
-                    .map(|(faces, path)| self.annotated(path, faces?))
-                    .collect()
+                photos.map(|(faces, path)| self.annotated(path, faces?)).collect()
             }
             Data::Photos { paths, .. } => {
                 let answers = model.identify_files(&paths[batch]).into_iter();
@@ -176,16 +150,11 @@ impl Args {
 
     fn annotated(&self, photo: &Path, faces: Vec<Sighting>) -> Result<Vec<Answer>> {
         if let Some(folder) = &self.annotate {
-            let captions: Vec<_> = faces
-                .iter()
-                .map(|face| (face.bounds, self.label(&face.identification)))
-                .collect();
+            let captions: Vec<_> =
+                faces.iter().map(|face| (face.bounds, self.label(&face.identification))).collect();
             annotate(photo, &captions, folder)?;
         }
-        Ok(faces
-            .into_iter()
-            .map(|face| (face.identification, Some(face.bounds)))
-            .collect())
+        Ok(faces.into_iter().map(|face| (face.identification, Some(face.bounds))).collect())
     }
 
     fn label<'a>(&self, answer: &'a Identification) -> Option<&'a str> {
@@ -212,9 +181,7 @@ impl Args {
             serde_json::to_writer(&mut *out, &line)?;
             return writeln!(out);
         }
-        let name = line
-            .label
-            .map_or_else(|| format!("({})", line.verdict), str::to_owned);
+        let name = line.label.map_or_else(|| format!("({})", line.verdict), str::to_owned);
         write!(out, "{}\t{name}\t{:.3}", printable(line.place), line.score)?;
         match line.bounds {
             Some([x, y, width, height]) => writeln!(out, "\t{x},{y},{width},{height}"),

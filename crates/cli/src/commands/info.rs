@@ -20,14 +20,9 @@ pub fn run(args: Args) -> Result<()> {
     if args.json {
         return console::say_json(&info);
     }
-    let people = info
-        .people
-        .iter()
-        .map(|(name, samples)| (name, samples.to_string()));
-    let sections = [
-        Section::new(headcount(&info), people),
-        Section::new("Pipeline", pipeline(&info)),
-    ];
+    let people = info.people.iter().map(|(name, samples)| (name, samples.to_string()));
+    let sections =
+        [Section::new(headcount(&info), people), Section::new("Pipeline", pipeline(&info))];
     Ok(console::say_sections(&sections)?)
 }
 
@@ -66,10 +61,7 @@ pub fn pipeline(info: &Info) -> Vec<(&'static str, String)> {
                 None => info.features.to_string(),
             },
         ),
-        (
-            "projection",
-            format!("{}, {} dimensions", info.options.projection, info.dims),
-        ),
+        ("projection", format!("{}, {} dimensions", info.options.projection, info.dims)),
         ("solver", info.options.solver.to_string()),
         ("threshold", threshold(info)),
     ]

@@ -29,18 +29,8 @@ fn load_ready(path: &Path) -> Result<Recognizer> {
 
 /// Refuses, before any long work, a file that has nowhere to go.
 fn check_output(path: &Path) -> Result<()> {
-    ensure!(
-        !path.is_dir(),
-        "{}: a folder, where a file's name is expected",
-        path.display()
-    );
-    let folder = path
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty());
-    ensure!(
-        folder.is_none_or(Path::is_dir),
-        "{}: its folder does not exist",
-        path.display()
-    );
+    ensure!(!path.is_dir(), "{}: a folder, where a file's name is expected", path.display());
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    ensure!(folder.is_none_or(Path::is_dir), "{}: its folder does not exist", path.display());
     Ok(())
 }

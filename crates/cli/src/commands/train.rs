@@ -36,19 +36,10 @@ pub fn run(args: Args) -> Result<()> {
         let mut samples = data.all_samples(&encoder)?;
         keep_certain(&mut samples, |sample| data.place(sample))?;
         drop(data);
-        anyhow::Ok(Recognizer::train_with(
-            samples,
-            cohort,
-            options,
-            &console::progress,
-        )?)
+        anyhow::Ok(Recognizer::train_with(samples, cohort, options, &console::progress)?)
     })?;
     model.save(&args.output)?;
-    Ok(say!(
-        "Wrote {}: {}.",
-        printable(args.output.display()),
-        info::summary(&model)
-    )?)
+    Ok(say!("Wrote {}: {}.", printable(args.output.display()), info::summary(&model))?)
 }
 
 /// A slip of the fingers must not put a model in place of a photo or a table.

@@ -33,17 +33,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         args.image.display(),
         data.len()
     );
-    let (probe, name) = (
-        data.encode(model.encoder(), 0)?,
-        args.name.as_deref().map(clean_name),
-    );
+    let (probe, name) = (data.encode(model.encoder(), 0)?, args.name.as_deref().map(clean_name));
     let answer = model.verify(&probe, name.as_deref());
-    let Identification {
-        best,
-        score,
-        verdict,
-        ..
-    } = answer.context(args.model.display().to_string())?;
+    let Identification { best, score, verdict, .. } =
+        answer.context(args.model.display().to_string())?;
 
     let outcome = match verdict {
         Verdict::Accepted => format!("accepted: {best}"),
@@ -52,13 +45,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
         _ => format!("rejected: {verdict}"),
     };
     // The exit code is the answer, whether or not anybody reads the line.
-    _ = say!(
-        "{outcome} (score {score:.3}, threshold {:.3})",
-        model.threshold()
-    );
-    Ok(if verdict == Verdict::Accepted {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::from(REJECTED)
-    })
+    _ = say!("{outcome} (score {score:.3}, threshold {:.3})", model.threshold());
+    Ok(if verdict == Verdict::Accepted { ExitCode::SUCCESS } else { ExitCode::from(REJECTED) })
 }

@@ -46,29 +46,19 @@ impl Findings<'_> {
         let (model, closed) = (self.model.info(), &self.closed);
         let sizes = [
             ("training", info::headcount(&model)),
-            (
-                "testing",
-                info::samples(self.test.chosen.len(), &model.features),
-            ),
+            ("testing", info::samples(self.test.chosen.len(), &model.features)),
         ];
         let right = closed.probes - closed.mistakes.len();
         let accuracy = [
-            (
-                "rank-1",
-                format!("{} ({right} of {})", percent(closed.rank1), closed.probes),
-            ),
+            ("rank-1", format!("{} ({right} of {})", percent(closed.rank1), closed.probes)),
             ("rank-5", percent(closed.rank5)),
         ];
-        let confusions = closed
-            .confusions
-            .iter()
-            .take(CONFUSIONS_SHOWN)
-            .map(|confusion| {
-                (
-                    format!("{} taken for {}", confusion.truth, confusion.answer),
-                    format!("{}×", confusion.count),
-                )
-            });
+        let confusions = closed.confusions.iter().take(CONFUSIONS_SHOWN).map(|confusion| {
+            (
+                format!("{} taken for {}", confusion.truth, confusion.answer),
+                format!("{}×", confusion.count),
+            )
+        });
         let times = [
             ("training: reading and features", self.reading.as_secs_f64()),
             ("training: learning", self.learning.as_secs_f64()),
@@ -83,22 +73,14 @@ impl Findings<'_> {
             Section::new("Worst confusions", confusions),
         ];
         sections.extend(self.open.as_ref().map(open_set));
-        sections.push(Section::new(
-            "Time",
-            times.map(|(stage, time)| (stage, duration(time))),
-        ));
+        sections.push(Section::new("Time", times.map(|(stage, time)| (stage, duration(time)))));
         sections.retain(|section| !section.rows.is_empty());
         sections
     }
 
     pub fn json(&self) -> Value {
         let (model, closed) = (self.model.info(), &self.closed);
-        let mistake = |Mistake {
-                           probe,
-                           truth,
-                           explanation,
-                           ..
-                       }: &Mistake| {
+        let mistake = |Mistake { probe, truth, explanation, .. }: &Mistake| {
             let mut mistake = json!(self.test.place(*probe));
             mistake["truth"] = json!(truth);
             mistake["answer"] = json!(explanation.identification.best);
@@ -129,11 +111,7 @@ impl Findings<'_> {
 }
 
 fn open_set(open: &OpenSet) -> Section {
-    let strangers = if open.held_out {
-        "people held out in turn"
-    } else {
-        "strangers"
-    };
+    let strangers = if open.held_out { "people held out in turn" } else { "strangers" };
     let title = format!(
         "Strangers ({} probes of members, {} of {strangers})",
         open.members, open.strangers

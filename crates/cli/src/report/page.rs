@@ -23,10 +23,7 @@ const THUMBNAIL: usize = 112;
 impl Findings<'_> {
     pub fn page(&self) -> Result<String> {
         let all = &self.closed.mistakes;
-        let shown = all
-            .par_iter()
-            .take(MISTAKES_SHOWN)
-            .map(|mistake| self.mistake(mistake));
+        let shown = all.par_iter().take(MISTAKES_SHOWN).map(|mistake| self.mistake(mistake));
         let shown = shown.collect::<Result<Vec<_>>>()?;
         let page = html! {
             (DOCTYPE)
@@ -76,15 +73,7 @@ impl Findings<'_> {
         Ok(page.into_string())
     }
 
-    fn mistake(
-        &self,
-        Mistake {
-            probe,
-            truth,
-            explanation,
-            ..
-        }: &Mistake,
-    ) -> Result<Markup> {
+    fn mistake(&self, Mistake { probe, truth, explanation, .. }: &Mistake) -> Result<Markup> {
         let (answer, members) = (&explanation.identification, self.model.members());
         let owner = |name: &str| match name {
             _ if name == truth => Owner::Truth,
@@ -96,11 +85,7 @@ impl Findings<'_> {
         let matches =
             matches.filter(|(rank, found)| *rank <= MATCHES_SHOWN || name(found) == truth);
         let bars = explanation.code.iter().filter_map(|term| {
-            Some((
-                term.sample?,
-                term.coefficient,
-                owner(members.name_of(term.sample?)),
-            ))
+            Some((term.sample?, term.coefficient, owner(members.name_of(term.sample?))))
         });
         Ok(html! {
             article {

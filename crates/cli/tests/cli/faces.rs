@@ -28,15 +28,8 @@ fn identify_answers_in_input_order() {
     let desk = trained();
     let lines = desk.json("identify model new.pgm stranger faces/person-1/1.pgm");
     assert_eq!(lines.len(), 8);
-    assert_eq!(
-        (&lines[0]["input"], &lines[0]["label"]),
-        (&json!("new.pgm"), &json!("person-2"))
-    );
-    assert!(
-        lines[1..7]
-            .iter()
-            .all(|line| line["label"].is_null() && line["best"].is_string())
-    );
+    assert_eq!((&lines[0]["input"], &lines[0]["label"]), (&json!("new.pgm"), &json!("person-2")));
+    assert!(lines[1..7].iter().all(|line| line["label"].is_null() && line["best"].is_string()));
     assert!(lines[0]["score"].as_f64() > lines[1]["score"].as_f64());
     assert_eq!(lines[7]["label"], "person-1");
     assert_eq!(
@@ -46,10 +39,7 @@ fn identify_answers_in_input_order() {
 
     let forced = &desk.json("identify model stranger/1.pgm --closed-set")[0];
     assert_eq!(forced["label"], lines[1]["best"]);
-    assert!(
-        desk.ok("identify model stranger/1.pgm")
-            .starts_with("stranger/1.pgm\t(unknown)\t0.")
-    );
+    assert!(desk.ok("identify model stranger/1.pgm").starts_with("stranger/1.pgm\t(unknown)\t0."));
 }
 
 #[test]
@@ -59,11 +49,7 @@ fn identify_goes_on_past_bad_inputs() {
     desk.write("empty/README", "");
     let (stdout, stderr) = desk.exits(2, "identify model bad.jpg missing.png empty new.pgm");
     assert!(stdout.starts_with("new.pgm\tperson-2\t") && stdout.lines().count() == 1);
-    assert!(
-        ["bad.jpg: ", "missing.png: ", "empty: "]
-            .iter()
-            .all(|name| stderr.contains(name))
-    );
+    assert!(["bad.jpg: ", "missing.png: ", "empty: "].iter().all(|name| stderr.contains(name)));
 }
 
 #[test]
@@ -73,11 +59,7 @@ fn verify_answers_with_its_exit_code() {
     desk.ok("verify model new.pgm");
     desk.ok("verify model new.pgm --as person-2");
     for rejected in ["new.pgm --as person-1", "stranger/1.pgm", "black.pgm"] {
-        assert!(
-            desk.exits(1, &format!("verify model {rejected}"))
-                .0
-                .starts_with("rejected")
-        );
+        assert!(desk.exits(1, &format!("verify model {rejected}")).0.starts_with("rejected"));
     }
     desk.fails("verify model new.pgm --as nobody", "nobody");
     desk.fails("verify model missing.pgm", "missing.pgm");
@@ -105,23 +87,13 @@ fn people_come_and_go() {
 #[test]
 fn ten_enrolments_at_once_lose_nobody() {
     let desk = Desk::with_faces(10, 2);
-    let start = |i| {
-        desk.command(&format!("enroll model p{i} faces/person-{i}"))
-            .output()
-            .unwrap()
-    };
+    let start = |i| desk.command(&format!("enroll model p{i} faces/person-{i}")).output().unwrap();
     std::thread::scope(|scope| {
         for i in 1..=10 {
             scope.spawn(move || assert!(start(i).status.success()));
         }
     });
-    assert_eq!(
-        desk.json("info model")[0]["people"]
-            .as_object()
-            .unwrap()
-            .len(),
-        10
-    );
+    assert_eq!(desk.json("info model")[0]["people"].as_object().unwrap().len(), 10);
 }
 
 #[test]
@@ -149,10 +121,7 @@ fn a_failed_command_names_its_cause_and_changes_nothing() {
         ("forget missing x", "missing"),
         ("info cut", "damaged"),
         ("eval faces --split first:9", "nothing to test"),
-        (
-            "eval faces --split first:2 --report model",
-            "not an .html page",
-        ),
+        ("eval faces --split first:2 --report model", "not an .html page"),
     ] {
         desk.fails(line, message);
     }
@@ -168,16 +137,11 @@ fn a_cohort_calibrates_and_is_never_named() {
     desk.fails("train group -o model --cohort faces", "at least");
     desk.ok("train group -o model --cohort faces --far 1%");
     let info = &desk.json("info model")[0];
-    assert_eq!(
-        (&info["cohort"], &info["options"]["far"]),
-        (&json!(13), &json!(0.01))
-    );
+    assert_eq!((&info["cohort"], &info["options"]["far"]), (&json!(13), &json!(0.01)));
     for line in desk.json("identify model faces --closed-set") {
         assert!(
             line["verdict"] != "accepted"
-                && info["people"]
-                    .get(line["label"].as_str().unwrap())
-                    .is_some()
+                && info["people"].get(line["label"].as_str().unwrap()).is_some()
         );
     }
 }

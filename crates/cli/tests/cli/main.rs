@@ -28,9 +28,7 @@ impl Desk {
     /// A desk with `faces/person-1/1.pgm` and so on.
     fn with_faces(people: usize, photos: usize) -> Self {
         let desk = Self::new();
-        Faces::new(people, photos, 0)
-            .save(desk.path("faces"))
-            .unwrap();
+        Faces::new(people, photos, 0).save(desk.path("faces")).unwrap();
         desk
     }
 
@@ -56,14 +54,9 @@ impl Desk {
     fn command(&self, line: &str) -> Command {
         let data = std::env::var("SPARSID_DATA").unwrap_or_default();
         let mut command = Command::new(env!("CARGO_BIN_EXE_sparsid"));
-        command.args(
-            line.split_whitespace()
-                .map(|word| word.replace("$DATA", &data)),
-        );
+        command.args(line.split_whitespace().map(|word| word.replace("$DATA", &data)));
         // A mirror that is no address at all keeps a test off the network.
-        command
-            .env("SPARSID_CACHE", self.path("cache"))
-            .env("SPARSID_MIRROR", "no mirror");
+        command.env("SPARSID_CACHE", self.path("cache")).env("SPARSID_MIRROR", "no mirror");
         command.current_dir(&self.0);
         command
     }
@@ -71,11 +64,7 @@ impl Desk {
     /// Checks the exit code, and gives stdout and stderr.
     #[track_caller]
     fn exits(&self, code: i32, line: &str) -> (String, String) {
-        let Output {
-            status,
-            stdout,
-            stderr,
-        } = self.command(line).output().unwrap();
+        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
         let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert_eq!(status.code(), Some(code), "{line}\n{stdout}{stderr}");
         (stdout, stderr)
@@ -89,18 +78,13 @@ impl Desk {
     #[track_caller]
     fn fails(&self, line: &str, message: &str) {
         let (stdout, stderr) = self.exits(2, line);
-        assert!(
-            stdout.is_empty() && stderr.contains(message),
-            "{line}\n{stdout}{stderr}"
-        );
+        assert!(stdout.is_empty() && stderr.contains(message), "{line}\n{stdout}{stderr}");
     }
 
     /// The objects that `line --json` prints.
     #[track_caller]
     fn json(&self, line: &str) -> Vec<Value> {
         let text = self.ok(&format!("{line} --json"));
-        text.lines()
-            .map(|line| serde_json::from_str(line).unwrap())
-            .collect()
+        text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 }

@@ -13,9 +13,7 @@ const ADA: &str = "Amelie_Mauresmo";
 const BOB: &str = "Alejandro_Toledo";
 
 fn variable(name: &str) -> PathBuf {
-    env::var_os(name)
-        .unwrap_or_else(|| panic!("{name} is not set"))
-        .into()
+    env::var_os(name).unwrap_or_else(|| panic!("{name} is not set")).into()
 }
 
 impl Desk {
@@ -52,45 +50,25 @@ impl Desk {
 fn large_photos_are_searched_and_doubtful_ones_are_never_learned() {
     let desk = Desk::with_scenes();
     desk.scene("people/ada/wall.jpg", &[]);
-    desk.scene(
-        "people/ada/pair.jpg",
-        &[(ADA, 4, 250, 350, 500), (BOB, 4, 850, 350, 500)],
-    );
+    desk.scene("people/ada/pair.jpg", &[(ADA, 4, 250, 350, 500), (BOB, 4, 850, 350, 500)]);
     let (stdout, stderr) = desk.exits(0, "train people -o m");
     assert!(stdout.contains("6 photos"), "{stdout}");
-    for part in [
-        "Detecting faces",
-        "wall.jpg: left out: no face",
-        "pair.jpg: left out: the choice",
-    ] {
+    for part in ["Detecting faces", "wall.jpg: left out: no face", "pair.jpg: left out: the choice"]
+    {
         assert!(stderr.contains(part), "{stderr}");
     }
     let before = desk.read("m");
     desk.fails("enroll m eve wall.jpg", "no photo of \"eve\" has one face");
-    desk.fails(
-        "enroll m ada people/ada/1.jpg --cropped",
-        "another pipeline",
-    );
+    desk.fails("enroll m ada people/ada/1.jpg --cropped", "another pipeline");
     assert!(desk.read("m") == before);
-    assert!(
-        desk.ok("enroll m ada people/ada/1.jpg wall.jpg")
-            .contains("Enrolled 1 photo")
-    );
+    assert!(desk.ok("enroll m ada people/ada/1.jpg wall.jpg").contains("Enrolled 1 photo"));
 
     desk.ok("verify m people/bob/2.jpg --as bob");
     assert!(desk.exits(1, "verify m wall.jpg").0.contains("no face"));
     let nobody = &desk.json("identify m wall.jpg --closed-set")[0];
-    assert_eq!(
-        (&nobody["verdict"], &nobody["label"]),
-        (&"no-face".into(), &Value::Null)
-    );
+    assert_eq!((&nobody["verdict"], &nobody["label"]), (&"no-face".into(), &Value::Null));
 
-    assert!(
-        !desk
-            .exits(0, "train people -o crops --cropped")
-            .1
-            .contains("Detecting")
-    );
+    assert!(!desk.exits(0, "train people -o crops --cropped").1.contains("Detecting"));
     desk.fails("identify crops wall.jpg --annotate out", "--detect");
 }
 
@@ -100,11 +78,8 @@ fn every_face_is_named_by_the_very_network_that_learned_it() {
     let desk = Desk::with_scenes();
     fs::copy(variable("SPARSID_SFACE"), desk.path("net.onnx")).unwrap();
     desk.ok("train people -o m --features onnx:net.onnx");
-    let group = [
-        (ADA, 5, 30, 800, 200),
-        ("Angelina_Jolie", 1, 1150, 300, 400),
-        (BOB, 5, 450, 250, 650),
-    ];
+    let group =
+        [(ADA, 5, 30, 800, 200), ("Angelina_Jolie", 1, 1150, 300, 400), (BOB, 5, 450, 250, 650)];
     desk.scene("group.jpg", &group);
     let original = desk.read("group.jpg");
 
@@ -118,10 +93,7 @@ fn every_face_is_named_by_the_very_network_that_learned_it() {
         assert!((x..x + width).contains(&centre[0]) && (y..y + height).contains(&centre[1]));
         assert!(width < side * 2 / 3, "{face}");
         let Rgb([red, green, _]) = copy[(x + 1, y + height / 2)];
-        assert!(
-            red.abs_diff(green) > 50 && (green > red) == face["label"].is_string(),
-            "{face}"
-        );
+        assert!(red.abs_diff(green) > 50 && (green > red) == face["label"].is_string(), "{face}");
     }
     assert!(desk.read("group.jpg") == original);
     desk.ok("verify m group.jpg --as bob");
@@ -131,10 +103,7 @@ fn every_face_is_named_by_the_very_network_that_learned_it() {
     let middle = network.len() / 2;
     network[middle] ^= 1;
     desk.write("net.onnx", network);
-    desk.fails(
-        "identify m group.jpg",
-        "net.onnx: not the network that the model was made with",
-    );
+    desk.fails("identify m group.jpg", "net.onnx: not the network that the model was made with");
     fs::remove_file(desk.path("net.onnx")).unwrap();
     desk.fails("verify m group.jpg", "needs the network");
     assert!(desk.ok("info m").contains("net.onnx"));
@@ -144,11 +113,7 @@ fn every_face_is_named_by_the_very_network_that_learned_it() {
 #[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
 fn gabor_features_name_aligned_news_photos() {
     let found = &Desk::new().json("eval $DATA/lfw --split first:10 --detect --closed-set")[0];
-    assert!(
-        found["rank1"].as_f64().unwrap() >= 0.87,
-        "{}",
-        found["rank1"]
-    );
+    assert!(found["rank1"].as_f64().unwrap() >= 0.87, "{}", found["rank1"]);
 }
 
 #[test]
@@ -167,24 +132,13 @@ fn detection_is_for_photos_and_a_network_must_be_one() {
 #[ignore = "needs SPARSID_DATA, SPARSID_MODELS and SPARSID_SFACE"]
 fn sface_names_news_photos_and_keeps_strangers_out() {
     let yunet = variable("SPARSID_MODELS").join("face_detection_yunet_2023mar.onnx");
-    let encoder = Encoder::embedding(variable("SPARSID_SFACE"))
-        .unwrap()
-        .detecting(yunet)
-        .unwrap();
+    let encoder = Encoder::embedding(variable("SPARSID_SFACE")).unwrap().detecting(yunet).unwrap();
     let folder = Folder::open(variable("SPARSID_DATA").join("lfw")).unwrap();
     let all = Samples::from_dataset(&encoder, &folder, SILENT).unwrap();
-    let parts = "first:10"
-        .parse::<Split>()
-        .unwrap()
-        .apply(all.labels(), 0)
-        .unwrap();
+    let parts = "first:10".parse::<Split>().unwrap().apply(all.labels(), 0).unwrap();
     let probes = all.select(&parts.test);
     let train = |people: std::ops::Range<usize>| {
-        let own = parts
-            .train
-            .iter()
-            .copied()
-            .filter(|&i| people.contains(&all.labels()[i]));
+        let own = parts.train.iter().copied().filter(|&i| people.contains(&all.labels()[i]));
         Recognizer::train(all.select(&own.collect::<Vec<_>>()), Options::default()).unwrap()
     };
 
@@ -192,10 +146,8 @@ fn sface_names_news_photos_and_keeps_strangers_out() {
     let rank1 = model.evaluate(&probes, SILENT).unwrap().rank1;
     let (mut members, mut strangers) = (0.0, 0.0);
     for group in 0..10 {
-        let open = train(3 * group..3 * group + 3)
-            .evaluate_open_set(&probes, SILENT)
-            .unwrap()
-            .unwrap();
+        let open =
+            train(3 * group..3 * group + 3).evaluate_open_set(&probes, SILENT).unwrap().unwrap();
         members += open.members_accepted / 10.0;
         strangers += open.strangers_accepted / 10.0;
     }
@@ -204,20 +156,9 @@ fn sface_names_news_photos_and_keeps_strangers_out() {
     );
     assert!(rank1 >= 0.995 && members >= 0.95 && strangers <= 0.005);
 
-    let (loaded, photo) = (
-        Recognizer::from_bytes(&model.to_bytes().unwrap()).unwrap(),
-        folder.image(10).unwrap(),
-    );
-    assert!(matches!(
-        loaded.identify(&photo),
-        Err(Error::NetworksClosed)
-    ));
-    loaded
-        .encoder()
-        .open_networks(variable("SPARSID_MODELS"))
-        .unwrap();
-    assert_eq!(
-        loaded.identify(&photo).unwrap().label(),
-        Some(all.name_of(10))
-    );
+    let (loaded, photo) =
+        (Recognizer::from_bytes(&model.to_bytes().unwrap()).unwrap(), folder.image(10).unwrap());
+    assert!(matches!(loaded.identify(&photo), Err(Error::NetworksClosed)));
+    loaded.encoder().open_networks(variable("SPARSID_MODELS")).unwrap();
+    assert_eq!(loaded.identify(&photo).unwrap().label(), Some(all.name_of(10)));
 }

@@ -27,20 +27,10 @@ fn a_closed_pipe_ends_quietly_and_lets_nobody_in() {
         "demo",
         "--help",
     ] {
-        assert_eq!(
-            into_closed_pipe(&desk, line),
-            (Some(0), String::new()),
-            "{line}"
-        );
+        assert_eq!(into_closed_pipe(&desk, line), (Some(0), String::new()), "{line}");
     }
-    assert_eq!(
-        into_closed_pipe(&desk, "verify model stranger/1.pgm"),
-        (Some(1), String::new())
-    );
-    assert_eq!(
-        into_closed_pipe(&desk, "identify model missing.jpg faces").0,
-        Some(2)
-    );
+    assert_eq!(into_closed_pipe(&desk, "verify model stranger/1.pgm"), (Some(1), String::new()));
+    assert_eq!(into_closed_pipe(&desk, "identify model missing.jpg faces").0, Some(2));
 }
 
 #[cfg(unix)]
@@ -49,20 +39,13 @@ fn a_file_name_cannot_forge_a_line() {
     let desk = Desk::with_faces(1, 2);
     desk.ok("train faces -o model");
     desk.rename("faces/person-1/1.pgm", "odd/a\nb\t\x1b.pgm");
-    assert!(
-        desk.ok("identify model odd")
-            .starts_with("odd/a\\nb\\t\\u{1b}.pgm\tperson-1\t")
-    );
+    assert!(desk.ok("identify model odd").starts_with("odd/a\\nb\\t\\u{1b}.pgm\tperson-1\t"));
 }
 
 #[test]
 fn completions_know_the_flags() {
     for shell in ["bash", "zsh", "fish", "powershell"] {
-        assert!(
-            Desk::new()
-                .ok(&format!("completions {shell}"))
-                .contains("closed-set")
-        );
+        assert!(Desk::new().ok(&format!("completions {shell}")).contains("closed-set"));
     }
 }
 
@@ -74,18 +57,12 @@ fn fetch_refuses_a_wrong_download() {
         let (mut stream, _) = listener.accept().unwrap();
         let lines = BufReader::new(&stream).lines().map(Result::unwrap);
         let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-        stream
-            .write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nwrong")
-            .unwrap();
+        stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nwrong").unwrap();
         request
     });
     let desk = Desk::new();
     let mut fetch = desk.command("fetch sface");
-    let output = fetch
-        .env("SPARSID_MIRROR", mirror)
-        .env_remove("SPARSID_MODELS")
-        .output()
-        .unwrap();
+    let output = fetch.env("SPARSID_MIRROR", mirror).env_remove("SPARSID_MODELS").output().unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("digest"));
     assert!(server.join().unwrap()[0].starts_with("GET /face_recognition_sface_2021dec.onnx "));

@@ -6,13 +6,7 @@ use crate::Desk;
 pub fn table() -> String {
     let row = |i: usize| {
         let cell = |axis| f32::from(axis == i % 3) + 0.01 * ((i * 7 + axis * i * i) % 11) as f32;
-        format!(
-            "{},{:.2},{:.2},{:.2}\n",
-            ["a", "b", "c"][i % 3],
-            cell(0),
-            cell(1),
-            cell(2)
-        )
+        format!("{},{:.2},{:.2},{:.2}\n", ["a", "b", "c"][i % 3], cell(0), cell(1), cell(2))
     };
     format!("label,x,y,z\n{}", String::from_iter((0..30).map(row)))
 }
@@ -28,10 +22,7 @@ fn columns_are_matched_by_name() {
     desk.write("short.csv", "x,y\n1,0\n");
     desk.ok("train train.csv -o model");
     let lines = desk.json("identify model probes.csv --closed-set");
-    let answers: Vec<_> = lines
-        .iter()
-        .map(|line| json!([line["row"], line["label"]]))
-        .collect();
+    let answers: Vec<_> = lines.iter().map(|line| json!([line["row"], line["label"]])).collect();
     assert_eq!(answers, [json!([1, "c"]), json!([2, "a"])]);
     desk.fails("identify model short.csv", "short.csv: no column `z`");
     desk.fails("identify model .", "takes a table");
@@ -46,10 +37,7 @@ fn enroll_takes_only_the_named_class_of_a_mixed_table() {
     desk.ok("enroll model a mixed.csv");
     desk.ok("enroll model new plain.csv");
     desk.fails("enroll model d mixed.csv", "none is `d`");
-    assert_eq!(
-        desk.json("info model")[0]["people"],
-        json!({"a": 10, "new": 2})
-    );
+    assert_eq!(desk.json("info model")[0]["people"], json!({"a": 10, "new": 2}));
 }
 
 #[test]

@@ -15,9 +15,7 @@ fn matrices() -> impl Strategy<Value = Mat<f64>> {
 fn naive_coherence(a: &Mat<f64>) -> f64 {
     let cosine = |i, j| a.col(i).transpose() * a.col(j) / (a.col(i).norm_l2() * a.col(j).norm_l2());
     let pairs = (0..a.ncols()).flat_map(|i| (0..i).map(move |j| (i, j)));
-    pairs
-        .map(|(i, j)| f64::abs(cosine(i, j)))
-        .fold(0.0, f64::max)
+    pairs.map(|(i, j)| f64::abs(cosine(i, j))).fold(0.0, f64::max)
 }
 
 /// The first `columns` orthonormal cosine waves of length `rows`.

@@ -64,9 +64,7 @@ pub(super) fn shrink<P: Pixel<Subpixel = u8>>(
     for band in image.chunks(row_len * factor) {
         let mut sums = vec![0u16; row_len];
         for row in band.chunks(row_len) {
-            sums.iter_mut()
-                .zip(row)
-                .for_each(|(sum, &value)| *sum += u16::from(value));
+            sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += u16::from(value));
         }
         for block in sums.chunks(channels * factor) {
             let count = (block.len() / channels * (band.len() / row_len)) as u16;

@@ -30,9 +30,7 @@ fn has_photo_content(path: &Path) -> io::Result<bool> {
     Ok(match image::guess_format(start) {
         // Ordinary text can begin with "BM" or "P1".
         Ok(format @ (ImageFormat::Bmp | ImageFormat::Pnm)) => {
-            ImageReader::with_format(file, format)
-                .into_dimensions()
-                .is_ok()
+            ImageReader::with_format(file, format).into_dimensions().is_ok()
         }
         Ok(format) if format.reading_enabled() => true,
         _ => heif_kind(start).is_some(),
@@ -62,13 +60,9 @@ fn heif_kind(start: &[u8]) -> Option<&'static str> {
         return None;
     };
     let count = (u32::from_be_bytes(*size) as usize / 4).saturating_sub(2);
-    brands
-        .iter()
-        .take(count)
-        .filter(|_| kind == b"ftyp")
-        .find_map(|brand| match brand {
-            b"avif" | b"avis" => Some("AVIF"),
-            b"heic" | b"heix" | b"hevc" | b"hevx" => Some("HEIC"),
-            _ => None,
-        })
+    brands.iter().take(count).filter(|_| kind == b"ftyp").find_map(|brand| match brand {
+        b"avif" | b"avis" => Some("AVIF"),
+        b"heic" | b"heix" | b"hevc" | b"hevx" => Some("HEIC"),
+        _ => None,
+    })
 }

@@ -13,20 +13,14 @@ use super::{Decoded, Header};
 fn context(file: &mut BufReader<File>) -> Decoded<HeifContext<'_>> {
     let size = file.get_ref().metadata()?.len();
     file.rewind()?;
-    Ok(HeifContext::read_from_reader(Box::new(StreamReader::new(
-        file, size,
-    )))?)
+    Ok(HeifContext::read_from_reader(Box::new(StreamReader::new(file, size)))?)
 }
 
 pub(super) fn header(file: &mut BufReader<File>) -> Decoded<Header> {
     let context = context(file)?;
     let handle = context.primary_image_handle()?;
     let (width, height) = (handle.width() as usize, handle.height() as usize);
-    Ok(Header {
-        width,
-        height,
-        orientation: Orientation::NoTransforms,
-    })
+    Ok(Header { width, height, orientation: Orientation::NoTransforms })
 }
 
 pub(super) fn decode(file: &mut BufReader<File>) -> Decoded<DynamicImage> {
@@ -38,10 +32,7 @@ pub(super) fn decode(file: &mut BufReader<File>) -> Decoded<DynamicImage> {
     options.set_strict_decoding(true);
     let image = library.decode(&handle, ColorSpace::Rgb(RgbChroma::Rgba), Some(options))?;
     let plane = image.planes().interleaved.ok_or("no pixels")?;
-    let rows = plane
-        .data
-        .chunks(plane.stride)
-        .map(|row| &row[..4 * plane.width as usize]);
+    let rows = plane.data.chunks(plane.stride).map(|row| &row[..4 * plane.width as usize]);
     let image = RgbaImage::from_raw(plane.width, plane.height, rows.collect::<Vec<_>>().concat());
     Ok(image.ok_or("too few pixels")?.into())
 }

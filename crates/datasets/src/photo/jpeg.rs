@@ -16,23 +16,15 @@ use super::{Decoded, Header};
 
 /// The pixel limit is ours to check, and a panorama is wider than the decoder's default.
 fn options() -> DecoderOptions {
-    DecoderOptions::default()
-        .set_max_width(usize::MAX)
-        .set_max_height(usize::MAX)
+    DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX)
 }
 
 pub(super) fn header(file: impl BufRead + Seek) -> Decoded<Header> {
     let mut decoder = JpegDecoder::new_with_options(file, options().set_strict_mode(false));
     decoder.decode_headers()?;
     let (width, height) = decoder.output_dimensions().ok_or("no frame header")?;
-    let orientation = decoder
-        .exif()
-        .and_then(|exif| Orientation::from_exif_chunk(exif));
-    Ok(Header {
-        width,
-        height,
-        orientation: orientation.unwrap_or(Orientation::NoTransforms),
-    })
+    let orientation = decoder.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
+    Ok(Header { width, height, orientation: orientation.unwrap_or(Orientation::NoTransforms) })
 }
 
 pub(super) fn decode(mut file: impl Read, factor: usize, color: bool) -> Decoded<DynamicImage> {
@@ -45,33 +37,20 @@ pub(super) fn decode(mut file: impl Read, factor: usize, color: bool) -> Decoded
     let lenient = options().set_strict_mode(false);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&bytes), lenient);
     decoder.decode_headers()?;
-    let has_luma = matches!(
-        decoder.input_colorspace(),
-        Some(ColorSpace::YCbCr | ColorSpace::Luma)
-    );
+    let has_luma = matches!(decoder.input_colorspace(), Some(ColorSpace::YCbCr | ColorSpace::Luma));
     // zune-jpeg 0.5.19 fails on the luma alone of 4:4:0, which turning a camera's 4:2:2 gives.
     let usual = [SampleRatios::None, SampleRatios::H, SampleRatios::HV];
-    let is_usual = decoder
-        .info()
-        .is_some_and(|info| usual.contains(&info.sample_ratio));
-    let output = if has_luma && is_usual && !color {
-        ColorSpace::Luma
-    } else {
-        ColorSpace::RGB
-    };
+    let is_usual = decoder.info().is_some_and(|info| usual.contains(&info.sample_ratio));
+    let output = if has_luma && is_usual && !color { ColorSpace::Luma } else { ColorSpace::RGB };
     let scales = [JpegScale::Half, JpegScale::Quarter, JpegScale::Eighth];
-    let scale = scales
-        .into_iter()
-        .find(|scale| scale.denominator() == factor);
+    let scale = scales.into_iter().find(|scale| scale.denominator() == factor);
     let strict = options().set_strict_mode(true);
     decoder.set_options(strict.jpeg_set_out_colorspace(output).jpeg_set_scale(scale));
 
-    let pixels = decoder
-        .decode()
-        .map_err(|error| match error.is_recoverable_eof() {
-            true => "the file is cut short".to_owned(),
-            false => error.to_string(),
-        })?;
+    let pixels = decoder.decode().map_err(|error| match error.is_recoverable_eof() {
+        true => "the file is cut short".to_owned(),
+        false => error.to_string(),
+    })?;
     let (width, height) = decoder.output_dimensions().ok_or("no frame header")?;
     let (width, height) = (width as u32, height as u32);
     let image = match output {

@@ -74,22 +74,13 @@ impl Photo {
         let header = header.map_err(unreadable(path))?;
         let pixels = header.width.saturating_mul(header.height);
         limits::check(path, "pixels", pixels, limits::MAX_PIXELS)?;
-        Ok(Self {
-            path: path.to_owned(),
-            file,
-            codec,
-            header,
-        })
+        Ok(Self { path: path.to_owned(), file, codec, header })
     }
 
     /// The width and height of the whole photo, upright.
     pub fn size(&self) -> (usize, usize) {
         use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
-        let Header {
-            width,
-            height,
-            orientation,
-        } = self.header;
+        let Header { width, height, orientation } = self.header;
         match orientation {
             Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH => (height, width),
             _ => (width, height),
@@ -109,11 +100,7 @@ impl Photo {
     }
 
     fn upright(&mut self, min_side: usize, color: bool) -> Result<DynamicImage> {
-        let Header {
-            width,
-            height,
-            orientation,
-        } = self.header;
+        let Header { width, height, orientation } = self.header;
         let fits = |factor: &usize| width.min(height) / factor >= min_side.max(1);
         let factor = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
 
@@ -139,10 +126,7 @@ impl Photo {
 fn unreadable(path: &Path) -> impl FnOnce(Box<dyn std::error::Error>) -> Error {
     move |cause| {
         let cause = cause.to_string();
-        Error::content(
-            path,
-            format!("damaged or unsupported image ({})", cause.trim()),
-        )
+        Error::content(path, format!("damaged or unsupported image ({})", cause.trim()))
     }
 }
 
@@ -160,15 +144,9 @@ fn header(file: impl BufRead + Seek, format: ImageFormat) -> Decoded<Header> {
     let (width, height) = decoder.dimensions();
     // Some WebP writers keep JPEG's prefix on the EXIF block, which hides it from the decoder.
     let exif = decoder.exif_metadata()?.unwrap_or_default();
-    let prefixed = exif
-        .strip_prefix(b"Exif\0\0")
-        .and_then(Orientation::from_exif_chunk);
+    let prefixed = exif.strip_prefix(b"Exif\0\0").and_then(Orientation::from_exif_chunk);
     let orientation = prefixed.map_or_else(|| decoder.orientation(), Ok)?;
-    Ok(Header {
-        width: width as usize,
-        height: height as usize,
-        orientation,
-    })
+    Ok(Header { width: width as usize, height: height as usize, orientation })
 }
 
 fn decode(file: impl BufRead + Seek, format: ImageFormat) -> Decoded<DynamicImage> {

@@ -18,10 +18,7 @@ pub(super) fn photograph(head: &Head, rng: &mut impl Rng) -> GrayImage {
     rng.fill_bytes(&mut noise);
     GrayImage::from_fn(WIDTH, HEIGHT, |column, row| {
         let (u, v) = (coordinate(column, WIDTH), coordinate(row, HEIGHT));
-        let (x, y) = (
-            zoom * (u + roll * v) + shift[0],
-            zoom * (v - roll * u) + shift[1],
-        );
+        let (x, y) = (zoom * (u + roll * v) + shift[0], zoom * (v - roll * u) + shift[1]);
         // For small angles a point moves by its distance from the axis of the turn.
         let arm = head.depth.nearest(x, y) - 0.4;
         let brightness = lit.bilinear(x - yaw * arm, y - pitch * arm);

@@ -27,20 +27,11 @@ pub(super) struct Blob {
 
 impl Blob {
     pub fn new(centre: [f32; 2], radii: [f32; 2]) -> Self {
-        Self {
-            centre,
-            radii,
-            slope: 0.0,
-            curve: 0.0,
-        }
+        Self { centre, radii, slope: 0.0, curve: 0.0 }
     }
 
     pub fn bent(self, slope: f32, curve: f32) -> Self {
-        Self {
-            slope,
-            curve,
-            ..self
-        }
+        Self { slope, curve, ..self }
     }
 }
 
@@ -64,9 +55,7 @@ impl Field {
 
     /// Covers a shape with `tone`. Hardness 1 fades from the centre; more gives a crisp edge.
     pub fn paint(&mut self, blob: Blob, tone: f32, hardness: f32) {
-        self.update(blob, |value, inside| {
-            value + (tone - value) * (inside * hardness).min(1.0)
-        });
+        self.update(blob, |value, inside| value + (tone - value) * (inside * hardness).min(1.0));
     }
 
     /// Draws the outline of a shape.
@@ -78,12 +67,7 @@ impl Field {
 
     /// Passes each value under `blob` to `change`, with 1 at the centre falling to 0 at the edge.
     fn update(&mut self, blob: Blob, change: impl Fn(f32, f32) -> f32) {
-        let Blob {
-            centre: [x, y],
-            radii: [rx, ry],
-            slope,
-            curve,
-        } = blob;
+        let Blob { centre: [x, y], radii: [rx, ry], slope, curve } = blob;
         let span = |middle: f32, reach: f32, len| {
             cell(middle - reach, len) as usize..cell(middle + reach, len) as usize + 2
         };
@@ -110,10 +94,6 @@ impl Field {
         let (column, row) = (x as usize, y as usize);
         let mix = |a: f32, b: f32, share: f32| a + (b - a) * share;
         let along = |start: usize| mix(self.0[start], self.0[start + 1], x - column as f32);
-        mix(
-            along(row * WIDTH + column),
-            along((row + 1) * WIDTH + column),
-            y - row as f32,
-        )
+        mix(along(row * WIDTH + column), along((row + 1) * WIDTH + column), y - row as f32)
     }
 }

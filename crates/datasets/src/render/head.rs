@@ -83,8 +83,7 @@ impl Head {
         }
         for _ in 0..rng.random_range(0..5) {
             let centre = [rng.random_range(-0.6..0.6), rng.random_range(-0.6..0.8)];
-            self.albedo
-                .paint(Blob::new(centre, [0.025, 0.025]), 0.5 * self.skin, 1.0);
+            self.albedo.paint(Blob::new(centre, [0.025, 0.025]), 0.5 * self.skin, 1.0);
         }
     }
 
@@ -98,17 +97,12 @@ impl Head {
             let radii = [rng.random_range(0.06..0.25), rng.random_range(0.1..0.25)];
             let lock = Blob::new([x, hairline + 0.3 + 0.6 * x * x], radii);
             let lock = lock.bent(rng.random_range(-1.0..1.0), 0.0);
-            self.albedo
-                .paint(lock, self.hair * rng.random_range(0.8..1.3), 3.0);
+            self.albedo.paint(lock, self.hair * rng.random_range(0.8..1.3), 3.0);
             self.depth.raise(lock, 0.03);
         }
         if rng.random_bool(0.2) {
-            let beard = Blob::new(
-                [0.0, mouth_line + 0.36],
-                [rng.random_range(0.25..0.8), 0.26],
-            );
-            self.albedo
-                .paint(beard.bent(0.0, -1.3), self.hair, rng.random_range(0.6..2.5));
+            let beard = Blob::new([0.0, mouth_line + 0.36], [rng.random_range(0.25..0.8), 0.26]);
+            self.albedo.paint(beard.bent(0.0, -1.3), self.hair, rng.random_range(0.6..2.5));
         }
         if rng.random_bool(0.2) {
             let moustache = Blob::new([0.0, mouth_line - 0.11], [0.28, 0.05]);
@@ -120,13 +114,9 @@ impl Head {
         let (width, length) = (rng.random_range(0.09..0.16), tip - eye_line);
         let ridge = Blob::new([0.0, eye_line + 0.6 * length], [1.1 * width, 0.8 * length]);
         self.depth.raise(ridge, rng.random_range(0.06..0.13));
-        self.depth.raise(
-            Blob::new([0.0, tip - 0.04], [width, 0.12]),
-            rng.random_range(0.03..0.08),
-        );
+        self.depth.raise(Blob::new([0.0, tip - 0.04], [width, 0.12]), rng.random_range(0.03..0.08));
         for side in [-1.0, 1.0] {
-            self.depth
-                .raise(Blob::new([side * width, tip], [0.08, 0.08]), 0.04);
+            self.depth.raise(Blob::new([side * width, tip], [0.08, 0.08]), 0.04);
             let nostril = Blob::new([side * 0.65 * width, tip + 0.05], [0.05, 0.028]);
             self.albedo.paint(nostril, 0.3 * self.skin, 1.2);
         }
@@ -145,27 +135,21 @@ impl Head {
         for side in [-1.0, 1.0] {
             let x = side * spacing;
             let eye = |y| Blob::new([x, y], [width, height]).bent(side * slant, 1.0);
-            self.depth
-                .raise(Blob::new([x, y - 0.02], [0.28, 0.2]), -socket);
-            self.depth
-                .raise(Blob::new([x, y], [1.2 * width, 0.1]), 0.03);
+            self.depth.raise(Blob::new([x, y - 0.02], [0.28, 0.2]), -socket);
+            self.depth.raise(Blob::new([x, y], [1.2 * width, 0.1]), 0.03);
             self.albedo.paint(eye(y - 0.022), 0.25 * self.skin, 2.5);
             self.albedo.paint(eye(y), 0.85, 2.0);
             let pupil = [x + expression.gaze, y - 0.005];
-            self.albedo
-                .paint(Blob::new(pupil, [0.058, height]), iris, 3.0);
-            self.albedo
-                .paint(Blob::new(pupil, [0.026, 0.026]), 0.03, 2.0);
+            self.albedo.paint(Blob::new(pupil, [0.058, height]), iris, 3.0);
+            self.albedo.paint(Blob::new(pupil, [0.026, 0.026]), 0.03, 2.0);
             let brow = Blob::new([x + side * 0.02, brow_y], brow_radii);
-            self.albedo
-                .paint(brow.bent(side * brow_slope, arch), self.hair, 1.6);
+            self.albedo.paint(brow.bent(side * brow_slope, arch), self.hair, 1.6);
             if glasses {
                 self.albedo.outline(Blob::new([x, y + 0.02], lens), 0.1);
             }
         }
         if glasses {
-            self.albedo
-                .paint(Blob::new([0.0, y - 0.02], [0.1, 0.02]), 0.1, 3.0);
+            self.albedo.paint(Blob::new([0.0, y - 0.02], [0.1, 0.02]), 0.1, 3.0);
         }
     }
 

@@ -35,11 +35,7 @@ impl Faces {
     /// A set of `people × photos_each` faces. Nothing is rendered until it is asked for.
     pub fn new(people: usize, photos_each: usize, seed: u64) -> Self {
         let name = |sample| format!("person-{}", sample / photos_each + 1);
-        Self {
-            seed,
-            photos_each,
-            labels: (0..people * photos_each).map(name).collect(),
-        }
+        Self { seed, photos_each, labels: (0..people * photos_each).map(name).collect() }
     }
 
     /// One photo of one person, counted from 0. Numbers past the set give strangers and new photos.
@@ -78,11 +74,7 @@ impl Dataset for Faces {
     }
 
     fn origin(&self, sample: usize) -> String {
-        format!(
-            "{}/{}",
-            self.labels.name_of(sample),
-            sample % self.photos_each + 1
-        )
+        format!("{}/{}", self.labels.name_of(sample), sample % self.photos_each + 1)
     }
 
     fn image_reduced(&self, sample: usize, _min_side: usize) -> Result<GrayImage> {

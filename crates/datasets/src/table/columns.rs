@@ -24,20 +24,13 @@ fn folded(name: &str) -> String {
 pub(super) fn is_known_header(cells: &[&str], options: &TableOptions) -> bool {
     let names: HashSet<_> = cells.iter().map(|cell| folded(cell)).collect();
     let has = |name: &str| names.contains(&folded(name));
-    let label = options
-        .label_column
-        .as_deref()
-        .filter(|name| numbers::parse(name).is_none());
+    let label = options.label_column.as_deref().filter(|name| numbers::parse(name).is_none());
     has(label.unwrap_or("label"))
         || wanted_names(options).is_some_and(|wanted| wanted.iter().all(|name| has(name)))
 }
 
 fn wanted_names(options: &TableOptions) -> Option<&[String]> {
-    options
-        .columns
-        .as_ref()?
-        .names()
-        .filter(|names| libsvm::first_index(names).is_none())
+    options.columns.as_ref()?.names().filter(|names| libsvm::first_index(names).is_none())
 }
 
 /// The role of each column, by its position in a record.
@@ -83,9 +76,7 @@ impl Roles {
         if let Some(wanted) = wanted_names(options).filter(|_| !names.is_empty()) {
             for name in wanted {
                 let missing = || fail(format!("{}; the model needs it", header.lacks(name)));
-                roles
-                    .features
-                    .push(header.find(name).map_err(fail)?.ok_or_else(missing)?);
+                roles.features.push(header.find(name).map_err(fail)?.ok_or_else(missing)?);
             }
         } else {
             let numeric = sheet.numeric_columns();
@@ -105,19 +96,13 @@ impl Roles {
                     // pandas and R put row names under an empty heading.
                     Some(name) if ROW_NUMBERS.contains(&name) || column == 0 && name.is_empty() => {
                         let warning = Warning::RowNumbers(path.to_owned(), column + 1);
-                        roles
-                            .warnings
-                            .extend(sheet.column(column).first().and(Some(warning)));
+                        roles.warnings.extend(sheet.column(column).first().and(Some(warning)));
                     }
                     Some("") => roles.blank.push(column),
                     Some(_) if is_words(column) => {
-                        roles
-                            .warnings
-                            .push(Warning::Words(path.to_owned(), names[column].clone()));
+                        roles.warnings.push(Warning::Words(path.to_owned(), names[column].clone()));
                     }
-                    Some(_) => roles
-                        .features
-                        .extend(header.find(&names[column]).map_err(fail)?),
+                    Some(_) => roles.features.extend(header.find(&names[column]).map_err(fail)?),
                     None => roles.features.push(column),
                 }
             }
@@ -125,13 +110,7 @@ impl Roles {
         }
         roles.columns = options.columns.clone().unwrap_or_else(|| match names {
             [] => Columns::Counted(roles.features.len()),
-            _ => Columns::Named(
-                roles
-                    .features
-                    .iter()
-                    .map(|&at| clean_name(&names[at]))
-                    .collect(),
-            ),
+            _ => Columns::Named(roles.features.iter().map(|&at| clean_name(&names[at])).collect()),
         });
         Ok(roles)
     }
@@ -152,11 +131,7 @@ impl<'a> Header<'a> {
         for (column, name) in names.iter().enumerate() {
             positions.entry(folded(name)).or_default().push(column);
         }
-        Self {
-            names,
-            width: sheet.width,
-            positions,
-        }
+        Self { names, width: sheet.width, positions }
     }
 
     /// The column of this name. Case matters only where two names differ in nothing else.
@@ -177,10 +152,7 @@ impl<'a> Header<'a> {
 
     /// The column of this name or, failing that, of this number.
     fn find_or_count(&self, name: &str) -> Result<Option<usize>, String> {
-        let number = name
-            .parse()
-            .ok()
-            .filter(|number| (1..=self.width).contains(number));
+        let number = name.parse().ok().filter(|number| (1..=self.width).contains(number));
         Ok(self.find(name)?.or(number.map(|number| number - 1)))
     }
 

@@ -26,10 +26,7 @@ pub(super) fn read(text: &Text, options: &TableOptions) -> Result<Table> {
         record.map_err(|error| fail(error.to_string()))?;
     }
     let (mut record, mut rows) = (StringRecord::new(), 0);
-    while reader
-        .read_record(&mut record)
-        .map_err(|error| fail(explain(error, rows + 1)))?
-    {
+    while reader.read_record(&mut record).map_err(|error| fail(explain(error, rows + 1)))? {
         let cells: Vec<_> = sheet::cells(&record, sheet.delimiter).collect();
         // Files that were joined end to end repeat their header.
         let is_header = sheet.header.as_ref().is_some_and(|header| *header == cells)
@@ -81,15 +78,8 @@ pub(super) fn read(text: &Text, options: &TableOptions) -> Result<Table> {
     }
 
     // Spreadsheets turn to semicolons because the comma is their decimal mark.
-    let values = numbers
-        .finish(if sheet.delimiter == b';' { ',' } else { '.' })
-        .map_err(fail)?;
-    Ok(Table {
-        columns: roles.columns,
-        values,
-        labels,
-        warnings: roles.warnings,
-    })
+    let values = numbers.finish(if sheet.delimiter == b';' { ',' } else { '.' }).map_err(fail)?;
+    Ok(Table { columns: roles.columns, values, labels, warnings: roles.warnings })
 }
 
 /// The last row's label, if no other row has it and it reads like a spreadsheet's bottom line.
@@ -115,9 +105,7 @@ fn explain(error: csv::Error, row: usize) -> String {
 fn least_width(opening: &str) -> usize {
     const OTHER_COLUMNS: usize = 100;
     let cells = |line: &str| {
-        let delimited = sheet::DELIMITERS
-            .iter()
-            .filter(|&&delimiter| delimiter != b' ');
+        let delimited = sheet::DELIMITERS.iter().filter(|&&delimiter| delimiter != b' ');
         let counts =
             delimited.map(|&delimiter| memchr::memchr_iter(delimiter, line.as_bytes()).count());
         let is_number = |word: &&str| word.ends_with(|last: char| last.is_ascii_digit());

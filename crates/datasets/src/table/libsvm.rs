@@ -18,24 +18,16 @@ pub(super) fn first_index(names: &[String]) -> Option<usize> {
 
 fn words(line: &str) -> impl Iterator<Item = &str> + Clone {
     let before_comment = line.split('#').next().unwrap_or_default();
-    before_comment
-        .split_ascii_whitespace()
-        .filter(|word| !word.starts_with("qid:"))
+    before_comment.split_ascii_whitespace().filter(|word| !word.starts_with("qid:"))
 }
 
 fn entry(word: &str) -> Option<(usize, f32)> {
     let (index, value) = word.split_once(':')?;
-    Some((
-        index.parse().ok()?,
-        value.parse().ok().filter(|value: &f32| value.is_finite())?,
-    ))
+    Some((index.parse().ok()?, value.parse().ok().filter(|value: &f32| value.is_finite())?))
 }
 
 pub(super) fn is_libsvm(opening: &str) -> bool {
-    let mut after_labels = opening
-        .lines()
-        .take(2000)
-        .filter_map(|line| words(line).nth(1));
+    let mut after_labels = opening.lines().take(2000).filter_map(|line| words(line).nth(1));
     after_labels.next().and_then(entry).is_some()
 }
 
@@ -55,11 +47,7 @@ pub(super) fn read(text: &Text, options: &TableOptions) -> Result<Table> {
     })?;
 
     let columns = options.columns.clone().unwrap_or_else(|| {
-        Columns::Named(
-            (lowest..=highest)
-                .map(|index| format!("libsvm:{index}"))
-                .collect(),
-        )
+        Columns::Named((lowest..=highest).map(|index| format!("libsvm:{index}")).collect())
     });
     let (named_first, dim) = (columns.names().and_then(first_index), columns.count());
     if named_first.is_none() && highest.saturating_sub(lowest) >= dim {
@@ -73,26 +61,16 @@ pub(super) fn read(text: &Text, options: &TableOptions) -> Result<Table> {
         let start = values.len();
         values.resize(start + dim, 0.0);
         // An index that training never saw was zero there, and says nothing about the class.
-        for &(index, value) in entries
-            .iter()
-            .filter(|entry| (first..first + dim).contains(&entry.0))
+        for &(index, value) in
+            entries.iter().filter(|entry| (first..first + dim).contains(&entry.0))
         {
             values[start + index - first] = value;
         }
         // `+1`, `1` and `1.0` are one class.
-        labels.push(
-            &label
-                .parse::<f64>()
-                .map_or(label.to_owned(), |number| number.to_string()),
-        );
+        labels.push(&label.parse::<f64>().map_or(label.to_owned(), |number| number.to_string()));
         Ok(())
     })?;
-    Ok(Table {
-        columns,
-        values,
-        labels,
-        warnings: Vec::new(),
-    })
+    Ok(Table { columns, values, labels, warnings: Vec::new() })
 }
 
 fn each_row(text: &Text, mut visit: impl FnMut(&str, &[(usize, f32)]) -> Result<()>) -> Result<()> {

@@ -95,10 +95,7 @@ impl Table {
         if let Some(file) = &options.label_file {
             table.labels = label_file::read(file, table.rows().len())?;
         } else if table.labels.ids().is_empty() && !options.labels_optional {
-            return Err(Error::content(
-                path,
-                "holds no labels; give them with --labels FILE",
-            ));
+            return Err(Error::content(path, "holds no labels; give them with --labels FILE"));
         }
         Ok(table)
     }

@@ -14,17 +14,10 @@ pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 
 pub(super) fn read(path: &Path, file: impl Read, options: &TableOptions) -> Result<Table> {
     let array = NpyFile::new(file).map_err(unreadable(path))?;
-    let shape: Vec<_> = array
-        .shape()
-        .iter()
-        .map(|&n| n.try_into().unwrap_or(usize::MAX))
-        .collect();
+    let shape: Vec<_> = array.shape().iter().map(|&n| n.try_into().unwrap_or(usize::MAX)).collect();
     let (rows, dim) = match shape[..] {
         [dim] => (1, dim),
-        [rows, ref rest @ ..] => (
-            rows,
-            rest.iter().fold(1usize, |all, &n| all.saturating_mul(n)),
-        ),
+        [rows, ref rest @ ..] => (rows, rest.iter().fold(1usize, |all, &n| all.saturating_mul(n))),
         [] => (0, 0),
     };
     limits::check_shape(path, rows, dim)?;
@@ -33,25 +26,16 @@ pub(super) fn read(path: &Path, file: impl Read, options: &TableOptions) -> Resu
     let order = array.order();
     let mut values = numbers(array, |value| value as f32).map_err(unreadable(path))?;
     if order == Order::Fortran {
-        values = (0..values.len())
-            .map(|index| values[fortran_index(index, &shape)])
-            .collect();
+        values = (0..values.len()).map(|index| values[fortran_index(index, &shape)]).collect();
     }
     if let Some(index) = values.iter().position(|value| !value.is_finite()) {
         let (row, column) = (index / dim + 1, index % dim + 1);
-        let reason = format!(
-            "row {row}, column {column}: {} is not a finite number",
-            values[index]
-        );
+        let reason =
+            format!("row {row}, column {column}: {} is not a finite number", values[index]);
         return Err(Error::content(path, reason));
     }
     let columns = options.columns.clone().unwrap_or(Columns::Counted(dim));
-    Ok(Table {
-        columns,
-        values,
-        labels: Labels::default(),
-        warnings: Vec::new(),
-    })
+    Ok(Table { columns, values, labels: Labels::default(), warnings: Vec::new() })
 }
 
 /// The labels in an array of strings or numbers.
@@ -103,11 +87,7 @@ fn convert<S: Deserialize, T>(
     array: NpyFile<impl Read>,
     map: impl Fn(S) -> T,
 ) -> io::Result<Vec<T>> {
-    array
-        .data()
-        .map_err(io::Error::other)?
-        .map(|value| value.map(&map))
-        .collect()
+    array.data().map_err(io::Error::other)?.map(|value| value.map(&map)).collect()
 }
 
 /// Where a Fortran-ordered array keeps the element that C order puts at `index`.

@@ -33,22 +33,14 @@ fn parse_plain(cell: &str) -> Option<(f32, Mark)> {
 
 /// A number with separators between its thousands.
 fn parse_grouped(cell: &str) -> Option<(f32, Mark)> {
-    [('.', ','), (',', '.')]
-        .into_iter()
-        .find_map(|(decimal, other)| {
-            let (whole, fraction) = cell.split_once(decimal).unwrap_or((cell, "0"));
-            let is_group_mark = |c| c == other || GROUP_MARKS.contains(&c);
-            let value = format!("{}.{fraction}", whole.replace(is_group_mark, ""))
-                .parse()
-                .ok()?;
-            let shown = cell.contains([decimal, other]);
-            let mark = if shown {
-                Mark::Decimal(decimal)
-            } else {
-                Mark::None
-            };
-            is_grouped(whole.split(is_group_mark)).then_some((value, mark))
-        })
+    [('.', ','), (',', '.')].into_iter().find_map(|(decimal, other)| {
+        let (whole, fraction) = cell.split_once(decimal).unwrap_or((cell, "0"));
+        let is_group_mark = |c| c == other || GROUP_MARKS.contains(&c);
+        let value = format!("{}.{fraction}", whole.replace(is_group_mark, "")).parse().ok()?;
+        let shown = cell.contains([decimal, other]);
+        let mark = if shown { Mark::Decimal(decimal) } else { Mark::None };
+        is_grouped(whole.split(is_group_mark)).then_some((value, mark))
+    })
 }
 
 /// What a number with at most one `mark` in it shows.
@@ -63,10 +55,7 @@ fn lone_mark(cell: &str, mark: char) -> Mark {
 /// Whether these pieces are thousands, like those of `-12,345,678`.
 fn is_grouped<'a>(mut groups: impl Iterator<Item = &'a str>) -> bool {
     let digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
-    let head = groups
-        .next()
-        .unwrap_or_default()
-        .trim_start_matches(['-', '+']);
+    let head = groups.next().unwrap_or_default().trim_start_matches(['-', '+']);
     (1..=3).contains(&head.len())
         && digits(head)
         && !head.starts_with('0')
@@ -86,21 +75,12 @@ pub(super) struct Numbers {
 
 impl Numbers {
     pub fn with_capacity(capacity: usize) -> Self {
-        Self {
-            values: Vec::with_capacity(capacity),
-            ..Self::default()
-        }
+        Self { values: Vec::with_capacity(capacity), ..Self::default() }
     }
 
     /// Adds the number in `cell`. `place` names its row and column for messages.
     pub fn push(&mut self, cell: &str, place: impl Fn() -> String) -> Result<(), String> {
-        let described = || {
-            format!(
-                "{}: `{}`",
-                place(),
-                cell.chars().take(40).collect::<String>()
-            )
-        };
+        let described = || format!("{}: `{}`", place(), cell.chars().take(40).collect::<String>());
         let (mut value, mark) = parse(cell).ok_or_else(|| match cell {
             "" => format!("{}: the cell is empty", place()),
             _ => format!("{} is not a finite number", described()),
@@ -108,10 +88,7 @@ impl Numbers {
         match (mark, &self.decimal) {
             (Mark::Decimal(mark), None) => self.decimal = Some((mark, described())),
             (Mark::Decimal(mark), Some((decimal, first))) if mark != *decimal => {
-                return Err(format!(
-                    "{} and {first} use different decimal marks",
-                    described()
-                ));
+                return Err(format!("{} and {first} use different decimal marks", described()));
             }
             (Mark::Unclear(mark), None) => {
                 self.unclear.push((self.values.len(), mark));

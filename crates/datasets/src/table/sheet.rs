@@ -25,19 +25,12 @@ pub(super) struct Sheet {
 }
 
 pub(super) fn reader<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
-    ReaderBuilder::new()
-        .delimiter(delimiter)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text)
+    ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text)
 }
 
 /// A record's trimmed cells. A run of spaces is one delimiter.
 pub(super) fn cells(record: &StringRecord, delimiter: u8) -> impl Iterator<Item = &str> {
-    record
-        .iter()
-        .map(str::trim)
-        .filter(move |cell| delimiter != b' ' || !cell.is_empty())
+    record.iter().map(str::trim).filter(move |cell| delimiter != b' ' || !cell.is_empty())
 }
 
 /// How many of a record's cells are filled, and how many of those are numbers.
@@ -55,10 +48,7 @@ impl Sheet {
             .max_by_key(|&(_, usual)| usual)?;
         let mut records: Vec<_> = sample(opening, delimiter).collect();
         let row = |index: usize| cells(&records[index], delimiter).collect::<Vec<_>>();
-        let census: Vec<_> = records
-            .iter()
-            .map(|record| take_census(record, delimiter))
-            .collect();
+        let census: Vec<_> = records.iter().map(|record| take_census(record, delimiter)).collect();
 
         // A title is a few cells that start with text. Any other row is the header or data.
         let widest = census.iter().map(|row| row.filled).max()?;
@@ -80,55 +70,34 @@ impl Sheet {
 
         let preamble = header.map_or(top, |header| header + 1);
         let first_row = (preamble..records.len()).find(|&index| census[index].filled > 0)?;
-        let reach = |index| {
-            row(index)
-                .iter()
-                .rposition(|cell| !cell.is_empty())
-                .map(|last| last + 1)
-        };
+        let reach =
+            |index| row(index).iter().rposition(|cell| !cell.is_empty()).map(|last| last + 1);
         let width = header
             .and_then(reach)
             .unwrap_or_else(|| median((first_row..records.len()).filter_map(reach)));
         let header = header.map(|index| row(index).into_iter().map(str::to_owned).collect());
-        Some(Self {
-            delimiter,
-            header,
-            width,
-            rows: records.split_off(first_row),
-            preamble,
-        })
+        Some(Self { delimiter, header, width, rows: records.split_off(first_row), preamble })
     }
 
     /// The filled cells of one column, in the first rows of data.
     pub fn column(&self, column: usize) -> Vec<&str> {
-        let all = self
-            .rows
-            .iter()
-            .filter_map(|row| cells(row, self.delimiter).nth(column));
+        let all = self.rows.iter().filter_map(|row| cells(row, self.delimiter).nth(column));
         all.filter(|cell| !cell.is_empty()).collect()
     }
 
     /// Whether the first row of data has a number in each column.
     pub fn numeric_columns(&self) -> Vec<bool> {
-        cells(&self.rows[0], self.delimiter)
-            .map(|cell| numbers::parse(cell).is_some())
-            .collect()
+        cells(&self.rows[0], self.delimiter).map(|cell| numbers::parse(cell).is_some()).collect()
     }
 }
 
 fn sample(opening: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
-    reader(opening.as_bytes(), delimiter)
-        .into_records()
-        .map_while(Result::ok)
-        .take(SAMPLE)
+    reader(opening.as_bytes(), delimiter).into_records().map_while(Result::ok).take(SAMPLE)
 }
 
 fn take_census(record: &StringRecord, delimiter: u8) -> Census {
     let filled = || cells(record, delimiter).filter(|cell| !cell.is_empty());
-    Census {
-        filled: filled().count(),
-        numbers: filled().filter_map(numbers::parse).count(),
-    }
+    Census { filled: filled().count(), numbers: filled().filter_map(numbers::parse).count() }
 }
 
 /// The median count of numbers in a row, from the first row that has any.
@@ -147,9 +116,5 @@ fn median(counts: impl Iterator<Item = usize>) -> usize {
 /// Whether a row reads 0, 1, 2 and so on, which is pandas' header for unnamed columns.
 fn counts_up(cells: &[&str]) -> bool {
     let names = cells.strip_prefix(&[""]).unwrap_or(cells);
-    names.len() > 2
-        && names
-            .iter()
-            .enumerate()
-            .all(|(index, name)| *name == index.to_string())
+    names.len() > 2 && names.iter().enumerate().all(|(index, name)| *name == index.to_string())
 }

@@ -29,15 +29,10 @@ impl<'a> Text<'a> {
         let size = usize::try_from(metadata.len()).unwrap_or(usize::MAX);
         limits::check(path, "bytes of text", size, limits::MAX_TEXT_BYTES)?;
 
-        let mut text = Self {
-            path,
-            opening: String::new(),
-        };
+        let mut text = Self { path, opening: String::new() };
         let (mut reader, mut opening) = (text.reader()?.take(OPENING_BYTES), Vec::new());
         for _ in 0..OPENING_LINES {
-            reader
-                .read_until(b'\n', &mut opening)
-                .map_err(Error::io(path))?;
+            reader.read_until(b'\n', &mut opening).map_err(Error::io(path))?;
         }
         if opening.contains(&0) {
             return Err(Error::content(path, NOT_UTF8));

@@ -23,9 +23,7 @@ fn assert_samples(root: &TempDir, expected: &[(&str, &str)]) -> Folder {
     let folder = Folder::open(root).unwrap();
     let found = folder.paths().iter().enumerate();
     let found = found.map(|(i, path)| (folder.labels().name_of(i), path.clone()));
-    let expected = expected
-        .iter()
-        .map(|&(name, file)| (name, root.path().join(file)));
+    let expected = expected.iter().map(|&(name, file)| (name, root.path().join(file)));
     assert_eq!(found.collect::<Vec<_>>(), expected.collect::<Vec<_>>());
     folder
 }
@@ -33,14 +31,7 @@ fn assert_samples(root: &TempDir, expected: &[(&str, &str)]) -> Folder {
 #[test]
 fn people_and_photos_are_in_natural_order() {
     let root = photos(&["s10/1.pgm", "s9/10.pgm", "s9/9.pgm"]);
-    assert_samples(
-        &root,
-        &[
-            ("s9", "s9/9.pgm"),
-            ("s9", "s9/10.pgm"),
-            ("s10", "s10/1.pgm"),
-        ],
-    );
+    assert_samples(&root, &[("s9", "s9/9.pgm"), ("s9", "s9/10.pgm"), ("s10", "s10/1.pgm")]);
 }
 
 #[test]
@@ -52,20 +43,11 @@ fn clutter_is_skipped_and_odd_photos_are_kept() {
         ("Jos\u{e9} M", "Jose\u{301} M/1.pgm"),
     ];
     let root = photos(&kept.map(|(_, file)| file));
-    for file in [
-        "ada/._x.jpg",
-        "__MACOSX/ada/1.pgm",
-        ".git/1.pgm",
-        "ada/@eaDir/thumb.pgm",
-    ] {
+    for file in ["ada/._x.jpg", "__MACOSX/ada/1.pgm", ".git/1.pgm", "ada/@eaDir/thumb.pgm"] {
         put(root.path(), file, PGM);
     }
     for file in [".DS_Store", "README", "ada/Thumbs.db", "ada/notes.txt"] {
-        put(
-            root.path(),
-            file,
-            b"BMI and other notes on these people, in plain text",
-        );
+        put(root.path(), file, b"BMI and other notes on these people, in plain text");
     }
     assert_eq!(assert_samples(&root, &kept).warnings(), []);
 }
@@ -84,13 +66,7 @@ fn what_is_left_out_is_reported() {
     put(root.path(), "bob/README", b"soon");
     let folder = assert_samples(&root, &[("ada", "ada/1.pgm")]);
     let at = |name| root.path().join(name);
-    assert_eq!(
-        folder.warnings(),
-        [
-            Warning::Stray(at("cover.pgm")),
-            Warning::NoPhotos(at("bob"))
-        ]
-    );
+    assert_eq!(folder.warnings(), [Warning::Stray(at("cover.pgm")), Warning::NoPhotos(at("bob"))]);
 
     let root = photos(&["unzipped/ada/1.pgm", "unzipped/bob/1.pgm"]);
     let warning = Warning::Wrapper(root.path().join("unzipped"));
@@ -102,12 +78,7 @@ fn folders_without_people_are_errors() {
     let error = |files| Folder::open(photos(files)).unwrap_err().to_string();
     assert!(error(&[]).contains("no photos"));
     assert!(error(&["1.pgm", "2.pgm"]).contains("one sub-folder"));
-    assert!(
-        Folder::open("missing")
-            .unwrap_err()
-            .to_string()
-            .starts_with("missing: ")
-    );
+    assert!(Folder::open("missing").unwrap_err().to_string().starts_with("missing: "));
 }
 
 #[cfg(unix)]
@@ -115,39 +86,21 @@ fn folders_without_people_are_errors() {
 fn links_are_followed_but_never_mix_people_up() {
     let (root, elsewhere) = (photos(&["ada/1.pgm", "bob/1.pgm"]), photos(&["1.pgm"]));
     let link = |target: &Path, name| std::os::unix::fs::symlink(target, root.path().join(name));
-    for (target, name) in [
-        (".", "ada/self"),
-        ("../..", "ada/up"),
-        ("../bob", "ada/friend"),
-    ] {
+    for (target, name) in [(".", "ada/self"), ("../..", "ada/up"), ("../bob", "ada/friend")] {
         link(target.as_ref(), name).unwrap();
     }
     link("gone".as_ref(), "dan").unwrap();
     link(elsewhere.path(), "cy").unwrap();
-    let expected = [
-        ("ada", "ada/1.pgm"),
-        ("bob", "bob/1.pgm"),
-        ("cy", "cy/1.pgm"),
-    ];
+    let expected = [("ada", "ada/1.pgm"), ("bob", "bob/1.pgm"), ("cy", "cy/1.pgm")];
     let folder = assert_samples(&root, &expected);
-    assert_eq!(
-        folder.warnings(),
-        [Warning::BrokenLink(root.path().join("dan"))]
-    );
+    assert_eq!(folder.warnings(), [Warning::BrokenLink(root.path().join("dan"))]);
 }
 
 #[test]
 fn flat_sets_are_labelled_by_file_name() {
-    let ar = [
-        ("m-001", "M-001-01.bmp"),
-        ("m-001", "m-001-26.pgm"),
-        ("w-050", "w-050-02.pgm"),
-    ];
+    let ar = [("m-001", "M-001-01.bmp"), ("m-001", "m-001-26.pgm"), ("w-050", "w-050-02.pgm")];
     assert_samples(&photos(&ar.map(|(_, file)| file)), &ar);
-    let yale = [
-        ("subject01", "subject01.sad"),
-        ("subject02", "subject02.wink"),
-    ];
+    let yale = [("subject01", "subject01.sad"), ("subject02", "subject02.wink")];
     assert_samples(&photos(&yale.map(|(_, file)| file)), &yale);
 }
 
@@ -155,10 +108,7 @@ fn flat_sets_are_labelled_by_file_name() {
 #[ignore = "needs SPARSID_DATA"]
 fn att_has_forty_people_of_ten_photos() {
     let att = Folder::open(real_data("att")).unwrap();
-    assert_eq!(
-        (att.len(), att.labels().names().len(), att.warnings()),
-        (400, 40, &[][..])
-    );
+    assert_eq!((att.len(), att.labels().names().len(), att.warnings()), (400, 40, &[][..]));
     assert!(att.paths()[99].ends_with("s10/10.pgm"));
     let image = att.image(0).unwrap();
     assert_eq!((image.width(), image.height()), (92, 112));
@@ -170,19 +120,7 @@ fn yale_b_is_in_the_order_of_its_capture_log() {
     let yale = Folder::open(real_data("yaleb")).unwrap();
     assert_eq!((yale.len(), yale.labels().names().len()), (2414, 38));
     let log = fs::read_to_string(real_data("yaleb/yaleB39/yaleB39_P00.info")).unwrap();
-    let last = yale.paths()[2414 - 64..]
-        .iter()
-        .map(|path| path.file_name().unwrap());
-    assert_eq!(
-        last.collect::<Vec<_>>(),
-        log.lines().skip(1).collect::<Vec<_>>()
-    );
-    assert_eq!(
-        Split::Random(0.5)
-            .apply(yale.labels().ids(), 0)
-            .unwrap()
-            .train
-            .len(),
-        1209
-    );
+    let last = yale.paths()[2414 - 64..].iter().map(|path| path.file_name().unwrap());
+    assert_eq!(last.collect::<Vec<_>>(), log.lines().skip(1).collect::<Vec<_>>());
+    assert_eq!(Split::Random(0.5).apply(yale.labels().ids(), 0).unwrap().train.len(), 1209);
 }

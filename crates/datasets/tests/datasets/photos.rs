@@ -15,10 +15,7 @@ use crate::{file, real_data};
 
 /// Smooth, coloured and without any symmetry.
 fn picture() -> DynamicImage {
-    RgbImage::from_fn(96, 64, |x, y| {
-        Rgb([2 * x as u8, 3 * y as u8, (x * y / 32) as u8])
-    })
-    .into()
+    RgbImage::from_fn(96, 64, |x, y| Rgb([2 * x as u8, 3 * y as u8, (x * y / 32) as u8])).into()
 }
 
 fn encode(image: &DynamicImage, format: ImageFormat) -> Vec<u8> {
@@ -34,21 +31,13 @@ fn saved(image: impl Into<DynamicImage>, format: ImageFormat) -> NamedTempFile {
 /// The mean absolute difference in grey levels.
 fn distance(a: &GrayImage, b: &GrayImage) -> f64 {
     assert_eq!((a.width(), a.height()), (b.width(), b.height()));
-    let sum: u64 = a
-        .pixels()
-        .iter()
-        .zip(b.pixels())
-        .map(|(a, b)| u64::from(a.abs_diff(*b)))
-        .sum();
+    let sum: u64 = a.pixels().iter().zip(b.pixels()).map(|(a, b)| u64::from(a.abs_diff(*b))).sum();
     sum as f64 / a.pixels().len() as f64
 }
 
 fn error(path: impl AsRef<Path>) -> String {
     let message = read_image(&path).unwrap_err().to_string();
-    assert!(
-        message.starts_with(path.as_ref().to_str().unwrap()),
-        "{message}"
-    );
+    assert!(message.starts_with(path.as_ref().to_str().unwrap()), "{message}");
     message
 }
 
@@ -83,39 +72,26 @@ fn every_orientation_is_undone() {
         stored.apply_orientation(Orientation::from_exif(inverse).unwrap());
         let mut bytes = Vec::new();
         let mut encoder = JpegEncoder::new_with_quality(&mut bytes, 95);
-        let exif = [
-            &b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0"[..],
-            &[tag],
-            &[0; 7],
-        ];
+        let exif = [&b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0"[..], &[tag], &[0; 7]];
         encoder.set_exif_metadata(exif.concat()).unwrap();
         stored.write_with_encoder(encoder).unwrap();
         let mut photo = Photo::open(file(bytes)).unwrap();
         assert_eq!(photo.size(), (96, 64));
         assert_eq!(photo.rgb(32).unwrap().dimensions(), (48, 32));
-        assert!(
-            distance(&photo.gray(64).unwrap(), &upright) < 1.0,
-            "orientation {tag}"
-        );
+        assert!(distance(&photo.gray(64).unwrap(), &upright) < 1.0, "orientation {tag}");
     }
 }
 
 #[test]
 fn what_is_transparent_is_white() {
     let image = RgbaImage::from_fn(3, 1, |x, _| Rgba([0, 0, 0, [0, 51, 255][x as usize]]));
-    assert_eq!(
-        read_image(saved(image, ImageFormat::Png)).unwrap().pixels(),
-        [255, 204, 0]
-    );
+    assert_eq!(read_image(saved(image, ImageFormat::Png)).unwrap().pixels(), [255, 204, 0]);
 }
 
 #[test]
 fn twelve_bits_in_sixteen_keep_their_contrast() {
     let image = ImageBuffer::from_fn(2, 1, |x, _| Luma([4095 * x as u16]));
-    assert_eq!(
-        read_image(saved(image, ImageFormat::Png)).unwrap().pixels(),
-        [0, 255]
-    );
+    assert_eq!(read_image(saved(image, ImageFormat::Png)).unwrap().pixels(), [0, 255]);
 }
 
 #[test]
@@ -154,15 +130,9 @@ fn harmless_flaws_of_real_jpegs_are_accepted() {
 #[test]
 fn too_many_pixels_are_refused_from_the_header() {
     assert!(error(file("P5 20000 20000 255 ")).contains("limit"));
-    assert_eq!(
-        Photo::open(file("P5 16320 12240 255 ")).unwrap().size(),
-        (16320, 12240)
-    );
+    assert_eq!(Photo::open(file("P5 16320 12240 255 ")).unwrap().size(), (16320, 12240));
     let mut jpeg = encode(&picture(), ImageFormat::Jpeg);
-    let frame = jpeg
-        .windows(2)
-        .position(|marker| marker == [0xff, 0xc0])
-        .unwrap();
+    let frame = jpeg.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
     jpeg[frame + 5..frame + 9].fill(0xf0);
     assert!(error(file(jpeg)).contains("limit"));
 }
@@ -172,10 +142,7 @@ fn too_many_pixels_are_refused_from_the_header() {
 fn heic_and_avif_name_the_feature_that_reads_them() {
     for (brand, name) in [("heic", "HEIC"), ("avif", "AVIF")] {
         let message = error(file(format!("\0\0\0\x14ftypmif1\0\0\0\0{brand}")));
-        assert!(
-            message.contains(name) && message.contains("--features heif"),
-            "{message}"
-        );
+        assert!(message.contains(name) && message.contains("--features heif"), "{message}");
     }
 }
 
@@ -185,26 +152,16 @@ fn real_files_of_every_kind_decode() {
     let is_heif = |path: &PathBuf| path.extension().is_some_and(|e| e == "heic" || e == "avif");
     let photos = list_photos(real_data("images")).unwrap().photos;
     assert_eq!(photos.len(), 41);
-    for path in photos
-        .iter()
-        .filter(|path| cfg!(feature = "heif") || !is_heif(path))
-    {
+    for path in photos.iter().filter(|path| cfg!(feature = "heif") || !is_heif(path)) {
         let mut photo = Photo::open(path).unwrap();
         let full = photo.gray(usize::MAX).unwrap();
         assert_eq!((full.width(), full.height()), photo.size(), "{path:?}");
         let (gray, rgb) = (photo.gray(16).unwrap(), photo.rgb(16).unwrap());
-        assert_eq!(
-            rgb.dimensions(),
-            (gray.width() as u32, gray.height() as u32),
-            "{path:?}"
-        );
+        assert_eq!(rgb.dimensions(), (gray.width() as u32, gray.height() as u32), "{path:?}");
         let resized = full.view().resized(gray.width(), gray.height()).unwrap();
         assert!(distance(&gray, &resized) < 12.0, "{path:?}");
         let bytes = fs::read(path).unwrap();
-        assert!(
-            read_image(file(&bytes[..bytes.len() / 2])).is_err(),
-            "half of {path:?}"
-        );
+        assert!(read_image(file(&bytes[..bytes.len() / 2])).is_err(), "half of {path:?}");
     }
 }
 
@@ -212,18 +169,14 @@ fn real_files_of_every_kind_decode() {
 #[ignore = "needs SPARSID_DATA"]
 fn real_copies_of_one_picture_agree() {
     let read = |name: &str| read_image_reduced(real_data("images").join(name), 128).unwrap();
-    let copies = fs::read_dir(real_data("images/pillow"))
-        .unwrap()
-        .map(|e| e.unwrap().file_name());
+    let copies = fs::read_dir(real_data("images/pillow")).unwrap().map(|e| e.unwrap().file_name());
     for name in copies.map(|name| name.into_string().unwrap()) {
         if name.starts_with("hopper") && (cfg!(feature = "heif") || !name.ends_with("avif")) {
             let gap = distance(&read(&format!("pillow/{name}")), &read("pillow/hopper.png"));
             assert!(gap < 6.0, "{name}: {gap}");
         }
     }
-    for (shape, tag) in ["Portrait", "Landscape"]
-        .iter()
-        .flat_map(|s| (2..=8).map(move |t| (s, t)))
+    for (shape, tag) in ["Portrait", "Landscape"].iter().flat_map(|s| (2..=8).map(move |t| (s, t)))
     {
         let [a, b] = [1, tag].map(|tag| read(&format!("exif/{shape}_{tag}.jpg")));
         assert!(distance(&a, &b) < 2.0, "{shape} {tag}");

@@ -12,16 +12,7 @@ fn first_takes_each_class_in_order() {
 
 #[test]
 fn bad_splits_are_explained() {
-    for text in [
-        "",
-        "first",
-        "first:0",
-        "first:2:0",
-        "first:-1",
-        "random:1",
-        "random:NaN",
-        "x:1",
-    ] {
+    for text in ["", "first", "first:0", "first:2:0", "first:-1", "random:1", "random:NaN", "x:1"] {
         let error = text.parse::<Split>().unwrap_err().to_string();
         assert!(error.contains("first:32:10"), "{text}: {error}");
     }

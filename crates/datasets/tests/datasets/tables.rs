@@ -20,11 +20,7 @@ fn named(names: &[&str]) -> Columns {
 }
 
 fn applying(columns: Columns) -> TableOptions {
-    TableOptions {
-        columns: Some(columns),
-        labels_optional: true,
-        ..TableOptions::default()
-    }
+    TableOptions { columns: Some(columns), labels_optional: true, ..TableOptions::default() }
 }
 
 #[track_caller]
@@ -35,13 +31,7 @@ fn assert_fails(result: Result<Table, String>, expected: &str) {
 
 fn npy(descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     let header = format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}}}\n");
-    [
-        &b"\x93NUMPY\x01\0"[..],
-        &[header.len() as u8, 0],
-        header.as_bytes(),
-        data,
-    ]
-    .concat()
+    [&b"\x93NUMPY\x01\0"[..], &[header.len() as u8, 0], header.as_bytes(), data].concat()
 }
 
 #[test]
@@ -67,20 +57,13 @@ fn spreadsheet_forms_read_like_the_clean_one() {
         ",x,y,label\n0,1.5,-2,Zoë\n1,0.25,1200,b c\n2,3,0.04,Zoë".to_owned(),
         "ID,label,x,y\n7,Zoë,\"1,5\",-2\n8,b c,\"0,25\",1200\n9,Zoë,3,\"0,04\"".to_owned(),
     ];
-    let utf16 = format!("\u{feff}{CLEAN}")
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect();
+    let utf16 = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
         let shown = String::from_utf8_lossy(&bytes);
         let table = plain(&bytes).unwrap_or_else(|error| panic!("{shown}: {error}"));
         assert_eq!(table.values(), VALUES, "{shown}");
         assert_eq!(table.columns(), &named(&["x", "y"]), "{shown}");
-        assert_eq!(
-            table.labels(),
-            &["Zoë", "b c", "Zoë"].into_iter().collect(),
-            "{shown}"
-        );
+        assert_eq!(table.labels(), &["Zoë", "b c", "Zoë"].into_iter().collect(), "{shown}");
     }
 }
 
@@ -97,19 +80,10 @@ fn faults_are_named_by_row_and_column() {
     ] {
         assert_fails(plain(CLEAN.replace("1200", cell)), expected);
     }
-    assert_fails(
-        plain(CLEAN.replace("b c", "")),
-        "row 2, column `label`: the cell is empty",
-    );
-    assert_fails(
-        plain(CLEAN.replace(",y", ",x")),
-        "columns 2 and 3 are both named `x`",
-    );
+    assert_fails(plain(CLEAN.replace("b c", "")), "row 2, column `label`: the cell is empty");
+    assert_fails(plain(CLEAN.replace(",y", ",x")), "columns 2 and 3 are both named `x`");
     assert_fails(plain(CLEAN.replace("label", "class")), "--label");
-    assert_fails(
-        plain(format!("{CLEAN}Total,4.75,1198")),
-        "row 4: `Total` looks like a summary",
-    );
+    assert_fails(plain(format!("{CLEAN}Total,4.75,1198")), "row 4: `Total` looks like a summary");
     assert_fails(plain("label,x,y\na,1,NA\nb,2,NA"), "row 1, column `y`");
     assert_fails(plain("label,x,y\na,1,oops\nb,2,3"), "row 1, column `y`");
     assert_fails(plain("label,x\n\"a\nb\",1"), "row 1, column `label`");
@@ -128,41 +102,23 @@ fn the_label_and_ignored_columns_go_by_name_or_number() {
         ignore: vec![ignore.into()],
         ..TableOptions::default()
     };
-    let by_name = read(
-        "file,x,Class\na.wav,1,7\nb.wav,2,8",
-        &options("class", "file"),
-    )
-    .unwrap();
+    let by_name = read("file,x,Class\na.wav,1,7\nb.wav,2,8", &options("class", "file")).unwrap();
     let by_number = read("a.wav  1 7\n b.wav 2   8", &options("3", "1")).unwrap();
     for table in [by_name, by_number] {
-        assert_eq!(
-            (table.values(), table.labels().name_of(1)),
-            (&[1.0, 2.0][..], "8")
-        );
+        assert_eq!((table.values(), table.labels().name_of(1)), (&[1.0, 2.0][..], "8"));
     }
 }
 
 #[test]
 fn a_model_finds_its_columns_by_name() {
     let options = applying(named(&["x", "y"]));
-    for text in [
-        "Y,note,x\n2,fine,1\n",
-        "1,2\n",
-        "label,x,y\n,1,2\n",
-        "Probes\nx;y\n1;2",
-    ] {
+    for text in ["Y,note,x\n2,fine,1\n", "1,2\n", "label,x,y\n,1,2\n", "Probes\nx;y\n1;2"] {
         assert_eq!(read(text, &options).unwrap().values(), [1.0, 2.0], "{text}");
     }
     assert_fails(read("x,z\n1,2\n", &options), "no column `y`");
-    assert_fails(
-        read("1,2,3\n", &options),
-        "3 columns of features, but the model has 2",
-    );
+    assert_fails(read("1,2,3\n", &options), "3 columns of features, but the model has 2");
     let wavelengths = applying(named(&["400", "450"]));
-    assert_eq!(
-        read("450,400\n2,1\n", &wavelengths).unwrap().values(),
-        [1.0, 2.0]
-    );
+    assert_eq!(read("450,400\n2,1\n", &wavelengths).unwrap().values(), [1.0, 2.0]);
     let integers = read("5,6\n1,0\n7,8\n", &applying(named(&["0", "1"]))).unwrap();
     assert_eq!(integers.rows().len(), 3);
     let pandas = read("0,1,2\n5,6,7\n", &applying(Columns::Counted(3))).unwrap();
@@ -179,32 +135,19 @@ fn a_bad_first_row_is_never_mistaken_for_a_title() {
 #[test]
 fn libsvm_files_agree_on_their_indices() {
     let train = plain("# from 0\n+1 0:1 2:3\n-1 qid:4 1:2 # note\n1.0\n").unwrap();
-    assert_eq!(
-        train.values(),
-        [1.0, 0.0, 3.0, 0.0, 2.0, 0.0, 0.0, 0.0, 0.0]
-    );
+    assert_eq!(train.values(), [1.0, 0.0, 3.0, 0.0, 2.0, 0.0, 0.0, 0.0, 0.0]);
     assert_eq!(train.labels().ids(), [0, 1, 0]);
     let probes = read("0 1:5 9:9\n", &applying(train.columns().clone())).unwrap();
     assert_eq!(probes.values(), [0.0, 5.0, 0.0]);
-    assert_eq!(
-        read("0 1:5\n", &applying(Columns::Counted(2)))
-            .unwrap()
-            .values(),
-        [5.0, 0.0]
-    );
-    assert_fails(
-        read("0 3:5\n", &applying(Columns::Counted(2))),
-        "past the model's 2 columns",
-    );
+    assert_eq!(read("0 1:5\n", &applying(Columns::Counted(2))).unwrap().values(), [5.0, 0.0]);
+    assert_fails(read("0 3:5\n", &applying(Columns::Counted(2))), "past the model's 2 columns");
     assert_fails(plain("1 1:1\n2 1:x\n"), "line 2: `1:x`");
     assert_fails(plain("1 1:1 1:2\n"), "twice");
 }
 
 #[test]
 fn npy_arrays_take_labels_from_a_second_file() {
-    let doubles: Vec<_> = [1.0f64, 2.0, 3.0, 4.0, 5.0, 6.0]
-        .map(f64::to_be_bytes)
-        .concat();
+    let doubles: Vec<_> = [1.0f64, 2.0, 3.0, 4.0, 5.0, 6.0].map(f64::to_be_bytes).concat();
     let arrays = [
         npy(">f8", "False", "(2, 3)", &doubles),
         npy("|u1", "True", "(2, 3)", &[1, 4, 2, 5, 3, 6]),
@@ -217,13 +160,7 @@ fn npy_arrays_take_labels_from_a_second_file() {
     ];
     let with_labels = |array: &[u8], labels: &[u8]| {
         let labels = file(labels);
-        read(
-            array,
-            &TableOptions {
-                label_file: Some(labels.path().into()),
-                ..Default::default()
-            },
-        )
+        read(array, &TableOptions { label_file: Some(labels.path().into()), ..Default::default() })
     };
     for (array, labels) in arrays.iter().cycle().zip(&label_files) {
         let table = with_labels(array, labels).unwrap();
@@ -233,31 +170,19 @@ fn npy_arrays_take_labels_from_a_second_file() {
     assert_fails(with_labels(&arrays[0], b"a\nb\nc"), "3 labels for 2 rows");
     assert_fails(plain(&arrays[0]), "--labels");
     assert_fails(plain(npy("<f8", "False", "(9, 3)", &doubles)), "cut short");
-    assert_fails(
-        plain(npy("<f4", "False", "(1, 1)", &f32::NAN.to_le_bytes())),
-        "row 1, column 1",
-    );
+    assert_fails(plain(npy("<f4", "False", "(1, 1)", &f32::NAN.to_le_bytes())), "row 1, column 1");
 }
 
 #[test]
 fn tables_past_a_limit_are_refused() {
-    assert_fails(
-        plain(npy("<f4", "False", "(900000, 200000)", &[])),
-        "values",
-    );
+    assert_fails(plain(npy("<f4", "False", "(900000, 200000)", &[])), "values");
     assert_fails(plain("1 4000000000:1\n"), "columns, which is the limit");
     assert_fails(
         plain(format!("label,x\n{}", "a,1\n".repeat(1_000_200))),
         "rows, which is the limit",
     );
-    let unlabelled = TableOptions {
-        labels_optional: true,
-        ..TableOptions::default()
-    };
-    assert_fails(
-        read("0,".repeat(3_000_000), &unlabelled),
-        "columns, which is the limit",
-    );
+    let unlabelled = TableOptions { labels_optional: true, ..TableOptions::default() };
+    assert_fails(read("0,".repeat(3_000_000), &unlabelled), "columns, which is the limit");
 }
 
 proptest! {
@@ -292,10 +217,6 @@ proptest! {
 #[ignore = "needs SPARSID_DATA"]
 fn isolet_has_its_published_shape() {
     let table = Table::open(real_data("isolet.csv"), &TableOptions::default()).unwrap();
-    let shape = (
-        table.rows().len(),
-        table.columns().count(),
-        table.labels().names().len(),
-    );
+    let shape = (table.rows().len(), table.columns().count(), table.labels().names().len());
     assert_eq!(shape, (1560, 617, 26));
 }

@@ -38,9 +38,7 @@ pub(super) struct Factors {
 impl Factors {
     /// The factors for each grid line: down the image if `vertical`, otherwise across it.
     pub fn along(vertical: bool) -> Vec<Self> {
-        (0..GRID)
-            .map(|line| Self::new(centre(line, GRID), vertical))
-            .collect()
+        (0..GRID).map(|line| Self::new(centre(line, GRID), vertical)).collect()
     }
 
     fn new(centre: f64, vertical: bool) -> Self {
@@ -55,18 +53,13 @@ impl Factors {
             let offsets = || window.clone().map(|pixel| pixel as f64 - centre);
             let envelope = gaussian(offsets(), SIGMA / frequency(scale));
             // Photographs have more contrast at coarse scales; this evens them out.
-            let gain = if vertical {
-                0.5f64.powf(scale as f64 / 2.0)
-            } else {
-                1.0
-            };
+            let gain = if vertical { 0.5f64.powf(scale as f64 / 2.0) } else { 1.0 };
             for angle in 0..ANGLES {
                 let (sin, cos) = ((angle as f64 + 0.5) * PI / (2 * ANGLES) as f64).sin_cos();
                 let (share, other) = if vertical { (sin, cos) } else { (cos, sin) };
                 for (part, wave) in [f64::cos, f64::sin].into_iter().enumerate() {
-                    let wave: Vec<_> = offsets()
-                        .map(|offset| wave(frequency(scale) * share * offset))
-                        .collect();
+                    let wave: Vec<_> =
+                        offsets().map(|offset| wave(frequency(scale) * share * offset)).collect();
                     // The faster of a filter's two factors sums to zero, even where the border
                     // cuts it short, so that neither brightness nor the border looks like an edge.
                     let mean: f64 = wave.iter().zip(&envelope).map(|(w, e)| w * e).sum();
@@ -102,14 +95,9 @@ impl Pool {
     pub fn new(cell: usize) -> Self {
         let sigma = POOLING * SIDE as f64 / CELLS as f64;
         let offset = |line| centre(line, GRID) - centre(cell, CELLS);
-        let lines: Vec<_> = (0..GRID)
-            .filter(|&line| offset(line).abs() < 3.0 * sigma)
-            .collect();
+        let lines: Vec<_> = (0..GRID).filter(|&line| offset(line).abs() < 3.0 * sigma).collect();
         let weights = gaussian(lines.iter().map(|&line| offset(line)), sigma);
-        Self {
-            start: lines[0],
-            weights: weights.into_iter().map(|w| w as f32).collect(),
-        }
+        Self { start: lines[0], weights: weights.into_iter().map(|w| w as f32).collect() }
     }
 }
 
@@ -120,9 +108,7 @@ fn centre(index: usize, count: usize) -> f64 {
 
 /// Gaussian weights that sum to 1.
 fn gaussian(offsets: impl Iterator<Item = f64>, sigma: f64) -> Vec<f64> {
-    let weights: Vec<_> = offsets
-        .map(|offset| (-0.5 * (offset / sigma).powi(2)).exp())
-        .collect();
+    let weights: Vec<_> = offsets.map(|offset| (-0.5 * (offset / sigma).powi(2)).exp()).collect();
     let total: f64 = weights.iter().sum();
     weights.into_iter().map(|weight| weight / total).collect()
 }

@@ -108,10 +108,7 @@ fn filter_across<S: Simd>(
 #[inline(always)]
 fn magnitude<S: Simd>(simd: S, re: S::f32s, im: S::f32s) -> S::f32s {
     let magnitude = simd.sqrt_f32s(simd.mul_add_e_f32s(re, re, simd.mul_f32s(im, im)));
-    simd.max_f32s(
-        simd.sub_f32s(magnitude, simd.splat_f32s(NOISE)),
-        simd.splat_f32s(0.0),
-    )
+    simd.max_f32s(simd.sub_f32s(magnitude, simd.splat_f32s(NOISE)), simd.splat_f32s(0.0))
 }
 
 #[inline(always)]

@@ -74,11 +74,7 @@ impl Extractor for Gabor {
 
     fn extract(&self, image: Gray<'_>, out: &mut [f32]) -> Result<()> {
         Error::check_output(out, Self::DIM)?;
-        Arch::new().dispatch(Extract {
-            gabor: self,
-            image,
-            cells: out.as_chunks_mut().0,
-        });
+        Arch::new().dispatch(Extract { gabor: self, image, cells: out.as_chunks_mut().0 });
         Ok(())
     }
 }
@@ -141,15 +137,8 @@ mod tests {
         for arch in [Some(Arch::Scalar), avx2].into_iter().flatten() {
             let mut out = vec![f32::NAN; Gabor::DIM];
             let cells = out.as_chunks_mut().0;
-            arch.dispatch(Extract {
-                gabor: &gabor,
-                image: image.view(),
-                cells,
-            });
-            assert!(
-                out.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-3),
-                "{arch:?}"
-            );
+            arch.dispatch(Extract { gabor: &gabor, image: image.view(), cells });
+            assert!(out.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-3), "{arch:?}");
         }
     }
 }

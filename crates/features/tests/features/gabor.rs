@@ -25,10 +25,7 @@ fn response(levels: &[f64], channel: usize, column: usize, row: usize) -> f64 {
     let (mirrored, scale, angle) = (channel / 16 == 1, channel % 16 / 4, channel % 4);
     let gain = SQRT_2.powi(-(scale as i32));
     let (k, theta) = (gain * PI / 2.0, (angle as f64 + 0.5) * PI / 8.0);
-    let (kx, ky) = (
-        k * if mirrored { PI - theta } else { theta }.cos(),
-        k * theta.sin(),
-    );
+    let (kx, ky) = (k * if mirrored { PI - theta } else { theta }.cos(), k * theta.sin());
     let factor = |line, frequency: f64, balanced: bool| {
         let window = window(64, line, 16, 1.3 * PI / k, 2.5);
         let wave = |d: f64| [(frequency * d).cos(), (frequency * d).sin()];
@@ -39,10 +36,7 @@ fn response(levels: &[f64], channel: usize, column: usize, row: usize) -> f64 {
         let tap = |&(i, d, w): &(usize, f64, f64)| (i, [0, 1].map(|c| w * (wave(d)[c] - bias[c])));
         window.iter().map(tap).collect::<Vec<_>>()
     };
-    let (across, down) = (
-        factor(column, kx, kx.abs() > ky),
-        factor(row, ky, ky > kx.abs()),
-    );
+    let (across, down) = (factor(column, kx, kx.abs() > ky), factor(row, ky, ky > kx.abs()));
     let (mut re, mut im) = (0.0, 0.0);
     for (y, [a, b]) in down {
         for (x, [c, d]) in &across {
@@ -56,15 +50,10 @@ fn response(levels: &[f64], channel: usize, column: usize, row: usize) -> f64 {
 /// The documented definition, step by step, in double precision.
 fn reference(image: Gray<'_>) -> Vec<f32> {
     let pixels = Pixels::new(64, 64).unwrap().features(image).unwrap();
-    let levels: Vec<_> = pixels
-        .iter()
-        .map(|&p| (f64::from(p) * 255.0 + 1.0).powf(0.25))
-        .collect();
+    let levels: Vec<_> = pixels.iter().map(|&p| (f64::from(p) * 255.0 + 1.0).powf(0.25)).collect();
     let mut cells = [[0.0; 32]; 100];
     for channel in 0..32 {
-        let grid: Vec<_> = (0..256)
-            .map(|i| response(&levels, channel, i % 16, i / 16))
-            .collect();
+        let grid: Vec<_> = (0..256).map(|i| response(&levels, channel, i % 16, i / 16)).collect();
         for (i, cell) in cells.iter_mut().enumerate() {
             for (y, _, wy) in window(16, i / 10, 10, 0.4 * 6.4, 3.0) {
                 for (x, _, wx) in window(16, i % 10, 10, 0.4 * 6.4, 3.0) {
@@ -75,10 +64,7 @@ fn reference(image: Gray<'_>) -> Vec<f32> {
     }
     let norm = |cell: &[f64; 32]| cell.iter().map(|v| v * v).sum::<f64>().sqrt();
     let floor = cells.iter().map(norm).sum::<f64>() / 300.0;
-    cells
-        .iter()
-        .flat_map(|cell| cell.map(|v| (v / (norm(cell) + floor)).sqrt() as f32))
-        .collect()
+    cells.iter().flat_map(|cell| cell.map(|v| (v / (norm(cell) + floor)).sqrt() as f32)).collect()
 }
 
 #[test]
@@ -95,13 +81,7 @@ fn blank_frames_give_zeros() {
     let gabor = Gabor::default();
     for (level, width, height) in [(0, 64, 64), (255, 379, 1001), (131, 92, 112), (7, 1, 1)] {
         let blank = GrayImage::from_fn(width, height, |_, _| level).unwrap();
-        assert!(
-            gabor
-                .features(blank.view())
-                .unwrap()
-                .iter()
-                .all(|&value| value == 0.0)
-        );
+        assert!(gabor.features(blank.view()).unwrap().iter().all(|&value| value == 0.0));
     }
 }
 
@@ -116,18 +96,13 @@ fn exposure_changes_nothing() {
 #[test]
 fn a_grating_excites_its_own_filter() {
     let gabor = Gabor::default();
-    for (channel, k, theta) in [
-        (1, PI / 2.0, 1.5),
-        (10, PI / 4.0, 2.5),
-        (20, PI / SQRT_2 / 2.0, 7.5),
-    ] {
+    for (channel, k, theta) in
+        [(1, PI / 2.0, 1.5), (10, PI / 4.0, 2.5), (20, PI / SQRT_2 / 2.0, 7.5)]
+    {
         let (sin, cos) = (theta * PI / 8.0f64).sin_cos();
         let level = |x, y| 128.0 + 60.0 * (k * (x as f64 * cos + y as f64 * sin)).cos();
         let grating = GrayImage::from_fn(64, 64, |x, y| level(x, y) as u8).unwrap();
         let middle = &gabor.features(grating.view()).unwrap()[55 * 32..][..32];
-        assert_eq!(
-            (0..32).max_by(|&a, &b| middle[a].total_cmp(&middle[b])),
-            Some(channel)
-        );
+        assert_eq!((0..32).max_by(|&a, &b| middle[a].total_cmp(&middle[b])), Some(channel));
     }
 }

@@ -47,25 +47,14 @@ proptest! {
 #[test]
 fn fine_stripes_do_not_alias() {
     let stripes = GrayImage::from_fn(379, 379, |x, _| if x % 2 == 0 { 0 } else { 255 }).unwrap();
-    let out = Pixels::new(31, 31)
-        .unwrap()
-        .features(stripes.view())
-        .unwrap();
+    let out = Pixels::new(31, 31).unwrap().features(stripes.view()).unwrap();
     assert!(distance(&out, &[0.5; 31 * 31]) < 0.02);
 }
 
 #[test]
 fn impossible_sizes_are_errors() {
     assert!(matches!(Pixels::new(0, 8), Err(Error::Size { .. })));
-    assert!(matches!(
-        Pixels::new(8, usize::MAX),
-        Err(Error::Size { .. })
-    ));
-    let result = Pixels::new(2, 2)
-        .unwrap()
-        .extract(Gray::new(&[0], 1, 1).unwrap(), &mut [0.0; 3]);
-    assert!(matches!(
-        result,
-        Err(Error::OutputLength { len: 3, dim: 4 })
-    ));
+    assert!(matches!(Pixels::new(8, usize::MAX), Err(Error::Size { .. })));
+    let result = Pixels::new(2, 2).unwrap().extract(Gray::new(&[0], 1, 1).unwrap(), &mut [0.0; 3]);
+    assert!(matches!(result, Err(Error::OutputLength { len: 3, dim: 4 })));
 }

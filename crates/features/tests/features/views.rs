@@ -17,33 +17,13 @@ fn turns_are_clockwise_and_padding_is_skipped() {
 fn impossible_views_are_errors() {
     let data = [0; 12];
     assert!(matches!(Gray::new(&[], 0, 3), Err(Error::Empty { .. })));
-    assert!(matches!(
-        Gray::new(&data, 2, 2),
-        Err(Error::BufferLength { needed: 4, .. })
-    ));
-    assert!(matches!(
-        Gray::new(&data, 4, 4),
-        Err(Error::BufferLength { needed: 16, .. })
-    ));
-    assert!(matches!(
-        Gray::new(&data, usize::MAX, 9),
-        Err(Error::BufferLength { .. })
-    ));
-    assert!(matches!(
-        Gray::with_stride(&data, 4, 2, 3),
-        Err(Error::Stride { .. })
-    ));
+    assert!(matches!(Gray::new(&data, 2, 2), Err(Error::BufferLength { needed: 4, .. })));
+    assert!(matches!(Gray::new(&data, 4, 4), Err(Error::BufferLength { needed: 16, .. })));
+    assert!(matches!(Gray::new(&data, usize::MAX, 9), Err(Error::BufferLength { .. })));
+    assert!(matches!(Gray::with_stride(&data, 4, 2, 3), Err(Error::Stride { .. })));
     let view = Gray::new(&data, 4, 3).unwrap();
     for (x, width) in [(0, 0), (1, 4), (usize::MAX, 2)] {
-        assert!(matches!(
-            view.crop(Rect {
-                x,
-                y: 0,
-                width,
-                height: 1
-            }),
-            Err(Error::Crop { .. })
-        ));
+        assert!(matches!(view.crop(Rect { x, y: 0, width, height: 1 }), Err(Error::Crop { .. })));
     }
 }
 

@@ -38,17 +38,8 @@ fn tabu_lowers_row_coherence_on_att_and_does_not_raise_mutual_coherence() {
         let tabu = pool.projection(&rows).unwrap();
         assert!(row_coherence(&tabu, &samples) <= most);
 
-        let random = |seed| {
-            Random {
-                seed,
-                ..Random::new(dims)
-            }
-            .generate(samples.nrows())
-        };
-        let usual = (0..10)
-            .map(|seed| mutual(random(seed).unwrap()))
-            .sum::<f32>()
-            / 10.0;
+        let random = |seed| Random { seed, ..Random::new(dims) }.generate(samples.nrows());
+        let usual = (0..10).map(|seed| mutual(random(seed).unwrap())).sum::<f32>() / 10.0;
         assert!(mutual(tabu) <= usual);
     }
 }

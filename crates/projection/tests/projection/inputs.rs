@@ -11,14 +11,8 @@ fn projectors<T: Real>(dims: usize) -> [Box<dyn Projector<T>>; 7] {
     let pool = 50;
     [
         Box::new(Random::new(dims)),
-        Box::new(Greedy {
-            pool,
-            ..Greedy::new(dims)
-        }),
-        Box::new(Tabu {
-            pool,
-            ..Tabu::new(dims)
-        }),
+        Box::new(Greedy { pool, ..Greedy::new(dims) }),
+        Box::new(Tabu { pool, ..Tabu::new(dims) }),
         Box::new(Elad::new(dims)),
         Box::new(Duarte::new(dims)),
         Box::new(Pca::new(dims)),
@@ -33,25 +27,16 @@ fn bad_samples_and_settings_are_named() {
     let good = photo_like(8, 6, 1);
     for projector in projectors(3) {
         for empty in [Mat::zeros(0, 6), Mat::zeros(8, 0)] {
-            assert_eq!(
-                projector.fit(empty.as_ref(), &LABELS),
-                Err(Error::Empty("samples"))
-            );
+            assert_eq!(projector.fit(empty.as_ref(), &LABELS), Err(Error::Empty("samples")));
         }
         for value in [f64::NAN, f64::INFINITY] {
             let mut bad = good.clone();
             bad[(7, 5)] = value;
-            assert_eq!(
-                projector.fit(bad.as_ref(), &LABELS),
-                Err(Error::NotFinite("samples"))
-            );
+            assert_eq!(projector.fit(bad.as_ref(), &LABELS), Err(Error::NotFinite("samples")));
         }
     }
     let message = |projector: &dyn Projector<f64>, labels: &[usize]| {
-        projector
-            .fit(good.as_ref(), labels)
-            .unwrap_err()
-            .to_string()
+        projector.fit(good.as_ref(), labels).unwrap_err().to_string()
     };
     for projector in projectors(0) {
         assert!(message(&*projector, &LABELS).starts_with("dims must be"));
@@ -65,19 +50,10 @@ fn bad_samples_and_settings_are_named() {
 fn samples_that_do_not_differ_give_an_error() {
     let same = Mat::from_fn(8, 6, |i, _| 0.1 * i as f32);
     assert_eq!(Pca::new(2).fit(same.as_ref(), &[]), Err(Error::NoVariation));
-    assert_eq!(
-        Slpp::new(2).fit(same.as_ref(), &LABELS),
-        Err(Error::NoVariation)
-    );
+    assert_eq!(Slpp::new(2).fit(same.as_ref(), &LABELS), Err(Error::NoVariation));
     let zero = Mat::<f32>::zeros(8, 6);
-    assert_eq!(
-        Duarte::new(2).fit(zero.as_ref(), &[]),
-        Err(Error::NoVariation)
-    );
-    assert_eq!(
-        Elad::new(2).fit(zero.as_ref(), &[]),
-        Err(Error::NoVariation)
-    );
+    assert_eq!(Duarte::new(2).fit(zero.as_ref(), &[]), Err(Error::NoVariation));
+    assert_eq!(Elad::new(2).fit(zero.as_ref(), &[]), Err(Error::NoVariation));
 }
 
 #[test]
@@ -114,18 +90,9 @@ fn scale_precision_and_memory_order_leave_the_geometry_alone() {
 fn applying_and_restoring_check_their_arguments() {
     let projection: Projection<f32> = Random::new(2).generate(3).unwrap();
     let apply = |sample: &[f32], length| projection.apply(sample, &mut vec![0.0; length]);
-    assert!(matches!(
-        apply(&[0.0; 4], 2),
-        Err(Error::Length { found: 4, .. })
-    ));
-    assert!(matches!(
-        apply(&[0.0; 3], 1),
-        Err(Error::Length { found: 1, .. })
-    ));
-    assert_eq!(
-        apply(&[0.0, f32::NAN, 0.0], 2),
-        Err(Error::NotFinite("a sample"))
-    );
+    assert!(matches!(apply(&[0.0; 4], 2), Err(Error::Length { found: 4, .. })));
+    assert!(matches!(apply(&[0.0; 3], 1), Err(Error::Length { found: 1, .. })));
+    assert_eq!(apply(&[0.0, f32::NAN, 0.0], 2), Err(Error::NotFinite("a sample")));
     assert!(Projection::from_parts(vec![1.0_f32; 5], vec![0.0; 2]).is_err());
     assert!(Projection::from_parts(vec![1.0_f32; 4], vec![]).is_err());
     assert!(Projection::from_parts(vec![f32::NAN; 4], vec![0.0; 2]).is_err());

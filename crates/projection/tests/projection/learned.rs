@@ -104,10 +104,7 @@ fn slpp_finds_the_classes_that_pca_misses() {
 #[test]
 fn slpp_with_one_sample_a_class_is_pca() {
     let (samples, labels) = (photo_like(30, 10, 1), Vec::from_iter(0..10));
-    let slpp = project(
-        &Slpp::new(4).fit(samples.as_ref(), &labels).unwrap(),
-        &samples,
-    );
+    let slpp = project(&Slpp::new(4).fit(samples.as_ref(), &labels).unwrap(), &samples);
     let pca = project(&Pca::new(4).fit(samples.as_ref(), &[]).unwrap(), &samples);
     assert!((slpp.transpose() * &slpp - pca.transpose() * &pca).norm_max() < 1e-8);
 }
@@ -134,9 +131,8 @@ fn elad_lowers_the_large_cosines_of_tall_and_wide_dictionaries() {
 fn pca_of_a_large_matrix_finds_the_leading_features() {
     // Feature i has one large value of its own, so the leading components are the first features.
     let noise = gaussian(1300, 1300, 1);
-    let samples = Mat::from_fn(1300, 1300, |i, j| {
-        f64::from(i == j) / (i + 1) as f64 + 1e-5 * noise[(i, j)]
-    });
+    let samples =
+        Mat::from_fn(1300, 1300, |i, j| f64::from(i == j) / (i + 1) as f64 + 1e-5 * noise[(i, j)]);
     let pca = Pca::new(10).fit(single(&samples).as_ref(), &[]).unwrap();
     assert!((0..10).all(|i| pca.matrix()[(i, i)].abs() > 0.999));
 }

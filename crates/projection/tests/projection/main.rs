@@ -14,12 +14,7 @@ use rand_distr::StandardNormal;
 use sparsid_projection::{Projection, Real};
 
 fn cases(cases: u32) -> Config {
-    Config {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    }
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 fn gaussian(rows: usize, columns: usize, seed: u64) -> Mat<f64> {

@@ -78,10 +78,7 @@ fn projectors_agree_with_their_pool_and_report_progress() {
     assert_eq!(greedy, of_pool(pool.greedy(5, Par::Seq).unwrap()));
 
     let reports = RefCell::new(Vec::new());
-    let context = Context {
-        par: Par::Seq,
-        progress: &|done| reports.borrow_mut().push(done),
-    };
+    let context = Context { par: Par::Seq, progress: &|done| reports.borrow_mut().push(done) };
     let tabu = Tabu::new(5).fit_with(samples.as_ref(), &[], context);
     assert_eq!(tabu, of_pool(pool.tabu(5, 500, Par::Seq).unwrap()));
     assert!(reports.borrow().is_sorted() && reports.borrow().last() == Some(&1.0));

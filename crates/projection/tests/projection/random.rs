@@ -9,11 +9,7 @@ fn generate(
     distribution: Distribution,
     seed: u64,
 ) -> Projection<f64> {
-    let random = Random {
-        dims,
-        distribution,
-        seed,
-    };
+    let random = Random { dims, distribution, seed };
     random.generate(features).unwrap()
 }
 

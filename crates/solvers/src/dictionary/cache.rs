@@ -69,10 +69,7 @@ impl<T: Real> Cache<T> {
 
     /// Reads some rows of an atom's column, if it is cached.
     pub fn gather(&self, out: &mut [T], atom: usize, rows: &[usize]) -> bool {
-        self.read()
-            .column(atom)
-            .map(|column| gather(out, column, rows))
-            .is_some()
+        self.read().column(atom).map(|column| gather(out, column, rows)).is_some()
     }
 
     pub fn release(&self) {

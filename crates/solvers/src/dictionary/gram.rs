@@ -32,9 +32,7 @@ pub enum Gram {
 
 impl Default for Gram {
     fn default() -> Self {
-        Self::Auto {
-            budget: Self::DEFAULT_BUDGET,
-        }
+        Self::Auto { budget: Self::DEFAULT_BUDGET }
     }
 }
 
@@ -69,11 +67,7 @@ pub(crate) struct Effort {
 impl Effort {
     pub fn greedy(passes: usize, support: usize) -> Self {
         let (passes, columns) = (passes.min(1024) as f64, support.min(1024) as f64);
-        Self {
-            passes,
-            columns,
-            overlaps: columns * columns / 2.0,
-        }
+        Self { passes, columns, overlaps: columns * columns / 2.0 }
     }
 
     /// The share of a whole matrix's cost that having it saves one signal.
@@ -106,21 +100,9 @@ pub(super) fn extend<T: Real>(
     let mut tiles = Vec::new();
     if let Some(known) = known {
         corner.copy_from(known.as_mat());
-        Tile {
-            rows: new_atoms,
-            columns: old_atoms,
-            block,
-            mirror: Some(mirror),
-        }
-        .cut(&mut tiles);
+        Tile { rows: new_atoms, columns: old_atoms, block, mirror: Some(mirror) }.cut(&mut tiles);
     }
-    Tile {
-        rows: new_atoms,
-        columns: new_atoms,
-        block: fresh,
-        mirror: None,
-    }
-    .cut(&mut tiles);
+    Tile { rows: new_atoms, columns: new_atoms, block: fresh, mirror: None }.cut(&mut tiles);
     parallel::for_each(par, tiles.into_iter(), |(), tile| tile.fill());
     Some(whole)
 }
@@ -150,11 +132,7 @@ impl<T: Real> Tile<'_, T> {
 
     fn cut(self, tiles: &mut Vec<Self>) {
         let half = |len: usize| {
-            if len > Self::SIDE {
-                (len / 2).next_multiple_of(32)
-            } else {
-                len
-            }
+            if len > Self::SIDE { (len / 2).next_multiple_of(32) } else { len }
         };
         let (height, width) = self.block.shape();
         let (i, j) = (half(height), half(width));
@@ -167,15 +145,8 @@ impl<T: Real> Tile<'_, T> {
         let (top, bottom) = self.rows.split_at_col(i);
         let (left, right) = self.columns.split_at_col(j);
         let (top_left, top_right, bottom_left, bottom_right) = self.block.split_at_mut(i, j);
-        let mut cut = |rows, columns, block, mirror| {
-            Self {
-                rows,
-                columns,
-                block,
-                mirror,
-            }
-            .cut(tiles)
-        };
+        let mut cut =
+            |rows, columns, block, mirror| Self { rows, columns, block, mirror }.cut(tiles);
         if let Some(mirror) = self.mirror {
             let images = mirror.split_at_mut(j, i);
             cut(top, left, top_left, Some(images.0));
@@ -190,20 +161,8 @@ impl<T: Real> Tile<'_, T> {
     }
 
     fn fill(self) {
-        let Self {
-            rows,
-            columns,
-            mut block,
-            mirror,
-        } = self;
-        matmul(
-            block.rb_mut(),
-            Accum::Replace,
-            rows.transpose(),
-            columns,
-            T::ONE,
-            Par::Seq,
-        );
+        let Self { rows, columns, mut block, mirror } = self;
+        matmul(block.rb_mut(), Accum::Replace, rows.transpose(), columns, T::ONE, Par::Seq);
         if let Some(mut mirror) = mirror {
             mirror.copy_from(block.rb().transpose());
         }

@@ -69,10 +69,7 @@ impl<T: Real> Dictionary<T> {
 
     /// Makes this crate's kernels use `level`, to test or time it.
     pub fn with_simd(self, level: SimdLevel) -> Self {
-        Self {
-            simd: level,
-            ..self
-        }
+        Self { simd: level, ..self }
     }
 
     /// The instruction set that solves use.
@@ -152,10 +149,7 @@ impl<T: Real> Dictionary<T> {
     fn push_atoms(&mut self, atoms: MatRef<T>) -> Result<()> {
         let found = self.len() + atoms.ncols();
         if found > Self::MAX_ATOMS {
-            return Err(Error::TooManyAtoms {
-                found,
-                limit: Self::MAX_ATOMS,
-            });
+            return Err(Error::TooManyAtoms { found, limit: Self::MAX_ATOMS });
         }
         self.atoms.reserve(self.rows(), found);
         self.norms.reserve(found);
@@ -163,16 +157,10 @@ impl<T: Real> Dictionary<T> {
         for (index, atom) in atoms.col_iter().enumerate() {
             self.atoms.push();
             let unit = self.atoms.column_mut(self.norms.len());
-            let norm = normalise(self.simd, unit, atom).ok_or(Error::NotFinite {
-                argument: "atoms",
-                index,
-            })?;
+            let norm = normalise(self.simd, unit, atom)
+                .ok_or(Error::NotFinite { argument: "atoms", index })?;
             self.norms.push(norm);
-            self.inverse_norms.push(if norm > T::ZERO {
-                norm.recip()
-            } else {
-                T::ZERO
-            });
+            self.inverse_norms.push(if norm > T::ZERO { norm.recip() } else { T::ZERO });
         }
         Ok(())
     }
@@ -269,10 +257,7 @@ impl<T: Real> Clone for Dictionary<T> {
 pub(crate) fn normalise<T: Real>(simd: SimdLevel, unit: &mut [T], source: ColRef<T>) -> Option<T> {
     match source.try_as_col_major() {
         Some(contiguous) => unit[..source.nrows()].copy_from_slice(contiguous.as_slice()),
-        None => unit
-            .iter_mut()
-            .zip(source.iter())
-            .for_each(|(to, &from)| *to = from),
+        None => unit.iter_mut().zip(source.iter()).for_each(|(to, &from)| *to = from),
     }
     let mut scale = T::ONE;
     let mut squares = simd.dot(unit, unit);
@@ -284,9 +269,7 @@ pub(crate) fn normalise<T: Real>(simd: SimdLevel, unit: &mut [T], source: ColRef
             unit.fill(T::ZERO);
             return Some(T::ZERO);
         }
-        unit[..source.nrows()]
-            .iter_mut()
-            .for_each(|entry| *entry /= scale);
+        unit[..source.nrows()].iter_mut().for_each(|entry| *entry /= scale);
         squares = simd.dot(unit, unit);
     }
     simd.scale(unit, squares.sqrt().recip());

@@ -33,8 +33,7 @@ impl<T: Real> Dictionary<T> {
     /// out ← Aᵀv.
     pub(crate) fn correlate(&self, out: &mut Vector<T>, vector: &[T]) {
         out.resize(self.len());
-        self.simd
-            .dots([&mut out[..]], &self.atoms, |atom| atom, [vector]);
+        self.simd.dots([&mut out[..]], &self.atoms, |atom| atom, [vector]);
     }
 
     /// out ← Σ weight · atom.
@@ -86,8 +85,7 @@ impl<T: Real> Dictionary<T> {
             gather(out, whole.column(atom), others);
         } else if !self.cache.gather(out, atom, others) {
             let out = &mut out[..others.len()];
-            self.simd
-                .dots([out], &self.atoms, |i| others[i], [self.atoms.column(atom)]);
+            self.simd.dots([out], &self.atoms, |i| others[i], [self.atoms.column(atom)]);
         }
     }
 
@@ -119,12 +117,7 @@ impl<T: Real> Dictionary<T> {
         out.resize(first + N);
         let mut fresh = out.iter_mut().skip(first);
         let outs = [(); N].map(|()| &mut fresh.next().unwrap_or_default()[..rows]);
-        self.simd.dots(
-            outs,
-            &self.atoms,
-            row,
-            atoms.map(|atom| self.atoms.column(atom)),
-        );
+        self.simd.dots(outs, &self.atoms, row, atoms.map(|atom| self.atoms.column(atom)));
     }
 }
 

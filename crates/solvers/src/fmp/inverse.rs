@@ -99,15 +99,7 @@ impl<T: Real> Inverse<T> {
     /// Sets the block to the eliminated columns of [U; −I]. Gives up if it meets an atom so close to
     /// the span that U should have been refined.
     fn try_block(&mut self, simd: SimdLevel, old: usize) -> bool {
-        let Self {
-            gram,
-            inverse,
-            block,
-            defects,
-            corrections,
-            dependent,
-            ..
-        } = self;
+        let Self { gram, inverse, block, defects, corrections, dependent, .. } = self;
 
         multiply(simd, block, inverse, gram, old);
         if self.is_delicate {
@@ -127,10 +119,7 @@ impl<T: Real> Inverse<T> {
             for earlier in earlier.entries.chunks_exact(earlier.stride) {
                 simd.add(column, simd.dot(earlier, gram.column(place)), earlier);
             }
-            let (pivot, gain) = (
-                -simd.dot(column, gram.column(place)),
-                simd.dot(column, column),
-            );
+            let (pivot, gain) = (-simd.dot(column, gram.column(place)), simd.dot(column, column));
             if !self.is_delicate && pivot < T::epsilon().cbrt() * gain {
                 return false;
             }
@@ -200,26 +189,14 @@ impl<T: Real> Inverse<T> {
         self.correction.resize(rhs.len());
         simd.combine(self.defect.padded_mut(), &self.gram, |i| i, out);
         simd.mix(self.defect.padded_mut(), -T::ONE, T::ONE, rhs.padded());
-        simd.combine(
-            self.correction.padded_mut(),
-            &self.inverse,
-            |i| i,
-            &self.defect,
-        );
+        simd.combine(self.correction.padded_mut(), &self.inverse, |i| i, &self.defect);
         simd.add(out.padded_mut(), T::ONE, self.correction.padded());
     }
 
     fn add_block(&mut self, simd: SimdLevel, sign: T) {
         if self.inverse.len() >= LARGE {
             let (inverse, block) = (self.inverse.as_mat_mut(), self.block.as_mat());
-            return matmul(
-                inverse,
-                Accum::Add,
-                block,
-                block.transpose(),
-                sign,
-                Par::Seq,
-            );
+            return matmul(inverse, Accum::Add, block, block.transpose(), sign, Par::Seq);
         }
         for column in (0..self.block.len()).map(|index| self.block.column(index)) {
             simd.add_outer(&mut self.inverse, sign, column, column);
@@ -247,21 +224,9 @@ fn multiply<T: Real>(
     out.resize(right.len() - first);
     if size >= LARGE {
         let right = right.as_mat().split_at_col(first).1;
-        return matmul(
-            out.as_mat_mut(),
-            Accum::Replace,
-            square.as_mat(),
-            right,
-            T::ONE,
-            Par::Seq,
-        );
+        return matmul(out.as_mat_mut(), Accum::Replace, square.as_mat(), right, T::ONE, Par::Seq);
     }
     for index in 0..out.len() {
-        simd.combine(
-            out.column_mut(index),
-            square,
-            |i| i,
-            &right.column(first + index)[..size],
-        );
+        simd.combine(out.column_mut(index), square, |i| i, &right.column(first + index)[..size]);
     }
 }

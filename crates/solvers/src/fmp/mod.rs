@@ -31,13 +31,7 @@ pub struct Fmp {
 impl Fmp {
     /// Keeps at most `k` atoms, and takes at most `k` iterations.
     pub fn new(k: usize) -> Self {
-        Self {
-            k,
-            alpha: 0.7,
-            beta: 0.25,
-            residual: None,
-            min_gain: 0.01,
-        }
+        Self { k, alpha: 0.7, beta: 0.25, residual: None, min_gain: 0.01 }
     }
 
     /// An atom joins only if its correlation is at least `alpha` times the largest. Default 0.7.
@@ -52,10 +46,7 @@ impl Fmp {
 
     /// Stops once ‖y − Ax‖₂ ≤ `bound`: the paper's ε₁.
     pub fn residual(self, bound: f64) -> Self {
-        Self {
-            residual: Some(bound),
-            ..self
-        }
+        Self { residual: Some(bound), ..self }
     }
 
     /// Stops once an iteration that prunes lowers the residual's norm by less than this fraction of
@@ -90,11 +81,7 @@ impl Rounds for Fmp {
     }
 
     fn start<T: Real>(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {
-        let Workspace {
-            pursuit,
-            fmp: state,
-            ..
-        } = workspace;
+        let Workspace { pursuit, fmp: state, .. } = workspace;
         let kept = usual_support(dictionary).min(self.k);
         let atoms = kept + self.reduced_set().min(usual_support(dictionary));
         pursuit.reserve(atoms);
@@ -114,14 +101,8 @@ impl Rounds for Fmp {
         dictionary: &Dictionary<T>,
         workspace: &mut Workspace<T>,
     ) -> Option<Stop> {
-        let Workspace {
-            pursuit,
-            fmp: state,
-            ..
-        } = workspace;
-        let stop = self
-            .reached(pursuit)
-            .or_else(|| self.iterate(dictionary, pursuit, state));
+        let Workspace { pursuit, fmp: state, .. } = workspace;
+        let stop = self.reached(pursuit).or_else(|| self.iterate(dictionary, pursuit, state));
         let Some(stop) = stop else {
             pursuit.query.assign(&pursuit.values);
             return None;
@@ -161,10 +142,7 @@ impl Fmp {
     }
 
     fn reached<T: Real>(&self, pursuit: &Pursuit<T>) -> Option<Stop> {
-        if self
-            .residual
-            .is_some_and(|bound| pursuit.residual_norm <= pursuit.scaled(bound))
-        {
+        if self.residual.is_some_and(|bound| pursuit.residual_norm <= pursuit.scaled(bound)) {
             return Some(Stop::Residual);
         }
         (pursuit.steps >= self.k).then_some(Stop::Iterations)
@@ -185,15 +163,10 @@ impl Fmp {
         let simd = dictionary.simd();
         let noise = T::of(8.0) * pursuit.noise(dictionary);
         pursuit.product_to_correlations(simd);
-        let Pursuit {
-            product: correlations,
-            support,
-            peak,
-            ..
-        } = pursuit;
-        let unfitted = support.iter().fold(T::ZERO, |worst, &atom| {
-            worst.max(std::mem::take(&mut correlations[atom]).abs())
-        });
+        let Pursuit { product: correlations, support, peak, .. } = pursuit;
+        let unfitted = support
+            .iter()
+            .fold(T::ZERO, |worst, &atom| worst.max(std::mem::take(&mut correlations[atom]).abs()));
         let wanted = self.reduced_set().min(dictionary.rows() - support.len());
         let mut passed_over = T::ZERO;
         let size = support.len();
@@ -204,21 +177,14 @@ impl Fmp {
                 let fitted = left <= noise.max(T::of(T::ACCURACY) * *peak);
                 // After pruning the estimate is no least-squares fit yet; fitting again makes it one.
                 let refit = !fitted && state.inverse.was_pruned();
-                return (!refit).then_some(if fitted {
-                    Stop::LeastSquares
-                } else {
-                    Stop::Stalled
-                });
+                return (!refit).then_some(if fitted { Stop::LeastSquares } else { Stop::Stalled });
             }
             let floor = noise.max(T::of(self.alpha) * largest * (T::ONE - T::epsilon()));
             simd.top(&mut state.chosen, correlations, floor, wanted);
             state.inverse.join(dictionary, support, &state.chosen);
             // If all of them lay in the span of the support, look further down.
             passed_over = passed_over.max(largest);
-            state
-                .chosen
-                .iter()
-                .for_each(|&atom| correlations[atom] = T::ZERO);
+            state.chosen.iter().for_each(|&atom| correlations[atom] = T::ZERO);
         }
         None
     }
@@ -250,9 +216,7 @@ impl Fmp {
         pursuit: &mut Pursuit<T>,
         state: &mut State<T>,
     ) -> bool {
-        let Pursuit {
-            support, values, ..
-        } = pursuit;
+        let Pursuit { support, values, .. } = pursuit;
         let surplus = support.len().saturating_sub(self.k);
         state.chosen.clear();
         if surplus > 0 {
@@ -276,7 +240,6 @@ impl<T: Real> State<T> {
     /// The least-squares fit on the support.
     fn estimate_signal(&mut self, dictionary: &Dictionary<T>, pursuit: &mut Pursuit<T>) {
         self.targets.gather(&pursuit.initial, &pursuit.support);
-        self.inverse
-            .solve(dictionary.simd(), &mut pursuit.values, &self.targets);
+        self.inverse.solve(dictionary.simd(), &mut pursuit.values, &self.targets);
     }
 }

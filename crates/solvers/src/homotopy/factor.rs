@@ -54,10 +54,7 @@ impl<T: Real> Factor<T> {
     pub fn offer(&mut self, simd: SimdLevel, overlaps: &Vector<T>, square: T) -> Pivot<T> {
         solve(simd, &self.r, &mut self.rotated, &mut self.fit, overlaps);
         let (rotated, fit) = (self.rotated.padded(), self.fit.padded());
-        Pivot {
-            square: square - simd.dot(rotated, rotated),
-            gain: square + simd.dot(fit, fit),
-        }
+        Pivot { square: square - simd.dot(rotated, rotated), gain: square + simd.dot(fit, fit) }
     }
 
     /// Adds the last atom offered, with the given squared distance. Returns 1/distance.
@@ -75,11 +72,7 @@ impl<T: Real> Factor<T> {
     /// whose root is the factor by which the removal magnifies rounding errors.
     pub fn swap_remove(&mut self, simd: SimdLevel, index: usize) -> T {
         // A Householder reflection gathers the atom's row into the last column, and both go.
-        let Self {
-            r,
-            rotated: normal,
-            fit: image,
-        } = self;
+        let Self { r, rotated: normal, fit: image } = self;
         let last = r.len() - 1;
         normal.collect(r.row(index));
         let square = simd.dot(normal.padded(), normal.padded());

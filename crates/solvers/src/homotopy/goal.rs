@@ -44,24 +44,14 @@ impl Goal {
                 let aim = (pursuit.scaled(bound) - rounding).max(T::ZERO);
                 let distance = pursuit.update_residual(dictionary) - aim;
                 let shortfall = Shortfall::Residual(distance * (pursuit.residual_norm + aim));
-                Some(Gap {
-                    distance,
-                    rounding,
-                    shortfall,
-                })
+                Some(Gap { distance, rounding, shortfall })
             }
             Self::L1Norm(bound) => {
                 let entries = pursuit.support.iter().zip(pursuit.values.iter());
-                let norm: T = entries
-                    .map(|(&atom, value)| weights[atom] * value.abs())
-                    .sum();
+                let norm: T = entries.map(|(&atom, value)| weights[atom] * value.abs()).sum();
                 let rounding = T::of(16.0) * T::epsilon() * pursuit.scaled(bound);
                 let distance = pursuit.scaled(bound) - T::of(4.0) * rounding - norm;
-                Some(Gap {
-                    distance,
-                    rounding,
-                    shortfall: Shortfall::L1Norm(distance),
-                })
+                Some(Gap { distance, rounding, shortfall: Shortfall::L1Norm(distance) })
             }
         }
     }
@@ -113,10 +103,6 @@ impl<T: Real> Course<T> {
         let (now, linear) = (self.now * sign, self.linear * sign);
         let discriminant = linear * linear - T::of(4.0) * self.quadratic * self.now;
         let denominator = linear + discriminant.sqrt();
-        if denominator > T::ZERO {
-            (now + now) / denominator
-        } else {
-            T::infinity()
-        }
+        if denominator > T::ZERO { (now + now) / denominator } else { T::infinity() }
     }
 }

@@ -41,13 +41,7 @@ pub struct Homotopy {
 
 impl Homotopy {
     fn new(goal: Goal) -> Self {
-        Self {
-            goal,
-            max_atoms: None,
-            non_negative: false,
-            ridge: 0.0,
-            weights: None,
-        }
+        Self { goal, max_atoms: None, non_negative: false, ridge: 0.0, weights: None }
     }
 
     /// Stops at λ = `lambda`. At 0 the code is the least-squares fit of least ℓ1 norm.
@@ -72,18 +66,12 @@ impl Homotopy {
 
     /// Stops at the latest where the path is about to have more than `k` atoms.
     pub fn max_atoms(self, k: usize) -> Self {
-        Self {
-            max_atoms: Some(k),
-            ..self
-        }
+        Self { max_atoms: Some(k), ..self }
     }
 
     /// Allows no negative coefficient.
     pub fn non_negative(self) -> Self {
-        Self {
-            non_negative: true,
-            ..self
-        }
+        Self { non_negative: true, ..self }
     }
 
     /// Adds ½·`ridge`·‖x‖² to the objective: the elastic net. It stays fixed as λ falls.
@@ -94,9 +82,6 @@ impl Homotopy {
     /// Sets each atom's weight wⱼ in the ℓ1 norm; the default is 1. A weight of 0 leaves an atom
     /// unpenalised.
     pub fn weights(self, weights: impl Into<Arc<[f64]>>) -> Self {
-        Self {
-            weights: Some(weights.into()),
-            ..self
-        }
+        Self { weights: Some(weights.into()), ..self }
     }
 }

@@ -40,11 +40,7 @@ impl Homotopy {
         let mut dense = vec![0.0; atoms.ncols()];
         for (atom, value) in code.iter() {
             let (argument, expected) = ("code.support", "the index of an atom");
-            let outside = Error::Setting {
-                argument,
-                expected,
-                found: atom as f64,
-            };
+            let outside = Error::Setting { argument, expected, found: atom as f64 };
             *dense.get_mut(atom).ok_or(outside)? += value.into();
             for (residual, &entry) in residual.iter_mut().zip(atoms.col(atom).iter()) {
                 *residual -= value.into() * entry.into();

@@ -28,27 +28,15 @@ impl Homotopy {
     /// checked against every atom, so an `f32` path is followed in `f64`.
     pub fn path<T: Real>(&self, dictionary: &Dictionary<T>, signal: &[T]) -> Result<Path<T>> {
         let mut workspace = Workspace::new();
-        let wide = (size_of::<T>() < size_of::<f64>())
-            .then(|| dictionary.widened())
-            .flatten();
+        let wide = (size_of::<T>() < size_of::<f64>()).then(|| dictionary.widened()).flatten();
         workspace.homotopy.walk.knots = wide.is_none().then(Vec::new);
         let stop = self.solve_in(dictionary, signal, &mut workspace)?.stop;
         let mut knots = workspace.homotopy.walk.knots.unwrap_or_default();
         if let Some(wide) = wide {
             let signal: Vec<f64> = signal.iter().map(|&entry| entry.into()).collect();
-            for Knot {
-                penalty,
-                support,
-                values,
-            } in self.path(wide, &signal)?.knots
-            {
+            for Knot { penalty, support, values } in self.path(wide, &signal)?.knots {
                 let values = values.into_iter().map(T::of).collect();
-                Knot {
-                    penalty: T::of(penalty),
-                    support,
-                    values,
-                }
-                .extend(&mut knots);
+                Knot { penalty: T::of(penalty), support, values }.extend(&mut knots);
             }
         }
         Ok(Path { knots, stop })
@@ -65,11 +53,7 @@ impl<T: Real> Knot<T> {
         // Tied events share the earlier knot, where those that join are exactly zero. Those that
         // have left since were only nearly so.
         let largest = last.values.iter().fold(T::ZERO, |a, b| a.max(b.abs()));
-        let entries = last
-            .support
-            .iter()
-            .copied()
-            .zip(last.values.iter().copied());
+        let entries = last.support.iter().copied().zip(last.values.iter().copied());
         let stays = |(atom, value): &(usize, T)| {
             self.support.contains(atom) || value.abs() > T::epsilon().sqrt() * largest
         };

@@ -24,18 +24,12 @@ impl Rounds for Homotopy {
             return Ok(());
         };
         check_length("weights", dictionary.len(), weights.len())?;
-        weights
-            .iter()
-            .try_for_each(|&weight| check_non_negative("weights", weight))
+        weights.iter().try_for_each(|&weight| check_non_negative("weights", weight))
     }
 
     fn effort(&self) -> Effort {
         if self.shares_passes() {
-            return Effort {
-                passes: 8.0,
-                columns: 50.0,
-                overlaps: 20_000.0,
-            };
+            return Effort { passes: 8.0, columns: 50.0, overlaps: 20_000.0 };
         }
         // Each atom that joins takes a pass of its own, several times dearer than a shared one.
         let atoms = self.max_atoms.unwrap_or(usize::MAX).min(50);
@@ -50,11 +44,7 @@ impl Rounds for Homotopy {
     }
 
     fn start<T: Real>(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {
-        let Workspace {
-            pursuit,
-            homotopy: state,
-            ..
-        } = workspace;
+        let Workspace { pursuit, homotopy: state, .. } = workspace;
         state.start(self, dictionary, pursuit);
     }
 
@@ -63,11 +53,7 @@ impl Rounds for Homotopy {
         dictionary: &Dictionary<T>,
         workspace: &mut Workspace<T>,
     ) -> Option<Stop> {
-        let Workspace {
-            pursuit,
-            homotopy: state,
-            ..
-        } = workspace;
+        let Workspace { pursuit, homotopy: state, .. } = workspace;
         let check = state.check(dictionary, pursuit);
         if let Some(stop) = self.verdict(dictionary, pursuit, state, &check) {
             pursuit.update_residual(dictionary);
@@ -83,11 +69,7 @@ impl Rounds for Homotopy {
             target: state.walk.level,
             slack: T::ZERO,
             // A round without progress may have cycled among ties.
-            jitter: if state.idle_rounds > 0 {
-                T::of(0.1 * T::ACCURACY)
-            } else {
-                T::ZERO
-            },
+            jitter: if state.idle_rounds > 0 { T::of(0.1 * T::ACCURACY) } else { T::ZERO },
             shortfall: None,
             max_joins: usize::MAX,
             max_atoms: self.max_atoms.unwrap_or(usize::MAX),
@@ -96,20 +78,12 @@ impl Rounds for Homotopy {
             state.walk.refactor(dictionary.simd());
         }
         if check.excess.max(check.drift) > T::of(4.0) * check.noise {
-            let repair = Leg {
-                slack: check.excess.max(T::ZERO),
-                ..leg
-            };
+            let repair = Leg { slack: check.excess.max(T::ZERO), ..leg };
             state.full |= state.walk.go(dictionary, pursuit, repair) == End::Full;
         }
         let gap = self.goal.gap(dictionary, pursuit, &state.weights);
         if let Some(target) = self.onward(pursuit, state, gap, check.noise) {
-            let leg = Leg {
-                target,
-                shortfall: gap.map(|gap| gap.shortfall),
-                max_joins,
-                ..leg
-            };
+            let leg = Leg { target, shortfall: gap.map(|gap| gap.shortfall), max_joins, ..leg };
             state.full = state.walk.go(dictionary, pursuit, leg) == End::Full;
         }
         state.walk.clear_dust(dictionary, pursuit);
@@ -128,9 +102,7 @@ impl Rounds for Homotopy {
 
 impl Homotopy {
     pub(super) fn has_free_atoms(&self) -> bool {
-        self.weights
-            .as_ref()
-            .is_some_and(|weights| weights.contains(&0.0))
+        self.weights.as_ref().is_some_and(|weights| weights.contains(&0.0))
     }
 
     /// Stops if the code is optimal and at its goal, or if the rounds no longer help.
@@ -147,11 +119,7 @@ impl Homotopy {
         if exact || state.idle_rounds > 0 {
             let gap = self.goal.gap(dictionary, pursuit, &state.weights);
             if self.onward(pursuit, state, gap, check.noise).is_none() {
-                let doubt = if pursuit.support.is_empty() {
-                    error
-                } else {
-                    error + check.noise
-                };
+                let doubt = if pursuit.support.is_empty() { error } else { error + check.noise };
                 if doubt <= T::ZERO || doubt <= state.allowed_error {
                     return Some(self.arrival(gap, state.full));
                 } else if exact && state.idle_rounds > 2 {
@@ -191,11 +159,7 @@ impl Homotopy {
             return (gap.is_overshot() && can_rise).then(|| level.max(least_clear) * T::of(STRIDE));
         }
         let next = level / T::of(STRIDE);
-        let target = if next > least_clear {
-            next.max(floor)
-        } else {
-            floor
-        };
+        let target = if next > least_clear { next.max(floor) } else { floor };
         (level > floor && !state.full).then_some(target)
     }
 }

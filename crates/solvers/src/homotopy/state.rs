@@ -53,11 +53,7 @@ impl<T: Real> State<T> {
         let atoms = dictionary.len();
         self.weights.assign(dictionary.inverse_norms());
         self.entry_levels.resize(atoms);
-        self.walk.mirror = if solver.non_negative {
-            T::ZERO
-        } else {
-            -T::ONE
-        };
+        self.walk.mirror = if solver.non_negative { T::ZERO } else { -T::ONE };
         self.walk.ridge = solver.ridge;
         if let Some(weights) = &solver.weights {
             for (unit, &weight) in self.weights.iter_mut().zip(weights.iter()) {
@@ -68,11 +64,8 @@ impl<T: Real> State<T> {
             atoms <= FEW_ATOMS || self.walk.knots.is_some() || !solver.shares_passes();
 
         let support = usual_support(dictionary).min(solver.max_atoms.unwrap_or(usize::MAX));
-        let working_set = if self.walk.is_whole {
-            atoms
-        } else {
-            atoms.min(2 * support + 2 * CANDIDATES)
-        };
+        let working_set =
+            if self.walk.is_whole { atoms } else { atoms.min(2 * support + 2 * CANDIDATES) };
         pursuit.reserve(support);
         self.walk.reset(support, working_set);
         self.held.reserve(support);
@@ -102,13 +95,7 @@ impl<T: Real> State<T> {
             return penalised.fold(T::ZERO, |level, &weight| level.max(T::of(2.0) / weight));
         }
         let (levels, initial) = (self.entry_levels.padded_mut(), pursuit.initial.padded());
-        simd.entry_levels(
-            levels,
-            initial,
-            self.weights.padded(),
-            T::ZERO,
-            self.walk.mirror,
-        );
+        simd.entry_levels(levels, initial, self.weights.padded(), T::ZERO, self.walk.mirror);
         simd.largest(levels)
     }
 
@@ -126,18 +113,9 @@ impl<T: Real> State<T> {
         dictionary: &Dictionary<T>,
         pursuit: &mut Pursuit<T>,
     ) -> Check<T> {
-        let (simd, noise, level) = (
-            dictionary.simd(),
-            pursuit.noise(dictionary),
-            self.walk.level,
-        );
+        let (simd, noise, level) = (dictionary.simd(), pursuit.noise(dictionary), self.walk.level);
         pursuit.product_to_correlations(simd);
-        let Pursuit {
-            product: correlations,
-            support,
-            values,
-            ..
-        } = pursuit;
+        let Pursuit { product: correlations, support, values, .. } = pursuit;
         self.held.resize(support.len());
         let mut drift = T::ZERO;
         for (member, &atom) in support.iter().enumerate() {
@@ -147,22 +125,12 @@ impl<T: Real> State<T> {
             drift = drift.max((self.held[member] - bound).abs());
         }
         let (levels, weights) = (self.entry_levels.padded_mut(), self.weights.padded());
-        let (worst, excess) = simd.entry_levels(
-            levels,
-            correlations.padded(),
-            weights,
-            level,
-            self.walk.mirror,
-        );
+        let (worst, excess) =
+            simd.entry_levels(levels, correlations.padded(), weights, level, self.walk.mirror);
         for (&atom, &held) in support.iter().zip(self.held.iter()) {
             correlations[atom] = held;
         }
-        Check {
-            worst,
-            excess,
-            drift,
-            noise,
-        }
+        Check { worst, excess, drift, noise }
     }
 
     /// Gives the walk the support and the atoms nearest to joining it. Returns how many may join
@@ -187,9 +155,7 @@ impl<T: Real> State<T> {
         // Where rounds stop helping, the working set was too small to hold the answer.
         let wanted = CANDIDATES.max(size / 3) << self.idle_rounds;
         walk.atoms.clone_from(&pursuit.support);
-        dictionary
-            .simd()
-            .shortlist(&mut walk.atoms, self.entry_levels.padded(), T::ZERO, wanted);
+        dictionary.simd().shortlist(&mut walk.atoms, self.entry_levels.padded(), T::ZERO, wanted);
         if check.excess > T::ZERO && !walk.atoms.contains(&check.worst) {
             walk.atoms.push(check.worst);
         }
@@ -199,10 +165,6 @@ impl<T: Real> State<T> {
         walk.correlations.gather(&pursuit.product, &walk.atoms);
         walk.fetch_panel(dictionary, pursuit);
         // Ties take many joins to move λ at all, so a round without progress lifts the limit.
-        if self.idle_rounds > 0 {
-            usize::MAX
-        } else {
-            wanted / 3
-        }
+        if self.idle_rounds > 0 { usize::MAX } else { wanted / 3 }
     }
 }

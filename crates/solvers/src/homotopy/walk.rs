@@ -77,14 +77,7 @@ impl<T: Real> Walk<T> {
     pub(super) fn reset(&mut self, support: usize, working_set: usize) {
         self.atoms.clear();
         self.atoms.reserve(working_set);
-        let Self {
-            correlations,
-            weights,
-            limits,
-            leads,
-            slopes,
-            ..
-        } = self;
+        let Self { correlations, weights, limits, leads, slopes, .. } = self;
         for vector in [correlations, weights, limits, leads, slopes] {
             vector.clear();
             vector.reserve(working_set);
@@ -142,21 +135,14 @@ impl<T: Real> Walk<T> {
         self.aim(simd, leg.target);
         let noise = pursuit.noise(dictionary);
         let mut remaining = T::ONE;
-        let rank = self.atoms.len().min(if self.ridge > 0.0 {
-            usize::MAX
-        } else {
-            dictionary.rows()
-        });
+        let rank =
+            self.atoms.len().min(if self.ridge > 0.0 { usize::MAX } else { dictionary.rows() });
         // Ties can cycle, and a path can be very long. A pause lets the rounds judge the progress.
         for _ in 0..8 * (rank + 8) {
             let (join, drop) = self.next_events(simd, pursuit, remaining, noise);
             let odds = join.odds.min(drop.odds);
             let mut left = (T::ONE + odds).recip();
-            let mut fraction = if odds > T::ONE {
-                T::ONE - left
-            } else {
-                odds * left
-            };
+            let mut fraction = if odds > T::ONE { T::ONE - left } else { odds * left };
             let mut end = (left == T::ZERO).then_some(End::Target);
             if let Some(shortfall) = &mut leg.shortfall {
                 let course = self.course(dictionary, pursuit, *shortfall);
@@ -171,16 +157,8 @@ impl<T: Real> Walk<T> {
                 break;
             }
 
-            simd.add(
-                pursuit.values.padded_mut(),
-                fraction,
-                self.direction.padded(),
-            );
-            simd.add(
-                self.correlations.padded_mut(),
-                -fraction,
-                self.slopes.padded(),
-            );
+            simd.add(pursuit.values.padded_mut(), fraction, self.direction.padded());
+            simd.add(self.correlations.padded_mut(), -fraction, self.slopes.padded());
             remaining *= left;
             self.level = leg.target + remaining * descent;
             pursuit.steps += 1;
@@ -206,17 +184,9 @@ impl<T: Real> Walk<T> {
     /// Zeroes the coefficients that are rounding errors, and so may have either sign.
     pub(super) fn clear_dust(&self, dictionary: &Dictionary<T>, pursuit: &mut Pursuit<T>) {
         // A large ridge makes a tiny coefficient matter.
-        let dust = if self.ridge > 0.0 {
-            T::ZERO
-        } else {
-            pursuit.noise(dictionary)
-        };
+        let dust = if self.ridge > 0.0 { T::ZERO } else { pursuit.noise(dictionary) };
         for (value, &sign) in pursuit.values.iter_mut().zip(self.signs.iter()) {
-            *value = if *value * sign > dust {
-                *value
-            } else {
-                T::ZERO
-            };
+            *value = if *value * sign > dust { *value } else { T::ZERO };
         }
     }
 
@@ -230,12 +200,7 @@ impl<T: Real> Walk<T> {
         if on_path && let Some(mut knots) = self.knots.take() {
             self.clear_dust(dictionary, pursuit);
             let (support, values) = pursuit.coefficients(dictionary).unzip();
-            Knot {
-                penalty: self.level * pursuit.scale,
-                support,
-                values,
-            }
-            .extend(&mut knots);
+            Knot { penalty: self.level * pursuit.scale, support, values }.extend(&mut knots);
             self.knots = Some(knots);
         }
     }
@@ -245,11 +210,7 @@ impl<T: Real> Walk<T> {
         simd.scale(self.limits.padded_mut(), leg.target);
         self.leads.resize(self.atoms.len());
         self.leads.fill(leg.slack);
-        simd.add(
-            self.leads.padded_mut(),
-            self.level - leg.target,
-            self.weights.padded(),
-        );
+        simd.add(self.leads.padded_mut(), self.level - leg.target, self.weights.padded());
         if leg.jitter > T::ZERO {
             for (place, (lead, &weight)) in
                 self.leads.iter_mut().zip(self.weights.iter()).enumerate()
@@ -283,27 +244,12 @@ impl<T: Real> Walk<T> {
         noise: T,
     ) -> (Crossing<T>, Crossing<T>) {
         let direction = self.direction.padded();
-        simd.combine(
-            self.slopes.padded_mut(),
-            &self.panel,
-            |i| i,
-            &self.direction,
-        );
+        simd.combine(self.slopes.padded_mut(), &self.panel, |i| i, &self.direction);
         let tolerance = T::of(2.0) * (noise + T::epsilon() * simd.dot(direction, direction).sqrt());
         let (limits, leads) = (self.limits.padded(), self.leads.padded());
-        let bounds = Bounds {
-            limits,
-            leads,
-            remaining,
-            mirror: self.mirror,
-        };
+        let bounds = Bounds { limits, leads, remaining, mirror: self.mirror };
         (
-            simd.first_join(
-                self.correlations.padded(),
-                self.slopes.padded(),
-                bounds,
-                tolerance,
-            ),
+            simd.first_join(self.correlations.padded(), self.slopes.padded(), bounds, tolerance),
             simd.first_drop(pursuit.values.padded(), direction, self.signs.padded()),
         )
     }
@@ -339,12 +285,7 @@ impl<T: Real> Walk<T> {
         pursuit.support.push(self.atoms[place]);
         pursuit.values.push(T::ZERO);
         self.direction.push(T::ZERO);
-        simd.mix(
-            self.direction.padded_mut(),
-            left,
-            along,
-            self.factor.newest(),
-        );
+        simd.mix(self.direction.padded_mut(), left, along, self.factor.newest());
     }
 
     fn drop(&mut self, simd: SimdLevel, pursuit: &mut Pursuit<T>, member: usize, target: T) {
@@ -419,10 +360,6 @@ impl<T: Real> Walk<T> {
                 now
             }
         };
-        Course {
-            now,
-            linear,
-            quadratic,
-        }
+        Course { now, linear, quadratic }
     }
 }

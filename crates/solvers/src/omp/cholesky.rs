@@ -42,11 +42,7 @@ impl<T: Real> Cholesky<T> {
             self.rows.resize(len + 1);
         }
         let mut within = T::ZERO;
-        let row = self
-            .rows
-            .column_mut(len)
-            .iter_mut()
-            .zip(&self.inverse_pivots);
+        let row = self.rows.column_mut(len).iter_mut().zip(&self.inverse_pivots);
         for ((entry, &inverse), product) in row.zip(products) {
             *entry = product * inverse;
             within += *entry * product;
@@ -62,10 +58,8 @@ impl<T: Real> Cholesky<T> {
     /// v ← L⁻¹·v.
     pub fn forward(&self, simd: SimdLevel, v: &mut Vector<T>) {
         for i in 1..v.len() {
-            let known = simd.dot(
-                &self.rows.column(i)[..padded::<T>(i)],
-                &v.padded()[..padded::<T>(i)],
-            );
+            let known =
+                simd.dot(&self.rows.column(i)[..padded::<T>(i)], &v.padded()[..padded::<T>(i)]);
             v[i] -= known;
         }
     }
@@ -74,18 +68,14 @@ impl<T: Real> Cholesky<T> {
     pub fn backward(&self, v: &mut [T]) {
         for i in (1..v.len()).rev() {
             let known = v[i];
-            v.iter_mut()
-                .zip(self.row(i))
-                .for_each(|(v, &entry)| *v -= known * entry);
+            v.iter_mut().zip(self.row(i)).for_each(|(v, &entry)| *v -= known * entry);
         }
     }
 
     /// v ← G⁻¹·v.
     pub fn solve(&self, simd: SimdLevel, v: &mut Vector<T>) {
         self.forward(simd, v);
-        v.iter_mut()
-            .zip(&self.inverse_pivots)
-            .for_each(|(v, &inverse)| *v *= inverse);
+        v.iter_mut().zip(&self.inverse_pivots).for_each(|(v, &inverse)| *v *= inverse);
         self.backward(v);
     }
 }

@@ -35,27 +35,17 @@ pub enum Rule {
 impl Omp {
     /// Stops at `k` atoms.
     pub fn new(k: usize) -> Self {
-        Self {
-            max_atoms: k,
-            residual: None,
-            rule: Rule::default(),
-        }
+        Self { max_atoms: k, residual: None, rule: Rule::default() }
     }
 
     /// Stops once ‖y − Ax‖₂ ≤ `bound`.
     pub fn residual(bound: f64) -> Self {
-        Self {
-            residual: Some(bound),
-            ..Self::new(usize::MAX)
-        }
+        Self { residual: Some(bound), ..Self::new(usize::MAX) }
     }
 
     /// Stops at `k` atoms at the latest.
     pub fn max_atoms(self, k: usize) -> Self {
-        Self {
-            max_atoms: k,
-            ..self
-        }
+        Self { max_atoms: k, ..self }
     }
 
     /// Chooses atoms by `rule`.

@@ -87,14 +87,7 @@ impl<T: Real> Panel<T> {
         self.combinations.resize(self.served.len());
         let columns = self.columns.as_mat().subcols(0, self.len);
         let out = self.combinations.as_mat_mut();
-        matmul(
-            out,
-            Accum::Replace,
-            columns,
-            self.weights.as_mat(),
-            -T::ONE,
-            Par::Seq,
-        );
+        matmul(out, Accum::Replace, columns, self.weights.as_mat(), -T::ONE, Par::Seq);
     }
 
     /// Appends and returns the column of `atom`, from its Gram column and its `row` of L.
@@ -102,11 +95,7 @@ impl<T: Real> Panel<T> {
         let (mut base, mut first) = (gram, 0);
         if let Some(slot) = self.served.iter().position(|&served| served == atom) {
             self.base.assign(gram);
-            simd.add(
-                self.base.padded_mut(),
-                T::ONE,
-                self.combinations.column(slot),
-            );
+            simd.add(self.base.padded_mut(), T::ONE, self.combinations.column(slot));
             (base, first) = (self.base.padded(), self.depth);
         }
         if self.columns.len() == self.len {

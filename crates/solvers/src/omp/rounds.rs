@@ -42,11 +42,7 @@ impl Rounds for Omp {
     }
 
     fn start<T: Real>(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {
-        let Workspace {
-            pursuit,
-            omp: state,
-            ..
-        } = workspace;
+        let Workspace { pursuit, omp: state, .. } = workspace;
         let support = usual_support(dictionary).min(self.max_atoms);
         pursuit.reserve(support);
         state.cholesky.reset(support);
@@ -69,11 +65,7 @@ impl Rounds for Omp {
         dictionary: &Dictionary<T>,
         workspace: &mut Workspace<T>,
     ) -> Option<Stop> {
-        let Workspace {
-            pursuit,
-            omp: state,
-            ..
-        } = workspace;
+        let Workspace { pursuit, omp: state, .. } = workspace;
         let mut best = if pursuit.support.is_empty() {
             if let Some(stop) = self.reached(dictionary, pursuit, state) {
                 return Some(stop);
@@ -81,12 +73,8 @@ impl Rounds for Omp {
             dictionary.simd().arg_largest(state.correlations.padded())
         } else {
             let deflation = state.deflation(self.rule);
-            let State {
-                correlations, free, ..
-            } = state;
-            dictionary
-                .simd()
-                .deflate(correlations, free, pursuit.product.padded(), deflation)
+            let State { correlations, free, .. } = state;
+            dictionary.simd().deflate(correlations, free, pursuit.product.padded(), deflation)
         };
         while let Some(atom) = best {
             if !state.add(dictionary, pursuit, atom) {
@@ -219,15 +207,9 @@ impl<T: Real> State<T> {
         pursuit: &Pursuit<T>,
         rule: Rule,
     ) -> Option<usize> {
-        let nothing = Deflation {
-            part: T::ZERO,
-            inverse_pivot: T::ZERO,
-            ..self.deflation(rule)
-        };
+        let nothing = Deflation { part: T::ZERO, inverse_pivot: T::ZERO, ..self.deflation(rule) };
         let any_column = pursuit.initial.padded();
-        dictionary
-            .simd()
-            .deflate(&mut self.correlations, &mut self.free, any_column, nothing)
+        dictionary.simd().deflate(&mut self.correlations, &mut self.free, any_column, nothing)
     }
 
     fn deflate_by_panel(
@@ -238,20 +220,13 @@ impl<T: Real> State<T> {
         rule: Rule,
     ) -> Option<usize> {
         let (simd, deflation) = (dictionary.simd(), self.deflation(rule));
-        self.panel.look_ahead(
-            simd,
-            atom,
-            &self.correlations,
-            self.cholesky.inverse_pivots(),
-        );
+        self.panel.look_ahead(simd, atom, &self.correlations, self.cholesky.inverse_pivots());
         if dictionary.column_is_dear(atom) {
             simd.top_with(&mut self.runners_up, &self.correlations, 4, atom);
             dictionary.cache_columns(&self.runners_up);
         }
         let gram = dictionary.gram_column(atom, &mut pursuit.product);
-        let column = self
-            .panel
-            .push(simd, atom, gram, self.cholesky.row(self.parts.len() - 1));
+        let column = self.panel.push(simd, atom, gram, self.cholesky.row(self.parts.len() - 1));
         simd.deflate(&mut self.correlations, &mut self.free, column, deflation)
     }
 
@@ -274,19 +249,9 @@ impl<T: Real> State<T> {
         let mut error = self.condition.max(simd.dot(values, values)) * T::epsilon();
         let mut last_change = T::infinity();
         while error > T::of(1e3) * T::epsilon() {
-            let Pursuit {
-                support,
-                residual,
-                values,
-                ..
-            } = pursuit;
+            let Pursuit { support, residual, values, .. } = pursuit;
             self.scratch.resize(support.len());
-            simd.dots(
-                [&mut self.scratch[..]],
-                atoms,
-                |i| support[i],
-                [residual.padded()],
-            );
+            simd.dots([&mut self.scratch[..]], atoms, |i| support[i], [residual.padded()]);
             self.cholesky.solve(simd, &mut self.scratch);
             let change = simd.largest(self.scratch.padded()) / simd.largest(values.padded());
             if change.is_nan() || change >= T::of(0.5) * last_change {

@@ -45,14 +45,7 @@ impl SimdLevel {
         weights: &[T],
     ) {
         let matrix = matrix.strided();
-        dispatch!(self, |simd| combine::<T, _, false>(
-            simd,
-            out,
-            &[],
-            matrix,
-            index,
-            weights
-        ))
+        dispatch!(self, |simd| combine::<T, _, false>(simd, out, &[], matrix, index, weights))
     }
 
     /// out ← base − Σᵢ weights\[i\] · column `index(i)`.
@@ -64,9 +57,7 @@ impl SimdLevel {
         index: impl Fn(usize) -> usize + Copy,
         weights: &[T],
     ) {
-        dispatch!(self, |simd| combine::<T, _, true>(
-            simd, out, base, matrix, index, weights
-        ))
+        dispatch!(self, |simd| combine::<T, _, true>(simd, out, base, matrix, index, weights))
     }
 
     /// outs\[v\]\[i\] ← column `index(i)` · vectors\[v\], over the vectors' length. Each sum runs in
@@ -104,9 +95,7 @@ impl SimdLevel {
 fn mix<T: Real, S: Simd>(simd: S, y: &mut [T], keep: T, scale: T, x: &[T]) {
     let (keep, scale) = (splat(simd, keep), splat(simd, scale));
     for (y, &x) in packs_mut(simd, y).iter_mut().zip(packs(simd, x)) {
-        *y = Wide::new(simd, x)
-            .mul_add(scale, Wide::new(simd, *y) * keep)
-            .pack;
+        *y = Wide::new(simd, x).mul_add(scale, Wide::new(simd, *y) * keep).pack;
     }
 }
 
@@ -123,17 +112,11 @@ fn combine<T: Real, S: Simd, const SUBTRACT: bool>(
     let (out, base) = (packs_mut(simd, out), packs(simd, base));
     macro_rules! block {
         ($first:expr, $height:literal) => {{
-            let (first, sums) = (
-                $first,
-                sum_block::<T, S, $height>(simd, matrix, $first, index, weights),
-            );
+            let (first, sums) =
+                ($first, sum_block::<T, S, $height>(simd, matrix, $first, index, weights));
             for (row, (out, sum)) in (first..).zip(out[first..first + $height].iter_mut().zip(sums))
             {
-                *out = if SUBTRACT {
-                    (Wide::new(simd, base[row]) - sum).pack
-                } else {
-                    sum.pack
-                };
+                *out = if SUBTRACT { (Wide::new(simd, base[row]) - sum).pack } else { sum.pack };
             }
         }};
     }
@@ -141,11 +124,7 @@ fn combine<T: Real, S: Simd, const SUBTRACT: bool>(
     for block in 0..blocks {
         // Successive calls mostly differ by one column. Sweeping back and forth lets each start
         // on the rows that the last one left in the nearest cache.
-        let block = if weights.len().is_multiple_of(2) {
-            block
-        } else {
-            blocks - 1 - block
-        };
+        let block = if weights.len().is_multiple_of(2) { block } else { blocks - 1 - block };
         block!(8 * block, 8);
     }
     match out.len() % 8 {
@@ -199,11 +178,7 @@ fn dot_block<T: Real, S: Simd, const WIDTH: usize, const N: usize>(
         }
     }
     let mut totals = [[T::ZERO; WIDTH]; N];
-    for (total, sum) in totals
-        .as_flattened_mut()
-        .iter_mut()
-        .zip(sums.as_flattened())
-    {
+    for (total, sum) in totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
         *total = sum.sum();
     }
     totals

@@ -77,9 +77,7 @@ impl SimdLevel {
             let [remaining, mirror] = [splat(simd, bounds.remaining), splat(simd, bounds.mirror)];
             let tolerance = splat(simd, tolerance);
             let moves = packs(simd, correlations).iter().zip(packs(simd, slopes));
-            let ends = packs(simd, bounds.limits)
-                .iter()
-                .zip(packs(simd, bounds.leads));
+            let ends = packs(simd, bounds.limits).iter().zip(packs(simd, bounds.leads));
             let mut first = ArgMax::new(simd);
             for ((&now, &slope), (&limit, &lead)) in moves.zip(ends) {
                 let (now, limit) = (Wide::new(simd, now), Wide::new(simd, limit));
@@ -90,10 +88,7 @@ impl SimdLevel {
                 first.push(over.if_above(tolerance, (zero - gap) / over, never));
             }
             let (index, score) = first.finish();
-            Crossing {
-                index,
-                odds: -score,
-            }
+            Crossing { index, odds: -score }
         })
     }
 
@@ -114,10 +109,7 @@ impl SimdLevel {
                 first.push(zero.if_above(end, (value * sign).max(zero) / end, never));
             }
             let (index, score) = first.finish();
-            Crossing {
-                index,
-                odds: -score,
-            }
+            Crossing { index, odds: -score }
         })
     }
 
@@ -161,9 +153,7 @@ impl SimdLevel {
             let [zero, least] = [splat(simd, T::ZERO), splat(simd, T::of(8.0) * T::epsilon())];
             let part = splat(simd, -deflation.part);
             let inverse_pivot = splat(simd, -deflation.inverse_pivot);
-            let atoms = packs_mut(simd, correlations)
-                .iter_mut()
-                .zip(packs_mut(simd, free));
+            let atoms = packs_mut(simd, correlations).iter_mut().zip(packs_mut(simd, free));
             let mut best = ArgMax::new(simd);
             for ((correlation, free), &product) in atoms.zip(packs(simd, products)) {
                 let product = Wide::new(simd, product);
@@ -171,11 +161,7 @@ impl SimdLevel {
                 let norm = product.mul_add(product * inverse_pivot, Wide::new(simd, *free));
                 (*correlation, *free) = (value.pack, norm.pack);
                 let square = value * value;
-                let score = if deflation.by_free_norm {
-                    square / norm
-                } else {
-                    square
-                };
+                let score = if deflation.by_free_norm { square / norm } else { square };
                 best.push(norm.if_above(least, score, zero));
             }
             best.positive()

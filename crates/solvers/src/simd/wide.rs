@@ -26,10 +26,7 @@ pub fn packs_mut<T: Real, S: Simd>(_: S, values: &mut [T]) -> &mut [T::Pack<S>] 
 
 #[inline(always)]
 pub fn splat<T: Real, S: Simd>(simd: S, value: T) -> Wide<T, S> {
-    Wide {
-        simd,
-        pack: T::splat(simd, value),
-    }
+    Wide { simd, pack: T::splat(simd, value) }
 }
 
 impl<T: Real, S: Simd> Wide<T, S> {
@@ -43,10 +40,7 @@ impl<T: Real, S: Simd> Wide<T, S> {
     /// self·factor + term.
     #[inline(always)]
     pub fn mul_add(self, factor: Self, term: Self) -> Self {
-        Self::new(
-            self.simd,
-            T::mul_add_lanes(self.simd, [self.pack, factor.pack, term.pack]),
-        )
+        Self::new(self.simd, T::mul_add_lanes(self.simd, [self.pack, factor.pack, term.pack]))
     }
 
     #[inline(always)]
@@ -100,11 +94,7 @@ impl<T: Real, S: Simd> ArgMax<T, S> {
     pub fn new(simd: S) -> Self {
         let positions: [T; 16] = std::array::from_fn(|lane| T::of(-(lane as f64)));
         let position = Wide::new(simd, packs(simd, &positions)[0]);
-        Self {
-            best: splat(simd, T::neg_infinity()),
-            best_position: position,
-            position,
-        }
+        Self { best: splat(simd, T::neg_infinity()), best_position: position, position }
     }
 
     #[inline(always)]
@@ -127,10 +117,8 @@ impl<T: Real, S: Simd> ArgMax<T, S> {
         let simd = self.best.simd;
         let best = self.best.largest();
         let never = splat(simd, T::neg_infinity());
-        let position: f64 = splat(simd, best)
-            .if_above(self.best, never, self.best_position)
-            .largest()
-            .into();
+        let position: f64 =
+            splat(simd, best).if_above(self.best, never, self.best_position).largest().into();
         (-position as u32 as usize, best)
     }
 }

@@ -17,13 +17,9 @@ in_both_types!(
 );
 
 pub const POLICIES: [Gram; 5] = [
-    Gram::Auto {
-        budget: Gram::DEFAULT_BUDGET,
-    },
+    Gram::Auto { budget: Gram::DEFAULT_BUDGET },
     Gram::Whole,
-    Gram::Columns {
-        budget: Gram::DEFAULT_BUDGET,
-    },
+    Gram::Columns { budget: Gram::DEFAULT_BUDGET },
     Gram::Columns { budget: 20_000 },
     Gram::None,
 ];
@@ -39,24 +35,16 @@ fn gram_policies_simd_levels_and_batches_agree<T: Real>() {
         let (problem, signals) = problem_and_signals::<T>(atoms, 5);
         for solver in solvers::<T>() {
             let singly = |dictionary: &Dictionary<T>| -> Vec<Code<T>> {
-                (0..5)
-                    .map(|j| solver.solve(dictionary, &column(&signals, j)).unwrap())
-                    .collect()
+                (0..5).map(|j| solver.solve(dictionary, &column(&signals, j)).unwrap()).collect()
             };
             let expected = singly(&problem.dictionary);
             for (policy, level) in POLICIES.iter().flat_map(|&policy| {
-                SimdLevel::available()
-                    .into_iter()
-                    .map(move |level| (policy, level))
+                SimdLevel::available().into_iter().map(move |level| (policy, level))
             }) {
                 let dictionary = Dictionary::with_gram(problem.atoms.as_ref(), policy).unwrap();
                 let dictionary = dictionary.with_simd(level);
                 let mut codes = singly(&dictionary);
-                codes.extend(
-                    solver
-                        .solve_batch(&dictionary, signals.as_ref(), Par::Seq)
-                        .unwrap(),
-                );
+                codes.extend(solver.solve_batch(&dictionary, signals.as_ref(), Par::Seq).unwrap());
                 for (code, expected) in codes.iter().zip(expected.iter().cycle()) {
                     assert_dense(code, &widen(&expected.to_dense(atoms)));
                     assert_eq!(code.stop, expected.stop);
@@ -71,11 +59,7 @@ fn large_problems_agree_too<T: Real>() {
     let mut problem = Case::gaussian(256, 2100, 3).build::<T>();
     let signal = column(&cast(gaussian(&mut problem.rng, 256, 1).as_ref()), 0);
     let direct = Dictionary::with_gram(problem.atoms.as_ref(), Gram::None).unwrap();
-    for solver in [
-        &Homotopy::penalty(20.0) as &dyn Solver<T>,
-        &Omp::new(70),
-        &Fmp::new(90),
-    ] {
+    for solver in [&Homotopy::penalty(20.0) as &dyn Solver<T>, &Omp::new(70), &Fmp::new(90)] {
         let expected = widen(&solver.solve(&direct, &signal).unwrap().to_dense(2100));
         let caching = problem.dictionary.clone();
         for _ in 0..2 {
@@ -92,23 +76,16 @@ fn a_code_does_not_depend_on_earlier_solves<T: Real>() {
         for solver in solvers::<T>() {
             let signal = column(&signals, j);
             let fresh = solver.solve(&problem.dictionary.clone(), &signal).unwrap();
-            solver
-                .solve_in(&small.dictionary, &small.signal, &mut workspace)
-                .unwrap();
-            assert_eq!(
-                solver.solve_in(&problem.dictionary, &signal, &mut workspace),
-                Ok(&fresh)
-            );
+            solver.solve_in(&small.dictionary, &small.signal, &mut workspace).unwrap();
+            assert_eq!(solver.solve_in(&problem.dictionary, &signal, &mut workspace), Ok(&fresh));
         }
     }
 }
 
 fn memory_order_does_not_matter<T: Real>() {
     let (problem, signals) = problem_and_signals::<T>(40, 9);
-    let (atom_rows, signal_rows) = (
-        problem.atoms.transpose().to_owned(),
-        signals.transpose().to_owned(),
-    );
+    let (atom_rows, signal_rows) =
+        (problem.atoms.transpose().to_owned(), signals.transpose().to_owned());
     let by_rows = Dictionary::new(atom_rows.transpose()).unwrap();
     for solver in solvers::<T>() {
         assert_eq!(
@@ -132,15 +109,8 @@ fn a_users_solver_gets_batches<T: Real>() {
         }
     }
     let (problem, signals) = problem_and_signals::<T>(40, 9);
-    let codes = Delegate
-        .solve_batch(&problem.dictionary, signals.as_ref(), Par::Seq)
-        .unwrap();
-    assert_eq!(
-        codes[8],
-        Omp::new(2)
-            .solve(&problem.dictionary, &column(&signals, 8))
-            .unwrap()
-    );
+    let codes = Delegate.solve_batch(&problem.dictionary, signals.as_ref(), Par::Seq).unwrap();
+    assert_eq!(codes[8], Omp::new(2).solve(&problem.dictionary, &column(&signals, 8)).unwrap());
 }
 
 #[cfg(feature = "rayon")]
@@ -151,9 +121,7 @@ fn thread_counts_give_the_same_bits() {
         for policy in POLICIES {
             let [one, three] = [Par::Seq, Par::rayon(3)].map(|par| {
                 let dictionary = Dictionary::with_gram(problem.atoms.as_ref(), policy).unwrap();
-                solver
-                    .solve_batch(&dictionary, signals.as_ref(), par)
-                    .unwrap()
+                solver.solve_batch(&dictionary, signals.as_ref(), par).unwrap()
             });
             assert_eq!(one, three);
         }

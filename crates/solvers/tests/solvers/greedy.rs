@@ -31,10 +31,7 @@ fn least_squares(atoms: &[Vec<f64>], signal: &[f64]) -> (Vec<f64>, Vec<f64>) {
         basis.push(reduce(&basis, atom, Some(i)));
     }
     let reduced = reduce(&basis, signal, None);
-    (
-        reduced[rows..].iter().map(|x| -x).collect(),
-        reduced[..rows].to_vec(),
-    )
+    (reduced[rows..].iter().map(|x| -x).collect(), reduced[..rows].to_vec())
 }
 
 fn unit_atoms<T: Real>(problem: &Problem<T>, support: &[usize]) -> Vec<Vec<f64>> {
@@ -44,12 +41,7 @@ fn unit_atoms<T: Real>(problem: &Problem<T>, support: &[usize]) -> Vec<Vec<f64>>
 
 fn omp_chooses_the_best_atom_by_each_rule<T: Real>() {
     for_cases(25, &[Kind::Gaussian, Kind::BadlyScaled], |case| {
-        let problem = Case {
-            rows: case.rows + 8,
-            atoms: case.atoms.min(60),
-            ..case
-        }
-        .build::<T>();
+        let problem = Case { rows: case.rows + 8, atoms: case.atoms.min(60), ..case }.build::<T>();
         let signal = widen(&problem.signal);
         for rule in [Rule::Correlation, Rule::OrderRecursive] {
             let code = problem.solve(&Omp::new(5).rule(rule));
@@ -62,10 +54,7 @@ fn omp_chooses_the_best_atom_by_each_rule<T: Real>() {
                     dot(atom, &residual).abs() / if rule == Rule::Correlation { 1.0 } else { free }
                 };
                 let best = (0..problem.atoms.ncols()).map(score).fold(0.0, f64::max);
-                assert!(
-                    best - score(chosen) <= T::ACCURACY * norm(&signal),
-                    "{rule:?}, {step}"
-                );
+                assert!(best - score(chosen) <= T::ACCURACY * norm(&signal), "{rule:?}, {step}");
             }
         }
     });
@@ -78,10 +67,8 @@ fn unfitted<T: Real>(
     atoms: &[usize],
 ) -> f64 {
     let residual = problem.residual(code);
-    let worst = unit_atoms(problem, atoms)
-        .iter()
-        .map(|a| dot(a, &residual).abs())
-        .fold(0.0, f64::max);
+    let worst =
+        unit_atoms(problem, atoms).iter().map(|a| dot(a, &residual).abs()).fold(0.0, f64::max);
     let rounding = 16.0 * T::epsilon().into() * problem.mass(code);
     worst / (T::ACCURACY * problem.signal_norm() + rounding).max(1e-300)
 }
@@ -91,11 +78,7 @@ fn omp_fits_by_least_squares_and_says_why_it_stopped<T: Real>() {
         let mut problem = case.build::<T>();
         let k = problem.rng.random_range(0..=case.rows + 2);
         let bound = problem.signal_norm() * 10f64.powf(problem.rng.random_range(-6.0..0.1));
-        let rule = if problem.rng.random() {
-            Rule::Correlation
-        } else {
-            Rule::OrderRecursive
-        };
+        let rule = if problem.rng.random() { Rule::Correlation } else { Rule::OrderRecursive };
         let code = problem.solve(&Omp::residual(bound).max_atoms(k).rule(rule));
         assert!(code.support.len() <= k.min(case.rows));
         let all: Vec<usize> = (0..case.atoms).collect();
@@ -109,10 +92,7 @@ fn omp_fits_by_least_squares_and_says_why_it_stopped<T: Real>() {
                 return;
             }
         }
-        assert!(
-            unfitted(&problem, &code, &code.support) <= 1.0,
-            "{rule:?}: {code:?}"
-        );
+        assert!(unfitted(&problem, &code, &code.support) <= 1.0, "{rule:?}: {code:?}");
     });
 }
 
@@ -139,22 +119,9 @@ fn fmp_says_why_it_stopped<T: Real>() {
 #[test]
 fn fmp_matches_the_paper_step_for_step() {
     for seed in 0..12 {
-        let kind = if seed % 2 == 0 {
-            Kind::Gaussian
-        } else {
-            Kind::Coherent
-        };
-        let mut problem = Case {
-            kind,
-            rows: 70,
-            atoms: 150,
-            seed,
-        }
-        .build::<f64>();
-        problem
-            .signal
-            .iter_mut()
-            .for_each(|entry| *entry += problem.rng.random_range(-1.0..1.0));
+        let kind = if seed % 2 == 0 { Kind::Gaussian } else { Kind::Coherent };
+        let mut problem = Case { kind, rows: 70, atoms: 150, seed }.build::<f64>();
+        problem.signal.iter_mut().for_each(|entry| *entry += problem.rng.random_range(-1.0..1.0));
         let (k, signal) = (16, problem.signal.clone());
         let atoms = unit_atoms(&problem, &(0..150).collect::<Vec<_>>());
         let (mut kept, mut residual) = (Vec::<(usize, f64)>::new(), signal.clone());
@@ -165,11 +132,7 @@ fn fmp_matches_the_paper_step_for_step() {
             let mut ranked: Vec<usize> = (0..150).filter(|j| !support.contains(j)).collect();
             let size = |&j: &usize| dot(&atoms[j], &residual).abs();
             ranked.sort_by(|a, b| size(b).total_cmp(&size(a)));
-            support.extend(
-                ranked[..k / 4]
-                    .iter()
-                    .filter(|j| size(j) >= 0.7 * size(&ranked[0])),
-            );
+            support.extend(ranked[..k / 4].iter().filter(|j| size(j) >= 0.7 * size(&ranked[0])));
             let fit = least_squares(&unit_atoms(&problem, &support), &signal).0;
             kept = support.into_iter().zip(fit).collect();
             kept.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
@@ -182,9 +145,7 @@ fn fmp_matches_the_paper_step_for_step() {
             }
         }
         let mut expected = vec![0.0; 150];
-        best.1
-            .iter()
-            .for_each(|&(j, x)| expected[j] = x / norm(&problem.atom(j)));
+        best.1.iter().for_each(|&(j, x)| expected[j] = x / norm(&problem.atom(j)));
         assert_dense(&code, &expected);
     }
 }
@@ -194,11 +155,7 @@ fn both_recover_a_sparse_signal<T: Real>() {
         let mut problem = Case::gaussian(128, 300, seed).build::<T>();
         let mut expected = vec![0.0; 300];
         (0..16).for_each(|i| expected[i * 17] = problem.rng.random_range(-2.0..2.0));
-        let entry = |i| {
-            (0..300)
-                .map(|j| problem.atoms[(i, j)].into() * expected[j])
-                .sum()
-        };
+        let entry = |i| (0..300).map(|j| problem.atoms[(i, j)].into() * expected[j]).sum();
         problem.signal = (0..128).map(|i| T::of(entry(i))).collect();
         assert_dense(&problem.solve(&Omp::new(20)), &expected);
         assert_dense(&problem.solve(&Fmp::new(16)), &expected);

@@ -26,12 +26,7 @@ in_both_types!(
 
 fn solve<T: Real>(solver: &dyn Solver<T>, atoms: &Mat<f64>, signal: &[f64]) -> Code<T> {
     let dictionary = Dictionary::new(cast::<T>(atoms.as_ref()).as_ref()).unwrap();
-    solver
-        .solve(
-            &dictionary,
-            &signal.iter().map(|&y| T::of(y)).collect::<Vec<_>>(),
-        )
-        .unwrap()
+    solver.solve(&dictionary, &signal.iter().map(|&y| T::of(y)).collect::<Vec<_>>()).unwrap()
 }
 
 fn gaussian(rows: usize, atoms: usize, seed: u64) -> Problem<f64> {
@@ -78,18 +73,10 @@ fn twin_atoms_change_nothing<T: Real>() {
         let single = objective(solve(&Homotopy::penalty(0.1), &atoms, &signal));
         for (sign, nudge) in [(1.0, 0.0), (-1.0, 0.0), (1.0, 1e-8)] {
             let twin = |i, j| sign * atoms[(i, j)] + nudge * nudges.atoms[(i, j)];
-            let both = Mat::from_fn(12, 40, |i, j| {
-                if j < 20 {
-                    atoms[(i, j)]
-                } else {
-                    twin(i, j - 20)
-                }
-            });
+            let both =
+                Mat::from_fn(12, 40, |i, j| if j < 20 { atoms[(i, j)] } else { twin(i, j - 20) });
             let doubled = objective(solve(&Homotopy::penalty(0.1), &both, &signal));
-            assert!(
-                (doubled / single - 1.0).abs() < 10.0 * T::ACCURACY,
-                "{single} {doubled}"
-            );
+            assert!((doubled / single - 1.0).abs() < 10.0 * T::ACCURACY, "{single} {doubled}");
         }
     }
 }
@@ -100,13 +87,9 @@ fn no_penalty_gives_least_squares<T: Real>() {
         let noise = gaussian(8, 9, seed).atoms;
         let atoms = Mat::from_fn(8, 8, |i, j| f64::from(i == j) + 0.15 * noise[(i, j)] + 0.3);
         let expected: Vec<f64> = noise.col(8).iter().copied().collect();
-        let signal: Vec<f64> = (0..8)
-            .map(|i| (0..8).map(|j| atoms[(i, j)] * expected[j]).sum())
-            .collect();
-        assert_dense(
-            &solve::<T>(&Homotopy::penalty(0.0), &atoms, &signal),
-            &expected,
-        );
+        let signal: Vec<f64> =
+            (0..8).map(|i| (0..8).map(|j| atoms[(i, j)] * expected[j]).sum()).collect();
+        assert_dense(&solve::<T>(&Homotopy::penalty(0.0), &atoms, &signal), &expected);
         let dictionary = Dictionary::new(atoms.as_ref()).unwrap();
         let path = Homotopy::penalty(0.0).path(&dictionary, &signal).unwrap();
         paths_with_a_drop += usize::from(path.knots.len() > 9);
@@ -117,11 +100,8 @@ fn no_penalty_gives_least_squares<T: Real>() {
 fn omp_corrects_its_first_atom<T: Real>() {
     let half = 0.5f64.sqrt();
     for rule in [Rule::Correlation, Rule::OrderRecursive] {
-        let code = solve::<T>(
-            &Omp::new(2).rule(rule),
-            &mat![[half, 0.0], [half, 1.0]],
-            &[1.0, 0.0],
-        );
+        let code =
+            solve::<T>(&Omp::new(2).rule(rule), &mat![[half, 0.0], [half, 1.0]], &[1.0, 0.0]);
         assert_dense(&code, &[2f64.sqrt(), -1.0]);
         assert!(code.residual_norm < T::of(8.0) * T::epsilon());
     }
@@ -146,11 +126,7 @@ fn too_many_atoms_stop_at_the_rank<T: Real>() {
         let atoms = whole(gaussian(rows, rank, 3).atoms) * whole(gaussian(rank, count, 4).atoms);
         let signal: Vec<f64> = (0..rows).map(|i| (i as f64).cos()).collect();
         for k in [50, usize::MAX] {
-            for solver in [
-                &Omp::new(k) as &dyn Solver<T>,
-                &Fmp::new(k),
-                &Homotopy::atoms(k),
-            ] {
+            for solver in [&Omp::new(k) as &dyn Solver<T>, &Fmp::new(k), &Homotopy::atoms(k)] {
                 let code = solve(solver, &atoms, &signal);
                 assert_eq!((code.support.len(), code.stop), (rank, Stop::LeastSquares));
             }
@@ -165,10 +141,7 @@ fn nothing_to_fit_gives_an_empty_code<T: Real>() {
             solve(&*solver, &problem.atoms, &[0.0; 10]),
             solve(&*solver, &Mat::zeros(10, 20), &problem.signal),
         ] {
-            assert!(
-                code.support.is_empty() && code.stop != Stop::Stalled,
-                "{code:?}"
-            );
+            assert!(code.support.is_empty() && code.stop != Stop::Stalled, "{code:?}");
         }
     }
     for lambda in [problem.peak(), 2.0 * problem.peak(), 1e300] {
@@ -202,11 +175,7 @@ fn non_negative_codes_meet_the_one_sided_conditions<T: Real>() {
 fn an_impossible_bound_gives_least_squares<T: Real>() {
     let atoms = mat![[1.0, 1.0], [0.0, 1.0], [0.0, 0.0]];
     let fmp = Fmp::new(5).residual(0.5);
-    for solver in [
-        &Homotopy::residual(0.5) as &dyn Solver<T>,
-        &Omp::residual(0.5),
-        &fmp,
-    ] {
+    for solver in [&Homotopy::residual(0.5) as &dyn Solver<T>, &Omp::residual(0.5), &fmp] {
         let code = solve(solver, &atoms, &[1.0, 3.0, 1.0]);
         assert_dense(&code, &[-2.0, 3.0]);
         assert_eq!(code.stop, Stop::LeastSquares);
@@ -217,35 +186,20 @@ fn bad_input_is_named<T: Real>() {
     let names = |error: Error, name: &str| assert!(error.to_string().contains(name), "{error}");
     let identity = Mat::<T>::identity(2, 2);
     let dictionary = Dictionary::new(identity.as_ref()).unwrap();
-    names(
-        Dictionary::new(identity.subcols(0, 0)).unwrap_err(),
-        "`atoms`",
-    );
-    names(
-        Dictionary::new(identity.subrows(0, 0)).unwrap_err(),
-        "`atoms`",
-    );
+    names(Dictionary::new(identity.subcols(0, 0)).unwrap_err(), "`atoms`");
+    names(Dictionary::new(identity.subrows(0, 0)).unwrap_err(), "`atoms`");
     for bad in [T::nan(), T::infinity(), T::neg_infinity()] {
         let matrix = Mat::from_fn(2, 9, |i, j| if (i, j) == (1, 7) { bad } else { T::ZERO });
         let not_finite = |argument| Error::NotFinite { argument, index: 7 };
-        assert_eq!(
-            Dictionary::new(matrix.as_ref()).unwrap_err(),
-            not_finite("atoms")
-        );
+        assert_eq!(Dictionary::new(matrix.as_ref()).unwrap_err(), not_finite("atoms"));
         for solver in solvers::<T>() {
-            names(
-                solver.solve(&dictionary, &[T::ONE, bad]).unwrap_err(),
-                "`signal`",
-            );
+            names(solver.solve(&dictionary, &[T::ONE, bad]).unwrap_err(), "`signal`");
             let batch = solver.solve_batch(&dictionary, matrix.as_ref(), Par::Seq);
             assert_eq!(batch.unwrap_err(), not_finite("signals"));
         }
     }
     for solver in solvers::<T>() {
-        names(
-            solver.solve(&dictionary, &[T::ONE]).unwrap_err(),
-            "`signal`",
-        );
+        names(solver.solve(&dictionary, &[T::ONE]).unwrap_err(), "`signal`");
         let batch = |signals: Mat<T>| solver.solve_batch(&dictionary, signals.as_ref(), Par::Seq);
         names(batch(Mat::zeros(3, 5)).unwrap_err(), "`signals`");
         assert_eq!(batch(Mat::zeros(2, 0)), Ok(Vec::new()));
@@ -273,19 +227,10 @@ fn a_workspace_outlives_bad_input<T: Real>() {
     let mut workspace = Workspace::new();
     for solver in solvers::<T>() {
         for bad in [T::nan(), T::infinity()] {
-            assert!(
-                solver
-                    .solve_in(dictionary, &[bad; 5], &mut workspace)
-                    .is_err()
-            );
+            assert!(solver.solve_in(dictionary, &[bad; 5], &mut workspace).is_err());
         }
-        overflowing
-            .solve_in(dictionary, signal, &mut workspace)
-            .unwrap();
+        overflowing.solve_in(dictionary, signal, &mut workspace).unwrap();
         let expected = solver.solve(dictionary, signal);
-        assert_eq!(
-            solver.solve_in(dictionary, signal, &mut workspace).cloned(),
-            expected
-        );
+        assert_eq!(solver.solve_in(dictionary, signal, &mut workspace).cloned(), expected);
     }
 }

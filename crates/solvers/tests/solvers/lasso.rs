@@ -37,25 +37,13 @@ fn with_options<T: Real>(mut solver: Homotopy, problem: &mut Problem<T>) -> (Hom
 /// A solver may give up only where the code is so large that rounding it spoils the accuracy.
 #[track_caller]
 fn assert_optimal<T: Real>(problem: &Problem<T>, solver: &Homotopy, code: &Code<T>) {
-    let violation = solver
-        .violation(problem.atoms.as_ref(), &problem.signal, code)
-        .unwrap();
+    let violation = solver.violation(problem.atoms.as_ref(), &problem.signal, code).unwrap();
     if code.stop == Stop::Stalled {
-        let largest = problem
-            .dictionary
-            .norms()
-            .iter()
-            .fold(0.0, |a: f64, &b| a.max(b.into()));
+        let largest = problem.dictionary.norms().iter().fold(0.0, |a: f64, &b| a.max(b.into()));
         let rounding = T::epsilon().into() * problem.mass(code) * largest / problem.peak();
-        assert!(
-            16.0 * rounding > T::ACCURACY,
-            "{solver:?} stalled at {violation:e}: {code:?}"
-        );
+        assert!(16.0 * rounding > T::ACCURACY, "{solver:?} stalled at {violation:e}: {code:?}");
     } else if problem.peak() > 1e-3 * problem.signal_norm() {
-        assert!(
-            violation <= T::ACCURACY,
-            "{solver:?} is off by {violation:e}: {code:?}"
-        );
+        assert!(violation <= T::ACCURACY, "{solver:?} is off by {violation:e}: {code:?}");
     }
 }
 
@@ -67,21 +55,14 @@ fn a_penalty_gives_the_optimum<T: Real>() {
         let code = problem.solve(&solver);
         assert_optimal(&problem, &solver, &code);
         let within_reach = size_of::<T>() == 8 || case.kind == Kind::Gaussian && case.rows > 4;
-        assert!(
-            code.stop == Stop::Penalty || !within_reach,
-            "{solver:?}: {code:?}"
-        );
+        assert!(code.stop == Stop::Penalty || !within_reach, "{solver:?}: {code:?}");
     });
 }
 
 fn a_tiny_penalty_is_never_wrong<T: Real>() {
     for_cases(200, &KINDS, |case| {
         let mut problem = case.build::<T>();
-        let scale = if problem.rng.random() {
-            problem.peak()
-        } else {
-            0.0
-        };
+        let scale = if problem.rng.random() { problem.peak() } else { 0.0 };
         let lambda = scale * 10f64.powf(problem.rng.random_range(-9.0..-3.0));
         let (solver, _) = with_options(Homotopy::penalty(lambda), &mut problem);
         assert_optimal(&problem, &solver, &problem.solve(&solver));
@@ -115,10 +96,7 @@ fn an_l1_bound_is_met_exactly<T: Real>() {
         let (solver, weights) = with_options(Homotopy::l1_norm(bound), &mut problem);
         let code = problem.solve(&solver);
         assert_optimal(&problem, &solver, &code);
-        let l1: f64 = code
-            .iter()
-            .map(|(atom, value)| weights[atom] * value.into().abs())
-            .sum();
+        let l1: f64 = code.iter().map(|(atom, value)| weights[atom] * value.into().abs()).sum();
         match code.stop {
             Stop::L1Norm => assert!(
                 (-T::ACCURACY * bound..=2.0 * T::epsilon().into() * bound).contains(&(l1 - bound)),
@@ -145,16 +123,8 @@ fn the_path_is_optimal_between_its_knots<T: Real>() {
             // Entries for the same atom add up, so this is the midpoint.
             let half = T::of(0.5);
             let midpoint = Code {
-                support: pair
-                    .iter()
-                    .flat_map(|knot| &knot.support)
-                    .copied()
-                    .collect(),
-                values: pair
-                    .iter()
-                    .flat_map(|knot| &knot.values)
-                    .map(|&x| half * x)
-                    .collect(),
+                support: pair.iter().flat_map(|knot| &knot.support).copied().collect(),
+                values: pair.iter().flat_map(|knot| &knot.values).map(|&x| half * x).collect(),
                 penalty: half * (pair[0].penalty + pair[1].penalty),
                 stop: path.stop,
                 ..Code::default()
@@ -170,14 +140,8 @@ fn an_atom_limit_stops_where_the_path_first_passes_it<T: Real>() {
         let code = problem.solve(&Homotopy::atoms(5));
         assert_eq!((code.stop, code.support.len()), (Stop::Atoms, 5));
         assert_optimal(&problem, &Homotopy::atoms(5), &code);
-        let path = Homotopy::penalty(0.01)
-            .path(&problem.dictionary, &problem.signal)
-            .unwrap();
-        let past = path
-            .knots
-            .iter()
-            .position(|knot| knot.support.len() > 5)
-            .unwrap();
+        let path = Homotopy::penalty(0.01).path(&problem.dictionary, &problem.signal).unwrap();
+        let past = path.knots.iter().position(|knot| knot.support.len() > 5).unwrap();
         assert!((path.knots[past - 1].penalty / code.penalty - T::ONE).abs() < T::of(1e-3));
     }
 }
@@ -187,11 +151,7 @@ fn basis_pursuit_recovers_a_sparse_signal<T: Real>() {
         let mut problem = Case::gaussian(80, 500, seed).build::<T>();
         let mut expected = vec![0.0; 500];
         (0..8).for_each(|i| expected[i * 61] = problem.rng.random_range(-2.0..2.0));
-        let entry = |i| {
-            (0..500)
-                .map(|j| problem.atoms[(i, j)].into() * expected[j])
-                .sum()
-        };
+        let entry = |i| (0..500).map(|j| problem.atoms[(i, j)].into() * expected[j]).sum();
         problem.signal = (0..80).map(|i| T::of(entry(i))).collect();
         crate::problems::assert_dense(&problem.solve(&Homotopy::penalty(0.0)), &expected);
     }
@@ -199,10 +159,7 @@ fn basis_pursuit_recovers_a_sparse_signal<T: Real>() {
 
 fn a_long_path_does_not_drift<T: Real>() {
     let mut problem = Case::gaussian(200, 700, 1).build::<T>();
-    problem
-        .signal
-        .iter_mut()
-        .for_each(|entry| *entry = T::of(problem.rng.random_range(-1.0..1.0)));
+    problem.signal.iter_mut().for_each(|entry| *entry = T::of(problem.rng.random_range(-1.0..1.0)));
     let solver = Homotopy::penalty(problem.peak() * 1e-3);
     let code = problem.solve(&solver);
     assert!(code.steps > 250 && code.stop == Stop::Penalty, "{code:?}");
@@ -219,10 +176,7 @@ fn the_violation_sees_a_wrong_code() {
     let (mut nudged, mut outside) = (right.clone(), right.clone());
     nudged.values[0] *= 1.001;
     outside.support[0] = 20;
-    let empty = Code {
-        penalty: right.penalty,
-        ..Code::default()
-    };
+    let empty = Code { penalty: right.penalty, ..Code::default() };
     assert!(judge(&solver, &nudged).unwrap() > 1e-6);
     assert!((judge(&solver, &empty).unwrap() - 0.9).abs() < 1e-12);
     assert!(judge(&solver, &outside).is_err());

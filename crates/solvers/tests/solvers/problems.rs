@@ -21,13 +21,8 @@ pub enum Kind {
     BadlyScaled,
 }
 
-pub const KINDS: [Kind; 5] = [
-    Kind::Gaussian,
-    Kind::Coherent,
-    Kind::RankDeficient,
-    Kind::Integer,
-    Kind::BadlyScaled,
-];
+pub const KINDS: [Kind; 5] =
+    [Kind::Gaussian, Kind::Coherent, Kind::RankDeficient, Kind::Integer, Kind::BadlyScaled];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Case {
@@ -40,14 +35,8 @@ pub struct Case {
 /// Mostly small shapes; some have enough atoms for a working set.
 pub fn cases(kinds: &'static [Kind]) -> impl Strategy<Value = Case> {
     let atoms = prop_oneof![2 => 1..12usize, 5 => 12..100usize, 2 => 330..600usize];
-    (prop::sample::select(kinds), 1..48usize, atoms, any::<u64>()).prop_map(
-        |(kind, rows, atoms, seed)| Case {
-            kind,
-            rows,
-            atoms,
-            seed,
-        },
-    )
+    (prop::sample::select(kinds), 1..48usize, atoms, any::<u64>())
+        .prop_map(|(kind, rows, atoms, seed)| Case { kind, rows, atoms, seed })
 }
 
 /// Checks a property on `count` seeded cases. `PROPTEST_CASES` sets another count.
@@ -89,21 +78,11 @@ pub fn column<T: Real>(matrix: &Mat<T>, index: usize) -> Vec<T> {
 
 impl Case {
     pub fn gaussian(rows: usize, atoms: usize, seed: u64) -> Self {
-        Self {
-            kind: Kind::Gaussian,
-            rows,
-            atoms,
-            seed,
-        }
+        Self { kind: Kind::Gaussian, rows, atoms, seed }
     }
 
     pub fn build<T: Real>(self) -> Problem<T> {
-        let Self {
-            kind,
-            rows,
-            atoms: count,
-            seed,
-        } = self;
+        let Self { kind, rows, atoms: count, seed } = self;
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let noise = gaussian(&mut rng, rows, count);
         let atoms = match kind {
@@ -127,9 +106,8 @@ impl Case {
                 Mat::from_fn(rows, count, |_, _| f64::from(rng.random_range(least..=1)))
             }
             Kind::BadlyScaled => {
-                let norms: Vec<f64> = (0..count)
-                    .map(|_| 10f64.powf(rng.random_range(-4.0..4.0)))
-                    .collect();
+                let norms: Vec<f64> =
+                    (0..count).map(|_| 10f64.powf(rng.random_range(-4.0..4.0))).collect();
                 Mat::from_fn(rows, count, |i, j| norms[j] * noise[(i, j)])
             }
         };
@@ -139,19 +117,13 @@ impl Case {
             signal = Mat::from_fn(rows, 1, |i, _| signal[(i, 0)].round());
         }
         if rng.random() {
-            let picks: Vec<usize> = (0..rows.div_ceil(6))
-                .map(|_| rng.random_range(0..count))
-                .collect();
+            let picks: Vec<usize> =
+                (0..rows.div_ceil(6)).map(|_| rng.random_range(0..count)).collect();
             signal = Mat::from_fn(rows, 1, |i, _| picks.iter().map(|&j| atoms[(i, j)]).sum());
         }
         let atoms = cast::<T>(atoms.as_ref());
         let dictionary = Dictionary::new(atoms.as_ref()).unwrap();
-        Problem {
-            atoms,
-            signal: column(&cast(signal.as_ref()), 0),
-            dictionary,
-            rng,
-        }
+        Problem { atoms, signal: column(&cast(signal.as_ref()), 0), dictionary, rng }
     }
 }
 
@@ -179,29 +151,17 @@ impl<T: Real> Problem<T> {
     /// ‖Aᵀy‖∞.
     pub fn peak(&self) -> f64 {
         let signal = widen(&self.signal);
-        (0..self.atoms.ncols())
-            .map(|j| dot(&self.atom(j), &signal).abs())
-            .fold(0.0, f64::max)
+        (0..self.atoms.ncols()).map(|j| dot(&self.atom(j), &signal).abs()).fold(0.0, f64::max)
     }
 
     pub fn residual(&self, code: &Code<T>) -> Vec<f64> {
-        let fit = |i| {
-            code.iter()
-                .map(|(j, x)| self.atoms[(i, j)].into() * x.into())
-                .sum::<f64>()
-        };
-        self.signal
-            .iter()
-            .enumerate()
-            .map(|(i, &y)| y.into() - fit(i))
-            .collect()
+        let fit = |i| code.iter().map(|(j, x)| self.atoms[(i, j)].into() * x.into()).sum::<f64>();
+        self.signal.iter().enumerate().map(|(i, &y)| y.into() - fit(i)).collect()
     }
 
     /// Σ|xⱼ|·‖aⱼ‖, the scale of the rounding error in anything computed from the code.
     pub fn mass(&self, code: &Code<T>) -> f64 {
-        code.iter()
-            .map(|(j, x)| norm(&self.atom(j)) * x.into().abs())
-            .sum()
+        code.iter().map(|(j, x)| norm(&self.atom(j)) * x.into().abs()).sum()
     }
 
     /// The rounding error to allow in a residual.
@@ -213,10 +173,7 @@ impl<T: Real> Problem<T> {
         let code = solver.solve(&self.dictionary, &self.signal).unwrap();
 
         let error = (norm(&self.residual(&code)) - code.residual_norm.into()).abs();
-        assert!(
-            error <= self.rounding(&code),
-            "the residual norm is off by {error:e}: {code:?}"
-        );
+        assert!(error <= self.rounding(&code), "the residual norm is off by {error:e}: {code:?}");
         code
     }
 }
@@ -237,13 +194,6 @@ pub fn solvers<T: Real>() -> Vec<Box<dyn Solver<T>>> {
 #[track_caller]
 pub fn assert_dense<T: Real>(code: &Code<T>, expected: &[f64]) {
     let found = widen(&code.to_dense(expected.len()));
-    let error = found
-        .iter()
-        .zip(expected)
-        .map(|(a, b)| (a - b).abs())
-        .fold(0.0, f64::max);
-    assert!(
-        error <= 10.0 * T::ACCURACY * norm(expected),
-        "{code:?} is off by {error:e}"
-    );
+    let error = found.iter().zip(expected).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+    assert!(error <= 10.0 * T::ACCURACY * norm(expected), "{code:?} is off by {error:e}");
 }

@@ -18,10 +18,7 @@ impl Encoder {
             return Ok(());
         }
         let cache = Cache::from_env(&Asset::YUNET)?;
-        for (network, asset) in [
-            (self.detector(), Asset::YUNET),
-            (self.embedder(), Asset::SFACE),
-        ] {
+        for (network, asset) in [(self.detector(), Asset::YUNET), (self.embedder(), Asset::SFACE)] {
             if network.is_some_and(|n| n.name() == asset.name && !n.locate(&cache.folder).exists())
             {
                 cache.fetch(&asset, &mut progress)?;

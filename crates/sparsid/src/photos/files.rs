@@ -58,22 +58,13 @@ impl Encoder {
                 }
                 false => file.gray(min_side)?.into(),
             };
-            Ok(Scene {
-                faces: self.search(&photo, search)?,
-                photo,
-                full_size,
-            })
+            Ok(Scene { faces: self.search(&photo, search)?, photo, full_size })
         };
         let scene = read(match self.detector() {
             Some(_) => Detector::SIDE * shorter(full_size) / full_size.0.max(full_size.1).max(1),
             None => self.features().min_side().unwrap_or(Detector::SIDE / 2),
         })?;
-        let smallest = scene
-            .faces
-            .iter()
-            .flatten()
-            .map(Face::side)
-            .fold(f32::MAX, f32::min);
+        let smallest = scene.faces.iter().flatten().map(Face::side).fold(f32::MAX, f32::min);
         if smallest >= SHARP_FACE || scene.photo.size() == full_size {
             return Ok(scene);
         }
@@ -89,18 +80,12 @@ impl Recognizer {
         paths: &[impl AsRef<Path> + Sync],
     ) -> Vec<Result<Vec<Sighting>>> {
         let identify = |path: &Path| {
-            let Scene {
-                photo,
-                faces,
-                full_size,
-            } = self.encoder().read_scene(path, Detector::faces)?;
+            let Scene { photo, faces, full_size } =
+                self.encoder().read_scene(path, Detector::faces)?;
             self.name_faces(&photo, &faces, full_size)
         };
-        self.encoder().networks.run(|| {
-            paths
-                .par_iter()
-                .map(|path| identify(path.as_ref()))
-                .collect()
-        })
+        self.encoder()
+            .networks
+            .run(|| paths.par_iter().map(|path| identify(path.as_ref())).collect())
     }
 }

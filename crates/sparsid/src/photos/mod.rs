@@ -52,17 +52,10 @@ impl Encoder {
     fn encode_subject(&self, photo: &Photo<'_>, subjects: &[Option<Face>]) -> Result<Encoded> {
         let Some((first, rivals)) = subjects.split_first() else {
             let values = vec![0.0; self.features().dim()];
-            return Ok(Encoded {
-                values,
-                blank: true,
-                doubt: Some(Doubt::NoFace),
-            });
+            return Ok(Encoded { values, blank: true, doubt: Some(Doubt::NoFace) });
         };
         let doubt = (!rivals.is_empty()).then_some(Doubt::TossUp);
-        Ok(Encoded {
-            doubt,
-            ..self.encode_face(photo, first)?
-        })
+        Ok(Encoded { doubt, ..self.encode_face(photo, first)? })
     }
 
     fn encode_face(&self, photo: &Photo<'_>, face: &Option<Face>) -> Result<Encoded> {
@@ -86,11 +79,7 @@ impl Recognizer {
     /// Names every face in a photo, most prominent first. A photo with no face gives none, and a
     /// model of cropped faces takes the whole photo for one.
     pub fn identify_faces(&self, photo: &Photo<'_>) -> Result<Vec<Sighting>> {
-        self.name_faces(
-            photo,
-            &self.encoder().search(photo, Detector::faces)?,
-            photo.size(),
-        )
+        self.name_faces(photo, &self.encoder().search(photo, Detector::faces)?, photo.size())
     }
 
     /// `size` is that of the photo before it was shrunk.
@@ -101,20 +90,13 @@ impl Recognizer {
         size: (usize, usize),
     ) -> Result<Vec<Sighting>> {
         let name = |face: &Option<Face>| {
-            let whole = Rect {
-                x: 0,
-                y: 0,
-                width: size.0,
-                height: size.1,
-            };
+            let whole = Rect { x: 0, y: 0, width: size.0, height: size.1 };
             let rect = face.map_or(whole, |face| face.rescaled(photo.size(), size).rect(size));
             Ok(Sighting {
                 bounds: [rect.x, rect.y, rect.width, rect.height],
                 identification: self.identify(&self.encoder().encode_face(photo, face)?)?,
             })
         };
-        self.encoder()
-            .networks
-            .run(|| faces.par_iter().map(name).collect())
+        self.encoder().networks.run(|| faces.par_iter().map(name).collect())
     }
 }

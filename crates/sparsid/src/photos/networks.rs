@@ -34,9 +34,7 @@ impl Networks {
     }
 
     fn open(&self, path: &Path) -> Result<sparsid_vision::Network> {
-        let threads = self
-            .threads
-            .get_or_init(|| Threads::new(rayon::current_num_threads()));
+        let threads = self.threads.get_or_init(|| Threads::new(rayon::current_num_threads()));
         Ok(sparsid_vision::Network::open(path, threads)?)
     }
 
@@ -76,18 +74,9 @@ impl Encoder {
         let (path, networks) = (path.as_ref(), Networks::default());
         let embedder = Embedder::new(networks.open(path)?)?;
         let file = path::absolute(path)?.to_string_lossy().into_owned();
-        let network = Network {
-            file,
-            digest: embedder.network().digest().0,
-        };
-        let mut encoder = Self::new(Features::Embedding {
-            dim: embedder.dim(),
-            network,
-        })?;
-        encoder.networks = Networks {
-            embedder: Arc::new(embedder.into()),
-            ..networks
-        };
+        let network = Network { file, digest: embedder.network().digest().0 };
+        let mut encoder = Self::new(Features::Embedding { dim: embedder.dim(), network })?;
+        encoder.networks = Networks { embedder: Arc::new(embedder.into()), ..networks };
         Ok(encoder)
     }
 
@@ -95,22 +84,11 @@ impl Encoder {
     pub fn detecting(mut self, path: impl AsRef<Path>) -> Result<Self> {
         if let Features::Vectors { .. } = self.features() {
             let expected = self.features().to_string();
-            return Err(Error::Mismatch {
-                expected,
-                found: "photos".into(),
-            });
+            return Err(Error::Mismatch { expected, found: "photos".into() });
         }
         let detector = Detector::new(self.networks.open(path.as_ref())?)?;
-        let file = path
-            .as_ref()
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        let network = Network {
-            file,
-            digest: detector.network().digest().0,
-        };
+        let file = path.as_ref().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let network = Network { file, digest: detector.network().digest().0 };
         self.networks.detector = Arc::new(detector.into());
         Ok(self.with_detector(Some(network)))
     }
@@ -121,14 +99,10 @@ impl Encoder {
         let (networks, folder) = (&self.networks, folder.as_ref());
         // Whoever loses a race to set one has opened the same network as the winner.
         if let (Some(wanted), None) = (self.detector(), networks.detector.get()) {
-            _ = networks
-                .detector
-                .set(Detector::new(networks.open_same(wanted, folder)?)?);
+            _ = networks.detector.set(Detector::new(networks.open_same(wanted, folder)?)?);
         }
         if let (Some(wanted), None) = (self.embedder(), networks.embedder.get()) {
-            _ = networks
-                .embedder
-                .set(Embedder::new(networks.open_same(wanted, folder)?)?);
+            _ = networks.embedder.set(Embedder::new(networks.open_same(wanted, folder)?)?);
         }
         Ok(())
     }

@@ -42,9 +42,7 @@ fn samples_by(
 ) -> Samples {
     let mut samples = Samples::new(encoder);
     for person in people {
-        photos
-            .clone()
-            .for_each(|i| samples.push(&name(person), photo(person, i)).unwrap());
+        photos.clone().for_each(|i| samples.push(&name(person), photo(person, i)).unwrap());
     }
     samples
 }
@@ -66,11 +64,7 @@ fn each(samples: &Samples) -> impl Iterator<Item = (&str, Encoded)> {
 fn accepted(recognizer: &Recognizer, probes: &Samples) -> f64 {
     let passes = |(name, probe): &(&str, Encoded)| {
         let member = recognizer.names().iter().any(|member| member == name);
-        recognizer
-            .identify(probe)
-            .unwrap()
-            .label()
-            .is_some_and(|label| !member || label == *name)
+        recognizer.identify(probe).unwrap().label().is_some_and(|label| !member || label == *name)
     };
     each(probes).filter(passes).count() as f64 / probes.len() as f64
 }

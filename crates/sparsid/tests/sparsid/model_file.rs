@@ -10,12 +10,7 @@ use super::*;
 fn rows(people: Range<usize>) -> Samples {
     let mut samples = Samples::new(Encoder::columns(vec!["x".into(), "y".into()]).unwrap());
     for (person, i) in people.flat_map(|person| (0..3).map(move |i| (person, i))) {
-        samples
-            .push(
-                &name(person),
-                &vec![person as f32, (person * person + i) as f32],
-            )
-            .unwrap();
+        samples.push(&name(person), &vec![person as f32, (person * person + i) as f32]).unwrap();
     }
     samples
 }
@@ -70,10 +65,7 @@ fn a_newer_format_and_a_huge_length_are_told_apart() {
     let mut newer = BYTES.clone();
     newer[8] = 2;
     seal(&mut newer, 0..12);
-    assert!(matches!(
-        Recognizer::from_bytes(&newer),
-        Err(Error::NewerFormat(2))
-    ));
+    assert!(matches!(Recognizer::from_bytes(&newer), Err(Error::NewerFormat(2))));
     let mut huge = BYTES.clone();
     huge[16..24].copy_from_slice(&(1_u64 << 60).to_le_bytes());
     assert!(says_damaged(&huge));
@@ -84,27 +76,17 @@ fn a_saved_model_is_private_whole_and_alone() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("team.sparsid");
     fs::write(&path, "an older model").unwrap();
-    fs::write(
-        folder.path().join(".team.sparsid.tmp"),
-        "what a killed writer left",
-    )
-    .unwrap();
+    fs::write(folder.path().join(".team.sparsid.tmp"), "what a killed writer left").unwrap();
     small().save(&path).unwrap();
     assert_eq!(Recognizer::load(&path).unwrap().to_bytes().unwrap(), *BYTES);
     #[cfg(unix)]
     {
         use std::os::unix::fs::{PermissionsExt, symlink};
-        assert_eq!(
-            fs::metadata(&path).unwrap().permissions().mode() & 0o777,
-            0o600
-        );
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
         let link = folder.path().join("link");
         symlink(&path, &link).unwrap();
-        Recognizer::train(rows(0..1), Options::default())
-            .unwrap()
-            .save(&link)
-            .unwrap();
+        Recognizer::train(rows(0..1), Options::default()).unwrap().save(&link).unwrap();
         assert!(link.is_symlink() && Recognizer::load(&path).unwrap().names().len() == 1);
     }
 }
@@ -113,25 +95,14 @@ fn a_saved_model_is_private_whole_and_alone() {
 fn failures_name_the_file_and_leave_it() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("team.sparsid");
-    assert!(
-        Recognizer::load(&path)
-            .unwrap_err()
-            .to_string()
-            .contains("team.sparsid")
-    );
+    assert!(Recognizer::load(&path).unwrap_err().to_string().contains("team.sparsid"));
     assert!(small().save(folder.path()).is_err() && Recognizer::load(folder.path()).is_err());
     small().save(&path).unwrap();
     assert!(Recognizer::update(&path, |_| Err(Error::NoSamples)).is_err());
     // A folder in the draft's place makes the write itself fail.
     fs::create_dir(folder.path().join(".team.sparsid.tmp")).unwrap();
     let other = Recognizer::train(rows(0..1), Options::default()).unwrap();
-    assert!(
-        other
-            .save(&path)
-            .unwrap_err()
-            .to_string()
-            .contains("team.sparsid")
-    );
+    assert!(other.save(&path).unwrap_err().to_string().contains("team.sparsid"));
     assert_eq!(fs::read(&path).unwrap(), *BYTES);
 }
 

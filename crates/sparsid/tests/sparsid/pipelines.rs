@@ -8,26 +8,15 @@ fn small_pixels() -> Encoder {
 
 #[test]
 fn every_projection_and_solver_recognises() {
-    let (train, test) = (
-        samples_by(small_pixels(), 0..4, 0..6),
-        samples_by(small_pixels(), 0..4, 6..8),
-    );
+    let (train, test) =
+        (samples_by(small_pixels(), 0..4, 0..6), samples_by(small_pixels(), 0..4, 6..8));
     for (i, &projection) in ProjectionKind::ALL.iter().enumerate() {
         for &solver in SolverKind::ALL.iter().cycle().skip(i).take(2) {
             let dims = (projection != ProjectionKind::None).then_some(20);
             let residuals = Residuals::ALL[i % 2];
-            let options = Options {
-                projection,
-                solver,
-                dims,
-                residuals,
-                ..Options::default()
-            };
+            let options = Options { projection, solver, dims, residuals, ..Options::default() };
             let model = Recognizer::train(train.clone(), options.clone()).unwrap();
-            assert!(
-                model.evaluate(&test, SILENT).unwrap().rank1 >= 0.6,
-                "{options:?}"
-            );
+            assert!(model.evaluate(&test, SILENT).unwrap().rank1 >= 0.6, "{options:?}");
             assert_eq!(accepted(&model, &train), 1.0, "{options:?}");
             let copy = Recognizer::from_bytes(&model.to_bytes().unwrap()).unwrap();
             assert_eq!(
@@ -43,18 +32,10 @@ fn one_person_and_one_photo_each_train_and_answer() {
     for &projection in ProjectionKind::ALL {
         for (people, photos) in [(1, 1), (1, 3), (3, 1)] {
             let dims = (projection != ProjectionKind::None).then_some(8);
-            let options = Options {
-                projection,
-                dims,
-                ..Options::default()
-            };
+            let options = Options { projection, dims, ..Options::default() };
             let train = samples_by(small_pixels(), 0..people, 0..photos);
             let model = Recognizer::train(train.clone(), options).unwrap();
-            assert_eq!(
-                accepted(&model, &train),
-                1.0,
-                "{projection}, {people} × {photos}"
-            );
+            assert_eq!(accepted(&model, &train), 1.0, "{projection}, {people} × {photos}");
         }
     }
 }
@@ -67,10 +48,7 @@ fn copies_of_one_photo_count_as_one() {
         let model = Recognizer::train(samples, Options::default()).unwrap();
         model.identify(photo(0, 1)).unwrap().score
     });
-    assert!(
-        once > 0.0 && (once - often).abs() < 1e-3,
-        "{once} and {often}"
-    );
+    assert!(once > 0.0 && (once - often).abs() < 1e-3, "{once} and {often}");
 }
 
 #[test]
@@ -79,10 +57,7 @@ fn crops_of_different_sizes_are_all_used() {
     for (person, side) in [(0, 379), (1, 82)] {
         for i in 0..5 {
             mixed
-                .push(
-                    &name(person),
-                    &photo(person, i).view().resized(side, side).unwrap(),
-                )
+                .push(&name(person), &photo(person, i).view().resized(side, side).unwrap())
                 .unwrap();
         }
     }
@@ -122,73 +97,23 @@ fn a_batch_answers_as_single_probes_do_and_survives_a_bad_input() {
 fn bad_settings_and_names_are_named() {
     let base = Options::default;
     for (options, word) in [
-        (
-            Options {
-                dims: Some(0),
-                ..base()
-            },
-            "dims",
-        ),
-        (
-            Options {
-                dims: Some(9),
-                projection: ProjectionKind::None,
-                ..base()
-            },
-            "dims",
-        ),
+        (Options { dims: Some(0), ..base() }, "dims"),
+        (Options { dims: Some(9), projection: ProjectionKind::None, ..base() }, "dims"),
         (Options { far: 1.0, ..base() }, "far"),
-        (
-            Options {
-                penalty: Some(f64::NAN),
-                ..base()
-            },
-            "penalty",
-        ),
-        (
-            Options {
-                penalty: Some(0.1),
-                solver: SolverKind::Omp,
-                ..base()
-            },
-            "penalty",
-        ),
-        (
-            Options {
-                threshold: Some(-1.0),
-                ..base()
-            },
-            "threshold",
-        ),
+        (Options { penalty: Some(f64::NAN), ..base() }, "penalty"),
+        (Options { penalty: Some(0.1), solver: SolverKind::Omp, ..base() }, "penalty"),
+        (Options { threshold: Some(-1.0), ..base() }, "threshold"),
     ] {
         let error = Recognizer::new(Encoder::gabor(), options).unwrap_err();
         assert!(error.to_string().starts_with(word), "{error}");
     }
-    assert!(
-        "lda"
-            .parse::<ProjectionKind>()
-            .unwrap_err()
-            .to_string()
-            .contains("whiten")
-    );
-    assert!(
-        Encoder::new(Features::Pixels {
-            width: 0,
-            height: 9
-        })
-        .is_err()
-    );
+    assert!("lda".parse::<ProjectionKind>().unwrap_err().to_string().contains("whiten"));
+    assert!(Encoder::new(Features::Pixels { width: 0, height: 9 }).is_err());
     let mut empty = Samples::new(Encoder::gabor());
     for bad in ["", " ", "a\nb"] {
-        assert!(matches!(
-            empty.push(bad, photo(0, 0)),
-            Err(Error::BadName(_))
-        ));
+        assert!(matches!(empty.push(bad, photo(0, 0)), Err(Error::BadName(_))));
     }
-    assert!(matches!(
-        Recognizer::train(empty, base()),
-        Err(Error::NoSamples)
-    ));
+    assert!(matches!(Recognizer::train(empty, base()), Err(Error::NoSamples)));
 }
 
 #[test]

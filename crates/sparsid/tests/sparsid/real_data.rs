@@ -19,34 +19,20 @@ fn read(name: &str, encoder: &Encoder) -> Samples {
 }
 
 fn split(all: &Samples, rule: &str) -> (Samples, Samples) {
-    let parts = rule
-        .parse::<Split>()
-        .unwrap()
-        .apply(all.labels(), 0)
-        .unwrap();
+    let parts = rule.parse::<Split>().unwrap().apply(all.labels(), 0).unwrap();
     (all.select(&parts.train), all.select(&parts.test))
 }
 
 fn rank1(all: &Samples, rule: &str, options: Options) -> f64 {
     let (train, test) = split(all, rule);
-    Recognizer::train(train, options)
-        .unwrap()
-        .evaluate(&test, SILENT)
-        .unwrap()
-        .rank1
+    Recognizer::train(train, options).unwrap().evaluate(&test, SILENT).unwrap().rank1
 }
 
 /// At most `most` samples of the people whose names are given.
 fn of(samples: &Samples, names: &[String], most: usize) -> Samples {
     let theirs = |&i: &usize| names.iter().any(|name| name == samples.name_of(i));
     let theirs: Vec<_> = (0..samples.len()).filter(theirs).collect();
-    samples.select(
-        &theirs
-            .iter()
-            .copied()
-            .step_by(theirs.len().div_ceil(most))
-            .collect::<Vec<_>>(),
-    )
+    samples.select(&theirs.iter().copied().step_by(theirs.len().div_ceil(most)).collect::<Vec<_>>())
 }
 
 #[test]
@@ -63,11 +49,7 @@ fn the_defaults_are_accurate() {
         assert!(found >= least, "{rule}: {found}");
     }
     for &solver in SolverKind::ALL {
-        let options = Options {
-            projection: ProjectionKind::Slpp,
-            solver,
-            ..Options::default()
-        };
+        let options = Options { projection: ProjectionKind::Slpp, solver, ..Options::default() };
         assert!(rank1(&yale, "random:0.5", options) >= 0.99, "{solver}");
     }
 }
@@ -76,16 +58,10 @@ fn the_defaults_are_accurate() {
 #[ignore = "needs SPARSID_DATA"]
 fn compressed_pixels_reach_the_published_level() {
     let att = read("att", &Encoder::new(Features::PIXELS).unwrap());
-    let compressed = |projection, dims| Options {
-        projection,
-        dims: Some(dims),
-        ..Options::default()
-    };
+    let compressed =
+        |projection, dims| Options { projection, dims: Some(dims), ..Options::default() };
     for &solver in SolverKind::ALL {
-        let options = Options {
-            solver,
-            ..compressed(ProjectionKind::Tabu, 100)
-        };
+        let options = Options { solver, ..compressed(ProjectionKind::Tabu, 100) };
         assert!(rank1(&att, "first:5", options) >= 0.8, "{solver}");
     }
     // As many dimensions as samples is where a tight fit collapses.
@@ -99,10 +75,7 @@ fn compressed_pixels_reach_the_published_level() {
 fn spoken_letters_need_no_tuning() {
     let table = Table::open(path("isolet.csv"), &Default::default()).unwrap();
     let mut all = Samples::new(Encoder::vectors(table.columns().count()).unwrap());
-    table
-        .rows()
-        .enumerate()
-        .for_each(|(i, row)| all.push(table.labels().name_of(i), row).unwrap());
+    table.rows().enumerate().for_each(|(i, row)| all.push(table.labels().name_of(i), row).unwrap());
     assert!(rank1(&all, "random:0.5", Options::default()) >= 0.95);
 }
 
@@ -111,10 +84,7 @@ fn spoken_letters_need_no_tuning() {
 fn enrolling_one_by_one_costs_under_a_point() {
     let (train, test) = split(&read("att", &Encoder::gabor()), "first:3");
     let mut model = Recognizer::new(Encoder::gabor(), Options::default()).unwrap();
-    train
-        .names()
-        .chunks(1)
-        .for_each(|name| model.enroll(&of(&train, name, 3)).unwrap());
+    train.names().chunks(1).for_each(|name| model.enroll(&of(&train, name, 3)).unwrap());
     let at_once = Recognizer::train(train, Options::default()).unwrap();
     let [grown, at_once] =
         [model, at_once].map(|model| model.evaluate(&test, SILENT).unwrap().rank1);
@@ -134,10 +104,7 @@ fn groups_keep_strangers_out_with_no_cohort_or_a_foreign_one() {
                 names.shuffle(&mut rng);
                 let (members, strangers) = names.split_at(size);
                 let cohort = (group < 2).then(|| of(other, &other.names()[..13], 130));
-                let options = Options {
-                    far: 0.01,
-                    ..Options::default()
-                };
+                let options = Options { far: 0.01, ..Options::default() };
                 let model =
                     Recognizer::train_with(of(&train, members, 999), cohort, options, SILENT)
                         .unwrap();
@@ -145,10 +112,7 @@ fn groups_keep_strangers_out_with_no_cohort_or_a_foreign_one() {
                 rates[0] += accepted(&model, &of(&test, members, 50)) / 30.0;
                 rates[1] += accepted(&model, &of(all, strangers, 150)) / 30.0;
             }
-            assert!(
-                rates[0] >= least && rates[1] <= 0.005,
-                "{rule}, groups of {size}: {rates:?}"
-            );
+            assert!(rates[0] >= least && rates[1] <= 0.005, "{rule}, groups of {size}: {rates:?}");
         }
     }
 }

@@ -14,10 +14,7 @@ fn frames() -> Vec<GrayImage> {
 }
 
 fn with_cohort(members: Samples, cohort: Samples) -> sparsid::Result<Recognizer> {
-    let options = Options {
-        far: 0.01,
-        ..Options::default()
-    };
+    let options = Options { far: 0.01, ..Options::default() };
     Recognizer::train_with(members, Some(cohort), options, SILENT)
 }
 
@@ -25,19 +22,9 @@ fn with_cohort(members: Samples, cohort: Samples) -> sparsid::Result<Recognizer>
 fn zoomed(people: Range<usize>, photos: Range<usize>) -> Samples {
     let mut samples = Samples::new(Encoder::gabor());
     for (person, i) in people.flat_map(|person| photos.clone().map(move |i| (person, i))) {
-        let (view, (w, h)) = (
-            photo(person, i).view(),
-            (photo(0, 0).width(), photo(0, 0).height()),
-        );
-        let tight = Rect {
-            x: w / 6,
-            y: h / 4,
-            width: w * 2 / 3,
-            height: h * 2 / 3,
-        };
-        samples
-            .push(&name(person), view.crop(tight).unwrap())
-            .unwrap();
+        let (view, (w, h)) = (photo(person, i).view(), (photo(0, 0).width(), photo(0, 0).height()));
+        let tight = Rect { x: w / 6, y: h / 4, width: w * 2 / 3, height: h * 2 / 3 };
+        samples.push(&name(person), view.crop(tight).unwrap()).unwrap();
     }
     samples
 }
@@ -46,29 +33,16 @@ fn zoomed(people: Range<usize>, photos: Range<usize>) -> Samples {
 fn groups_accept_members_and_refuse_strangers() {
     for size in [1, 2, 3, 10] {
         let model = trained(0..size);
-        assert!(
-            accepted(&model, &samples(0..size, 5..8)) >= 0.8,
-            "a group of {size}"
-        );
-        assert!(
-            accepted(&model, &samples(10..20, 0..8)) <= 0.0125,
-            "a group of {size}"
-        );
+        assert!(accepted(&model, &samples(0..size, 5..8)) >= 0.8, "a group of {size}");
+        assert!(accepted(&model, &samples(10..20, 0..8)) <= 0.0125, "a group of {size}");
     }
 }
 
 #[test]
 fn every_pipeline_refuses_strangers() {
     for encoder in [Encoder::gabor(), Encoder::new(Features::PIXELS).unwrap()] {
-        for projection in [
-            ProjectionKind::None,
-            ProjectionKind::Random,
-            ProjectionKind::Whiten,
-        ] {
-            let options = Options {
-                projection,
-                ..Options::default()
-            };
+        for projection in [ProjectionKind::None, ProjectionKind::Random, ProjectionKind::Whiten] {
+            let options = Options { projection, ..Options::default() };
             let model =
                 Recognizer::train(samples_by(encoder.clone(), 0..2, 0..5), options).unwrap();
             let strangers = samples_by(encoder.clone(), 2..12, 0..4);
@@ -80,22 +54,14 @@ fn every_pipeline_refuses_strangers() {
 #[test]
 fn blank_and_noisy_frames_are_refused_even_if_enrolled() {
     let mut members = samples(0..2, 0..5);
-    frames()
-        .iter()
-        .for_each(|frame| members.push(&name(0), frame).unwrap());
-    let lax = Options {
-        threshold: Some(0.0),
-        ..Options::default()
-    };
+    frames().iter().for_each(|frame| members.push(&name(0), frame).unwrap());
+    let lax = Options { threshold: Some(0.0), ..Options::default() };
     let mut model = Recognizer::train(members, lax).unwrap();
     for frame in frames() {
         assert_eq!(model.identify(&frame).unwrap().verdict, Verdict::Blank);
         let mut nobody = model.samples();
         nobody.push("nobody", &frame).unwrap();
-        assert!(matches!(
-            model.enroll(&nobody),
-            Err(Error::NoUsablePhoto(_))
-        ));
+        assert!(matches!(model.enroll(&nobody), Err(Error::NoUsablePhoto(_))));
     }
 }
 
@@ -105,10 +71,7 @@ fn a_photo_under_two_names_is_ambiguous_and_harms_nobody_else() {
         let mut members = samples(0..size, 0..5);
         (0..5).for_each(|i| members.push("twin", photo(0, i)).unwrap());
         let model = Recognizer::train(members, Options::default()).unwrap();
-        assert_eq!(
-            model.identify(photo(0, 2)).unwrap().verdict,
-            Verdict::Ambiguous
-        );
+        assert_eq!(model.identify(photo(0, 2)).unwrap().verdict, Verdict::Ambiguous);
         assert!((0..8).all(|i| !model.identify(photo(0, i)).unwrap().is_accepted()));
         assert!(accepted(&model, &samples(1..size, 5..8)) >= 0.8);
     }
@@ -123,10 +86,7 @@ fn verify_checks_the_claim() {
     assert_eq!(verdict(1, Some("person 1")).unwrap(), Verdict::Accepted);
     assert_eq!(verdict(1, Some("person 2")).unwrap(), Verdict::SomeoneElse);
     assert_eq!(verdict(9, Some("person 2")).unwrap(), Verdict::Unknown);
-    assert!(matches!(
-        verdict(1, Some("person 9")),
-        Err(Error::NoSuchPerson(_))
-    ));
+    assert!(matches!(verdict(1, Some("person 9")), Err(Error::NoSuchPerson(_))));
 }
 
 #[test]
@@ -135,10 +95,7 @@ fn a_cohort_is_never_named_and_outlasts_changes() {
     let mut model = with_cohort(samples(0..2, 0..5), cohort.clone()).unwrap();
     let check = |model: &Recognizer, members: Range<usize>, others| {
         let info = model.info();
-        assert_eq!(
-            (info.threshold_source, info.cohort),
-            (ThresholdSource::Cohort, others)
-        );
+        assert_eq!((info.threshold_source, info.cohort), (ThresholdSource::Cohort, others));
         assert!(accepted(model, &samples(members, 5..8)) >= 0.9);
         assert!(accepted(model, &samples(4..8, 0..8)) <= 0.04);
     };
@@ -158,26 +115,13 @@ fn a_cohort_is_never_named_and_outlasts_changes() {
 #[test]
 fn a_small_cohort_is_told_how_many_it_needs() {
     let error = with_cohort(samples(0..2, 0..2), samples(0..12, 0..2)).unwrap_err();
-    assert!(
-        matches!(
-            error,
-            Error::CohortTooSmall {
-                needed: 11,
-                found: 10,
-                ..
-            }
-        ),
-        "{error}"
-    );
+    assert!(matches!(error, Error::CohortTooSmall { needed: 11, found: 10, .. }), "{error}");
 }
 
 #[test]
 fn a_cohort_from_another_camera_is_set_aside() {
     let model = with_cohort(samples(0..2, 0..5), zoomed(8..20, 0..4)).unwrap();
-    assert_eq!(
-        model.info().threshold_source,
-        ThresholdSource::ForeignCohort
-    );
+    assert_eq!(model.info().threshold_source, ThresholdSource::ForeignCohort);
     let without = trained(0..2);
     for person in 0..4 {
         assert_eq!(

@@ -17,9 +17,7 @@ fn clusters(
     for centre in centres.iter().cycle().take(rows * centres.len()) {
         let value = |(i, x): (usize, &f32)| unit(i, x + rng.sample::<f32, _>(StandardNormal));
         let row: Vec<_> = centre.iter().enumerate().map(value).collect();
-        samples
-            .push(&format!("{:?}", &centre[..centre.len().min(3)]), &row)
-            .unwrap();
+        samples.push(&format!("{:?}", &centre[..centre.len().min(3)]), &row).unwrap();
     }
     samples
 }
@@ -34,18 +32,11 @@ fn train(samples: Samples) -> Recognizer {
 
 #[test]
 fn the_units_of_columns_do_not_matter() {
-    let centres = [
-        vec![0.0, 0.0, 0.0],
-        vec![3.0, 0.0, 0.0],
-        vec![0.0, 3.0, 0.0],
-    ];
+    let centres = [vec![0.0, 0.0, 0.0], vec![3.0, 0.0, 0.0], vec![0.0, 3.0, 0.0]];
     let wild = |column: usize, x: f32| [1e-9, 1e3, 1e12][column] * (x + 50.0);
     let rank1 = |unit: &dyn Fn(usize, f32) -> f32| {
         let model = train(clusters(&centres, 40, 0, unit));
-        model
-            .evaluate(&clusters(&centres, 40, 1, unit), SILENT)
-            .unwrap()
-            .rank1
+        model.evaluate(&clusters(&centres, 40, 1, unit), SILENT).unwrap().rank1
     };
     assert!(rank1(&same) > 0.8 && (rank1(&wild) - rank1(&same)).abs() < 0.02);
 }
@@ -57,36 +48,20 @@ fn classes_on_a_line_stay_apart_in_few_dimensions() {
         let centres = [0.0, 8.0, 16.0, 24.0].map(|x| vec![x; dim]);
         let model = train(clusters(&centres, rows, 0, same));
         let test = clusters(&centres, 25, 1, same);
-        assert!(
-            model.evaluate(&test, SILENT).unwrap().rank1 >= 0.97,
-            "{dim} dimensions"
-        );
-        assert_eq!(
-            accepted(&model, &clusters(&[vec![-40.0; dim]], 25, 2, same)),
-            0.0
-        );
+        assert!(model.evaluate(&test, SILENT).unwrap().rank1 >= 0.97, "{dim} dimensions");
+        assert_eq!(accepted(&model, &clusters(&[vec![-40.0; dim]], 25, 2, same)), 0.0);
     }
 }
 
 #[test]
 fn embeddings_of_strangers_are_refused_by_groups_of_any_size() {
     let mut rng = ChaCha8Rng::seed_from_u64(9);
-    let mut centre = |_| {
-        (0..64)
-            .map(|_| 2.0 * rng.sample::<f32, _>(StandardNormal))
-            .collect()
-    };
+    let mut centre = |_| (0..64).map(|_| 2.0 * rng.sample::<f32, _>(StandardNormal)).collect();
     let centres: Vec<Vec<f32>> = (0..40).map(&mut centre).collect();
     for size in [1, 2, 3, 20] {
         let model = train(clusters(&centres[..size], 10, 0, same));
-        assert!(
-            accepted(&model, &clusters(&centres[..size], 10, 1, same)) >= 0.8,
-            "{size}"
-        );
-        assert!(
-            accepted(&model, &clusters(&centres[20..], 5, 2, same)) <= 0.01,
-            "{size}"
-        );
+        assert!(accepted(&model, &clusters(&centres[..size], 10, 1, same)) >= 0.8, "{size}");
+        assert!(accepted(&model, &clusters(&centres[20..], 5, 2, same)) <= 0.01, "{size}");
     }
 }
 
@@ -119,25 +94,10 @@ fn bad_rows_and_other_columns_are_named() {
     let table =
         |names: [&str; 2]| Samples::new(Encoder::columns(names.map(String::from).into()).unwrap());
     let (mut ours, mut theirs) = (table(["x", "y"]), table(["y", "x"]));
-    assert!(matches!(
-        ours.push("a", &vec![0.0, f32::NAN]),
-        Err(Error::NotFinite(1))
-    ));
-    assert!(matches!(
-        ours.push("a", &vec![0.0]),
-        Err(Error::Mismatch { .. })
-    ));
-    assert!(matches!(
-        ours.push("a", photo(0, 0)),
-        Err(Error::Mismatch { .. })
-    ));
+    assert!(matches!(ours.push("a", &vec![0.0, f32::NAN]), Err(Error::NotFinite(1))));
+    assert!(matches!(ours.push("a", &vec![0.0]), Err(Error::Mismatch { .. })));
+    assert!(matches!(ours.push("a", photo(0, 0)), Err(Error::Mismatch { .. })));
     ours.push("a", &vec![0.0, 1.0]).unwrap();
     theirs.push("b", &vec![0.0, 2.0]).unwrap();
-    assert!(
-        train(ours)
-            .enroll(&theirs)
-            .unwrap_err()
-            .to_string()
-            .contains("column \"x\"")
-    );
+    assert!(train(ours).enroll(&theirs).unwrap_err().to_string().contains("column \"x\""));
 }

@@ -33,21 +33,12 @@ pub(crate) fn prepare(file: Vec<u8>) -> Result<Prepared, DecodeError> {
     let mut model = Model::decode(Bytes::from(file))?;
     let graph = model.graph.get_or_insert_default();
     let named = |bytes: &Bytes| Weight::decode(bytes.clone()).map(|w| (w.name.clone(), w));
-    let weights = graph
-        .weights
-        .iter()
-        .map(named)
-        .collect::<Result<HashMap<_, _>, _>>()?;
+    let weights = graph.weights.iter().map(named).collect::<Result<HashMap<_, _>, _>>()?;
     // Old exporters list every weight as an input too.
-    graph
-        .inputs
-        .retain(|input| !weights.contains_key(&input.name));
+    graph.inputs.retain(|input| !weights.contains_key(&input.name));
 
     let input = graph.inputs.first().cloned().unwrap_or_default();
-    let shape = input
-        .kind
-        .and_then(|kind| kind.tensor?.shape)
-        .unwrap_or_default();
+    let shape = input.kind.and_then(|kind| kind.tensor?.shape).unwrap_or_default();
     let scales_input = graph.nodes.iter().any(|node| {
         node.inputs.contains(&input.name)
             && ["Add", "Sub", "Mul", "Div", "BatchNormalization"].contains(&node.operator.as_str())
@@ -68,24 +59,14 @@ pub(crate) fn prepare(file: Vec<u8>) -> Result<Prepared, DecodeError> {
             return true;
         }
         layers.push(layer);
-        graph.outputs.push(Value {
-            name: node.inputs[0].clone(),
-            kind: None,
-        });
-        graph.inputs.push(Value {
-            name: node.outputs[0].clone(),
-            kind: None,
-        });
+        graph.outputs.push(Value { name: node.inputs[0].clone(), kind: None });
+        graph.inputs.push(Value { name: node.outputs[0].clone(), kind: None });
         false
     });
     Ok(Prepared {
         last_uses: last_uses(graph, layers.len()),
         bytes: model.encode_to_vec(),
-        input_shape: shape
-            .sides
-            .iter()
-            .map(|side| side.len.try_into().unwrap_or(0))
-            .collect(),
+        input_shape: shape.sides.iter().map(|side| side.len.try_into().unwrap_or(0)).collect(),
         scales_input,
         layers,
     })
@@ -96,21 +77,13 @@ fn last_uses(graph: &Graph, layers: usize) -> Vec<usize> {
     let mut last: HashMap<_, _> = feeds.iter().map(|feed| &feed.name).zip(0..).collect();
     last.extend(own.iter().map(|output| (&output.name, layers)));
     for node in graph.nodes.iter().rev() {
-        let used = node
-            .outputs
-            .iter()
-            .filter_map(|name| last.get(name).copied())
-            .max();
+        let used = node.outputs.iter().filter_map(|name| last.get(name).copied()).max();
         for name in &node.inputs {
             let last = last.entry(name).or_default();
             *last = used.unwrap_or(0).max(*last);
         }
     }
-    graph
-        .inputs
-        .iter()
-        .map(|input| last.get(&input.name).copied().unwrap_or(layers))
-        .collect()
+    graph.inputs.iter().map(|input| last.get(&input.name).copied().unwrap_or(layers)).collect()
 }
 
 /// They change no output, and rten refuses the way that older files spell them.
@@ -151,19 +124,10 @@ fn depthwise(node: &Node, weights: &HashMap<String, Weight>) -> Option<Depthwise
     };
     // Weights of another type than f32 fail this count.
     let complete = [kernels.len(), biases.len()].map(|len| len as i64) == [channels; 2];
-    (complete && padded && groups == channels).then_some(Depthwise {
-        kernels,
-        biases,
-        stride,
-    })
+    (complete && padded && groups == channels).then_some(Depthwise { kernels, biases, stride })
 }
 
 fn floats(weight: &Weight) -> Vec<f32> {
-    let raw = weight
-        .raw
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&bytes| f32::from_le_bytes(bytes));
+    let raw = weight.raw.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
     weight.floats.iter().copied().chain(raw).collect()
 }

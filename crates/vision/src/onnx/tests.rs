@@ -9,18 +9,8 @@ use crate::{Embedder, Network, Photo, Threads};
 
 fn node(operator: &str, inputs: &[&str], output: &str, settings: &[(&str, &[i64])]) -> Node {
     let attribute = |&(name, values): &(&str, &[i64])| {
-        let (int, ints) = if let &[int] = values {
-            (int, vec![])
-        } else {
-            (0, values.to_vec())
-        };
-        Attribute {
-            name: name.into(),
-            int,
-            ints,
-        }
-        .encode_to_vec()
-        .into()
+        let (int, ints) = if let &[int] = values { (int, vec![]) } else { (0, values.to_vec()) };
+        Attribute { name: name.into(), int, ints }.encode_to_vec().into()
     };
     Node {
         operator: operator.into(),
@@ -33,28 +23,13 @@ fn node(operator: &str, inputs: &[&str], output: &str, settings: &[(&str, &[i64]
 
 fn embedder(nodes: Vec<Node>) -> crate::Result<Embedder> {
     let weight = |name: &str, shape: &[i64], floats: Vec<f32>| {
-        let weight = Weight {
-            name: name.into(),
-            shape: shape.into(),
-            floats,
-            ..Weight::default()
-        };
+        let weight = Weight { name: name.into(), shape: shape.into(), floats, ..Weight::default() };
         // Field 2, the data type, is 1 for floats.
         [weight.encode_to_vec(), vec![2 << 3, 1]].concat().into()
     };
-    let value = |name: &str| Value {
-        name: name.into(),
-        kind: None,
-    };
-    let shape = Some(Shape {
-        sides: [0, 3, 2, 2].map(|len| Side { len }).into(),
-    });
-    let input = Value {
-        kind: Some(Kind {
-            tensor: Some(Tensor { shape }),
-        }),
-        ..value("in")
-    };
+    let value = |name: &str| Value { name: name.into(), kind: None };
+    let shape = Some(Shape { sides: [0, 3, 2, 2].map(|len| Side { len }).into() });
+    let input = Value { kind: Some(Kind { tensor: Some(Tensor { shape }) }), ..value("in") };
     let graph = Graph {
         nodes,
         weights: vec![
@@ -65,14 +40,7 @@ fn embedder(nodes: Vec<Node>) -> crate::Result<Embedder> {
         outputs: vec![value("out")],
     };
     let mut file = tempfile::NamedTempFile::new().unwrap();
-    file.write_all(
-        &Model {
-            version: Some(6),
-            graph: Some(graph),
-        }
-        .encode_to_vec(),
-    )
-    .unwrap();
+    file.write_all(&Model { version: Some(6), graph: Some(graph) }.encode_to_vec()).unwrap();
     Embedder::new(Network::open(file.path(), &Threads::new(1))?)
 }
 
@@ -82,22 +50,14 @@ fn assert_embeds(nodes: Vec<Node>, expected: [f32; 3]) {
     let vector = embedder(nodes).unwrap().embed(&photo).unwrap();
     let norm = 2.0 * expected.iter().map(|x| x * x).sum::<f32>().sqrt();
     assert_eq!(vector.len(), 12);
-    assert!(
-        (0..12).all(|i| (vector[i] - expected[i / 4] / norm).abs() < 1e-4),
-        "{vector:?}"
-    );
+    assert!((0..12).all(|i| (vector[i] - expected[i / 4] / norm).abs() < 1e-4), "{vector:?}");
 }
 
 #[test]
 fn old_spellings_load_and_a_network_that_scales_gets_raw_levels() {
     let inputs = ["in", "one", "one", "one", "one"];
     let nodes = vec![
-        node(
-            "BatchNormalization",
-            &inputs,
-            "scaled",
-            &[("spatial", &[0])],
-        ),
+        node("BatchNormalization", &inputs, "scaled", &[("spatial", &[0])]),
         node("Dropout", &["scaled"], "out", &[("ratio", &[0])]),
     ];
     assert_embeds(nodes, [255.0, 0.0, 51.0]);
@@ -110,20 +70,11 @@ fn depthwise_layers_work_at_either_end_and_beside_a_shortcut() {
             "Conv",
             &[from, "box"],
             to,
-            &[
-                ("group", &[3]),
-                ("pads", &[1; 4]),
-                ("kernel_shape", &[3; 2]),
-            ],
+            &[("group", &[3]), ("pads", &[1; 4]), ("kernel_shape", &[3; 2])],
         )
     };
     let shortcut = node("Add", &["a", "b"], "sum", &[]);
-    let nodes = vec![
-        blur("in", "a"),
-        blur("a", "b"),
-        shortcut,
-        blur("sum", "out"),
-    ];
+    let nodes = vec![blur("in", "a"), blur("a", "b"), shortcut, blur("sum", "out")];
     assert_embeds(nodes, [1.0, -1.0, -0.6]);
 }
 

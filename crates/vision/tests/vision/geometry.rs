@@ -2,23 +2,12 @@ use sparsid_features::{GrayImage, Rect};
 use sparsid_vision::{Error, Face, Framing, Photo, Point};
 
 /// Where the landmarks belong in a head of 112×112.
-const TEMPLATE: [Point; 5] = [
-    [38.3, 51.7],
-    [73.5, 51.5],
-    [56.0, 71.7],
-    [41.5, 92.4],
-    [70.7, 92.2],
-];
+const TEMPLATE: [Point; 5] = [[38.3, 51.7], [73.5, 51.5], [56.0, 71.7], [41.5, 92.4], [70.7, 92.2]];
 
 fn face_at(centre: Point, side: f32) -> Face {
     let landmarks =
         TEMPLATE.map(|point| [0, 1].map(|i| centre[i] + (point[i] - 56.0) * side / 112.0));
-    Face {
-        centre,
-        size: [side; 2],
-        landmarks,
-        score: 1.0,
-    }
+    Face { centre, size: [side; 2], landmarks, score: 1.0 }
 }
 
 #[test]
@@ -35,19 +24,13 @@ fn cutting_undoes_a_turn_a_scale_and_a_shift() {
             let (x, y) = (scale * (x - 56.0), scale * (y - 56.0));
             [330.0 + cos * x - sin * y, 310.0 + sin * x + cos * y]
         });
-        let face = Face {
-            landmarks,
-            ..face_at([330.0, 310.0], 90.0)
-        };
+        let face = Face { landmarks, ..face_at([330.0, 310.0], 90.0) };
         let framing = Framing::head(112, 112);
         assert!((framing.pitch(&face) / scale - 1.0).abs() < 0.01);
         let cut = framing.cut(&photo, &face).unwrap().to_gray();
         for (i, &level) in cut.pixels().iter().enumerate() {
             let expected = pattern((i % 112) as f32, (i / 112) as f32);
-            assert!(
-                (f32::from(level) - expected).abs() < 3.0,
-                "{angle}, {scale}, pixel {i}"
-            );
+            assert!((f32::from(level) - expected).abs() < 3.0, "{angle}, {scale}, pixel {i}");
         }
     }
 }
@@ -55,15 +38,8 @@ fn cutting_undoes_a_turn_a_scale_and_a_shift() {
 #[test]
 fn a_large_face_is_shrunk_without_aliasing() {
     let stripes = GrayImage::from_fn(1200, 1200, |x, _| (x % 2 * 200) as u8).unwrap();
-    let cut = Framing::head(112, 112)
-        .cut(&stripes.into(), &face_at([600.0; 2], 1000.0))
-        .unwrap();
-    assert!(
-        cut.to_gray()
-            .pixels()
-            .iter()
-            .all(|level| level.abs_diff(100) < 6)
-    );
+    let cut = Framing::head(112, 112).cut(&stripes.into(), &face_at([600.0; 2], 1000.0)).unwrap();
+    assert!(cut.to_gray().pixels().iter().all(|level| level.abs_diff(100) < 6));
 }
 
 #[test]
@@ -75,15 +51,9 @@ fn a_face_may_leave_the_photo_but_must_have_a_shape() {
         assert_eq!(cut.to_gray().pixels(), [119; 64 * 64]);
     }
     for side in [0.0, f32::NAN] {
-        assert!(matches!(
-            framing.cut(&photo, &face_at([9.0; 2], side)),
-            Err(Error::Landmarks)
-        ));
+        assert!(matches!(framing.cut(&photo, &face_at([9.0; 2], side)), Err(Error::Landmarks)));
     }
-    assert!(matches!(
-        Photo::from_rgb(&[0; 8], 2, 2),
-        Err(Error::BufferLength { .. })
-    ));
+    assert!(matches!(Photo::from_rgb(&[0; 8], 2, 2), Err(Error::BufferLength { .. })));
 }
 
 #[test]
@@ -97,13 +67,5 @@ fn large_and_central_faces_are_prominent() {
 #[test]
 fn boxes_scale_with_the_photo_and_stay_inside_it() {
     let face = face_at([9.5, 49.5], 40.0).rescaled((100, 100), (400, 400));
-    assert_eq!(
-        face.rect((400, 400)),
-        Rect {
-            x: 0,
-            y: 120,
-            width: 120,
-            height: 160
-        }
-    );
+    assert_eq!(face.rect((400, 400)), Rect { x: 0, y: 120, width: 120, height: 160 });
 }

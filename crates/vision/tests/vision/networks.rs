@@ -5,9 +5,7 @@ use sparsid_features::{GrayImage, Rect};
 use sparsid_vision::{Detector, Embedder, Face, Network, Photo, Point, Threads};
 
 fn path(variable: &str) -> PathBuf {
-    env::var_os(variable)
-        .unwrap_or_else(|| panic!("{variable} is not set"))
-        .into()
+    env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set")).into()
 }
 
 fn yunet() -> Network {
@@ -24,11 +22,7 @@ fn portrait(name: &str) -> GrayImage {
 }
 
 fn largest_gap(face: &Face, landmarks: &[Point]) -> f32 {
-    let gaps = face
-        .landmarks
-        .iter()
-        .zip(landmarks)
-        .map(|(a, b)| (a[0] - b[0]).hypot(a[1] - b[1]));
+    let gaps = face.landmarks.iter().zip(landmarks).map(|(a, b)| (a[0] - b[0]).hypot(a[1] - b[1]));
     gaps.max_by(f32::total_cmp).unwrap()
 }
 
@@ -50,24 +44,17 @@ fn landmarks_match_opencv() {
     let cases = [
         (
             Photo::from_rgb(&colour, 128, 128).unwrap(),
-            [
-                52.09, 44.6, 72.14, 44.09, 63.35, 54.49, 55.43, 62.03, 73.38, 62.24,
-            ],
+            [52.09, 44.6, 72.14, 44.09, 63.35, 54.49, 55.43, 62.03, 73.38, 62.24],
         ),
         (
             portrait("Alejandro_Toledo").into(),
-            [
-                103.93, 112.97, 151.59, 110.58, 129.45, 137.65, 111.94, 161.03, 149.94, 158.05,
-            ],
+            [103.93, 112.97, 151.59, 110.58, 129.45, 137.65, 111.94, 161.03, 149.94, 158.05],
         ),
     ];
     for (photo, expected) in cases {
         let faces = detector.single_pass(&photo, photo.size().0).unwrap();
         assert_eq!(faces.len(), 1);
-        assert!(
-            largest_gap(&faces[0], expected.as_chunks().0) < 0.05,
-            "{faces:?}"
-        );
+        assert!(largest_gap(&faces[0], expected.as_chunks().0) < 0.05, "{faces:?}");
     }
 }
 
@@ -78,24 +65,11 @@ fn a_face_is_found_at_any_size_and_crop() {
     let expected = detector.faces(&image.view().into()).unwrap()[0];
     for (inset, side) in [(0, 80), (0, 2000), (55, 1400), (55, 70)] {
         let len = 250 - 2 * inset;
-        let crop = image
-            .view()
-            .crop(Rect {
-                x: inset,
-                y: inset,
-                width: len,
-                height: len,
-            })
-            .unwrap();
+        let crop = image.view().crop(Rect { x: inset, y: inset, width: len, height: len }).unwrap();
         let photo = Photo::from(crop.resized(side, side).unwrap());
-        for faces in [
-            detector.faces(&photo).unwrap(),
-            detector.subjects(&photo).unwrap(),
-        ] {
+        for faces in [detector.faces(&photo).unwrap(), detector.subjects(&photo).unwrap()] {
             assert_eq!(faces.len(), 1, "{inset}, {side}");
-            let expected = expected
-                .landmarks
-                .map(|point| point.map(|at| at - inset as f32));
+            let expected = expected.landmarks.map(|point| point.map(|at| at - inset as f32));
             let gap = largest_gap(&faces[0].rescaled((side, side), (len, len)), &expected);
             assert!(gap < 10.0, "{inset}, {side}: {gap}");
         }
@@ -109,10 +83,7 @@ fn a_group_is_ranked_and_a_blank_has_no_face() {
     let group = |places: &[(usize, usize, usize)]| {
         let mut pixels = vec![90; 2000 * 1500];
         for &(x, y, side) in places {
-            let face = portrait("Angelina_Jolie")
-                .view()
-                .resized(side, side)
-                .unwrap();
+            let face = portrait("Angelina_Jolie").view().resized(side, side).unwrap();
             for (row, levels) in face.pixels().chunks(side).enumerate() {
                 pixels[(y + row) * 2000 + x..][..side].copy_from_slice(levels);
             }
@@ -124,10 +95,7 @@ fn a_group_is_ranked_and_a_blank_has_no_face() {
     let uneven = group(&[(20, 20, 220), (1500, 900, 450), (500, 300, 900)]);
     assert_eq!(columns(detector.faces(&uneven).unwrap()), [1, 3, 0]);
     assert_eq!(columns(detector.subjects(&uneven).unwrap()), [1]);
-    assert_eq!(
-        columns(detector.subjects(&group(&[(20, 20, 130)])).unwrap()),
-        [0]
-    );
+    assert_eq!(columns(detector.subjects(&group(&[(20, 20, 130)])).unwrap()), [0]);
     let pair = group(&[(350, 450, 600), (1050, 450, 600)]);
     assert_eq!(detector.subjects(&pair).unwrap().len(), 2);
     assert_eq!(detector.faces(&group(&[])).unwrap(), []);
@@ -148,28 +116,12 @@ fn embeddings_match_opencv() {
     // From FaceRecognizerSF in OpenCV 5.1, on the network that tests/sface.py builds.
     let expected = [-0.06871, -0.01603, 0.07354, -0.00025, 0.25256, -0.01434];
     assert_eq!(vector.len(), 128);
-    assert!(
-        vector
-            .iter()
-            .zip(expected)
-            .all(|(a, b)| (a - b).abs() < 1e-4),
-        "{vector:?}"
-    );
+    assert!(vector.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-4), "{vector:?}");
 }
 
 #[test]
 #[ignore = "needs SPARSID_MODELS and SPARSID_SFACE"]
 fn a_network_of_the_wrong_kind_is_refused() {
-    assert!(
-        Detector::new(sface())
-            .unwrap_err()
-            .to_string()
-            .contains("not the YuNet")
-    );
-    assert!(
-        Embedder::new(yunet())
-            .unwrap_err()
-            .to_string()
-            .contains("not a face-embedding")
-    );
+    assert!(Detector::new(sface()).unwrap_err().to_string().contains("not the YuNet"));
+    assert!(Embedder::new(yunet()).unwrap_err().to_string().contains("not a face-embedding"));
 }
