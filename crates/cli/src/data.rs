@@ -136,6 +136,11 @@ pub fn keep_certain(samples: &mut Samples, place: impl Fn(usize) -> Place) -> Re
     for (sample, doubt) in samples.doubts() {
         console::warn(format_args!("{}: left out: {doubt}", place(sample)));
     }
+    for sample in (0..samples.len()).filter(|&sample| samples.is_blank(sample)) {
+        if samples.doubts().all(|(doubtful, _)| doubtful != sample) {
+            console::warn(format_args!("{}: looks blank or noisy", place(sample)));
+        }
+    }
     let certain = samples.certain()?;
     if certain.len() < samples.len() {
         *samples = samples.select(&certain);

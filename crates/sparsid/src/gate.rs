@@ -7,12 +7,16 @@ use crate::cameras;
 use crate::fit::{Fit, Roster};
 use crate::trials::{Budget, Trials};
 use crate::vector::quantile;
-use crate::{Features, Options, ProjectionKind, Result};
+use crate::{Features, Options, ProjectionKind, Result, Samples};
 
 /// The share of held-out members that may pass as one another when there is no cohort.
 const FAR_WITHOUT_COHORT: f64 = 0.005;
 /// How much farther from its class a row may be than nine in ten of the class's own.
 const SLACK: f32 = 1.25;
+/// With fewer classes than this, a table's own say too little about how near a new one may be.
+const FEW_CLASSES: usize = 16;
+/// What a lone member needs on top: with nobody to compete, a like pose or background can pass.
+const LONE_MARGIN: f32 = 0.09;
 /// The centre of a small group says little, so a look-alike can stand out from it as a member does.
 /// There every member needs this share of the threshold for a group of one as well.
 const SECOND_OPINION: f32 = 0.45;
@@ -64,7 +68,7 @@ impl Gate {
     pub fn calibrate(roster: Roster<'_>, options: &Options, fit: &Fit) -> Result<Self> {
         let (features, uses_cohort) = (roster.features(), !roster.cohort.is_empty());
         let vectors = matches!(features, Features::Vectors { .. });
-        let floor = built_in(roster, options, roster.classes(), roster.len() / roster.classes());
+        let floor = without_cohort(roster, options);
         let mut gate = Self {
             uses_cohort,
             strangers: None,
@@ -82,6 +86,7 @@ impl Gate {
         let kept = fit.space.projection.as_ref().filter(|_| options.projection.is_compressive());
         let mut trials = Trials::run(roster, options, kept, budget)?;
         let low = quantile(&mut trials.members, 0.1).filter(|_| trials.members.len() >= 4);
+        let high = quantile(&mut trials.members, 0.75).filter(|_| roster.classes() < FEW_CLASSES);
         gate.strangers = trials.calibration(features);
         let weaker = match features {
             Features::Gabor => options.projection != ProjectionKind::Whiten,
@@ -91,7 +96,11 @@ impl Gate {
             _ if uses_cohort && gate.strangers.is_some() => 0.0,
             // A new class may be nearer than the known ones are to each other, so a row must also
             // be nearly as close to its class as the class's own are.
-            Some(low) if vectors => (SLACK * low.acos().tan()).atan().cos().min(HIGHEST),
+            // Where a few classes are loose, only their closest rows are safe to accept.
+            Some(low) if vectors => {
+                let near = (SLACK * low.acos().tan()).atan().cos();
+                near.max(high.unwrap_or(0.0).min(floor)).min(HIGHEST)
+            }
             None if vectors && enough && gate.strangers.is_some() => 0.0,
             // The built-in thresholds of the weaker pipelines suit the hardest lighting. Trials tell
             // whether this gallery has it.
@@ -130,9 +139,22 @@ impl Gate {
             2..FEWEST_TO_HOLD_OUT => SECOND_OPINION,
             _ => return None,
         };
-        let photos = roster.members.labels().iter().filter(|&&label| label == person).count();
-        Some(share * built_in(roster, options, 1, photos))
+        let photos = shown(roster.members).filter(|&label| label == person).count();
+        Some(share * built_in(roster, options, 1, photos.max(1)))
     }
+}
+
+/// The label of each sample that is not blank.
+fn shown(samples: &Samples) -> impl Iterator<Item = usize> {
+    (0..samples.len()).filter(|&i| !samples.is_blank(i)).map(|i| samples.labels()[i])
+}
+
+/// The built-in threshold for this gallery.
+pub(crate) fn without_cohort(roster: Roster<'_>, options: &Options) -> f32 {
+    let (people, photos) = (roster.classes(), roster.cohort.len() + shown(roster.members).count());
+    let lone = people == 1 && *roster.features() == Features::Gabor;
+    built_in(roster, options, people, (photos / people).max(1))
+        + if lone { LONE_MARGIN } else { 0.0 }
 }
 
 /// The threshold that kept strangers out of such groups on public sets of faces.

@@ -92,9 +92,18 @@ impl Recognizer {
     pub fn enroll_with(&mut self, samples: &Samples, progress: Progress<'_>) -> Result<()> {
         self.encoder().features().check_same(samples.encoder().features())?;
         self.check_new(samples)?;
+        let mut joined = cohort::shared_people(&self.cohort, samples);
+        if let Some(Learned { fit, gate, .. }) = &self.learned {
+            joined.extend(cohort::recognised_people(
+                self.roster(gate),
+                &self.options,
+                fit,
+                samples,
+            )?);
+        }
         let before = self.members.len();
         self.members.append(samples)?;
-        let joined = cohort::shared_people(&self.cohort, samples);
+
         self.take_in(&joined, progress).inspect_err(|_| self.members.truncate(before))
     }
 

@@ -37,6 +37,10 @@ pub fn run(args: Args) -> Result<()> {
         !is_photo,
         "{name} is a photo; the person's name comes first: enroll MODEL NAME IMAGE..."
     );
+    ensure!(
+        !(name.contains(std::path::is_separator) && Path::new(&name).exists()),
+        "{name} is a path; the person's name comes first: enroll MODEL NAME IMAGE..."
+    );
     check_output(&args.model)?;
 
     let mut added = 0;

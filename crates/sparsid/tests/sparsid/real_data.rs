@@ -77,6 +77,11 @@ fn spoken_letters_need_no_tuning() {
     let mut all = Samples::new(Encoder::vectors(table.columns().count()).unwrap());
     table.rows().enumerate().for_each(|(i, row)| all.push(table.labels().name_of(i), row).unwrap());
     assert!(rank1(&all, "random:0.5", Options::default()) >= 0.95);
+    // Many other letters sound like these, and so few classes cannot show it.
+    let (known, others) = all.names().split_at(2);
+    let model = Recognizer::train(of(&all, known, 120), Options::default()).unwrap();
+    let admitted = accepted(&model, &of(&all, others, 720));
+    assert!(admitted <= 0.03, "{admitted}");
 }
 
 #[test]

@@ -110,6 +110,9 @@ fn a_cohort_is_never_named_and_outlasts_changes() {
     // Someone of the cohort who becomes a member must not go on competing with themselves.
     model.enroll(&samples([8], 0..5)).unwrap();
     check(&model, 8..9, 11);
+    // The same goes for photos that the cohort does not have.
+    model.enroll(&samples([9], 4..8)).unwrap();
+    assert_eq!(model.info().cohort, 10);
 }
 
 #[test]
