@@ -50,7 +50,7 @@ fn isolet_with_defaults() {
 fn a_turned_photo_gets_the_answer_of_the_upright_one() {
     let desk = Desk::new();
     for shape in ["Portrait", "Landscape"] {
-        desk.ok(&format!("enroll model {shape} $DATA/images/exif/{shape}_1.jpg"));
+        desk.ok(&format!("enroll model {shape} $DATA/images/exif/{shape}_1.jpg --cropped"));
     }
     let lines = desk.json("identify model $DATA/images/exif");
     assert_eq!(lines.len(), 16);
