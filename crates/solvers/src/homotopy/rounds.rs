@@ -127,7 +127,11 @@ impl Homotopy {
                 }
             }
         }
-        (state.idle_rounds >= PATIENCE).then_some(Stop::Stalled)
+        // A creeping λ counts as progress, so steps have a limit too. `f32` can fall back on `f64`, so
+        // it gives up sooner.
+        let steps_per_atom = if size_of::<T>() < size_of::<f64>() { 20 } else { 1000 };
+        let is_creeping = pursuit.steps / steps_per_atom > state.walk.rank(dictionary) + 32;
+        (is_creeping || state.idle_rounds >= PATIENCE).then_some(Stop::Stalled)
     }
 
     /// The reason to stop, given that there is no way onward.

@@ -109,6 +109,11 @@ impl<T: Real> Walk<T> {
         }
     }
 
+    /// The most atoms that a support can need.
+    pub(super) fn rank(&self, dictionary: &Dictionary<T>) -> usize {
+        if self.ridge > 0.0 { dictionary.len() } else { dictionary.len().min(dictionary.rows()) }
+    }
+
     /// An atom's ridge, once it is scaled to unit norm.
     pub(super) fn ridge_of(&self, dictionary: &Dictionary<T>, atom: usize) -> T {
         T::of(self.ridge * dictionary.inverse_norms()[atom].into().powi(2))
@@ -135,8 +140,7 @@ impl<T: Real> Walk<T> {
         self.aim(simd, leg.target);
         let noise = pursuit.noise(dictionary);
         let mut remaining = T::ONE;
-        let rank =
-            self.atoms.len().min(if self.ridge > 0.0 { usize::MAX } else { dictionary.rows() });
+        let rank = self.atoms.len().min(self.rank(dictionary));
         // Ties can cycle, and a path can be very long. A pause lets the rounds judge the progress.
         for _ in 0..8 * (rank + 8) {
             let (join, drop) = self.next_events(simd, pursuit, remaining, noise);
