@@ -82,7 +82,7 @@ impl Rounds for Homotopy {
             state.full |= state.walk.go(dictionary, pursuit, repair) == End::Full;
         }
         let gap = self.goal.gap(dictionary, pursuit, &state.weights);
-        if let Some(target) = self.onward(pursuit, state, gap, check.noise) {
+        if let Some(target) = self.onward(pursuit, state, gap, &check) {
             let leg = Leg { target, shortfall: gap.map(|gap| gap.shortfall), max_joins, ..leg };
             state.full = state.walk.go(dictionary, pursuit, leg) == End::Full;
         }
@@ -118,7 +118,7 @@ impl Homotopy {
         let exact = error <= T::of(8.0) * check.noise;
         if exact || state.idle_rounds > 0 {
             let gap = self.goal.gap(dictionary, pursuit, &state.weights);
-            if self.onward(pursuit, state, gap, check.noise).is_none() {
+            if self.onward(pursuit, state, gap, check).is_none() {
                 let doubt = if pursuit.support.is_empty() { error } else { error + check.noise };
                 if doubt <= T::ZERO || doubt <= state.allowed_error {
                     return Some(self.arrival(gap, state.full));
@@ -151,18 +151,22 @@ impl Homotopy {
         pursuit: &Pursuit<T>,
         state: &State<T>,
         gap: Option<Gap<T>>,
-        noise: T,
+        check: &Check<T>,
     ) -> Option<T> {
         let (level, floor) = (state.walk.level, self.goal.floor(pursuit));
         // Below this, no check can tell λ from zero.
-        let least_clear = T::of(16.0) * noise / state.largest_weight;
+        let least_clear = T::of(16.0) * check.noise / state.largest_weight;
         if let Some(gap) = gap.filter(Gap::is_closed) {
             // A repair can carry the code past its bound; then λ must rise again.
             let mut entries = pursuit.support.iter().zip(pursuit.values.iter());
             let can_rise = entries.any(|(&atom, &value)| state.weights[atom] * value != T::ZERO);
             return (gap.is_overshot() && can_rise).then(|| level.max(least_clear) * T::of(STRIDE));
         }
-        let next = level / T::of(STRIDE);
+        // A working set that lacks the right atoms lets λ fall freely: a long detour, and one into
+        // rounding noise if it holds near twins. So λ waits for the atoms that were left out.
+        let is_astray = !state.walk.is_whole && check.excess > state.allowed_error;
+        let lag = if is_astray { check.excess / state.weights[check.worst] } else { T::ZERO };
+        let next = (level / T::of(STRIDE)).max(lag / T::of(2.0)).min(level);
         let target = if next > least_clear { next.max(floor) } else { floor };
         (level > floor && !state.full).then_some(target)
     }

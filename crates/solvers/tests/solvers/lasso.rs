@@ -10,6 +10,7 @@ in_both_types!(
     a_penalty_gives_the_optimum,
     a_tiny_penalty_is_never_wrong,
     a_residual_bound_is_met_exactly,
+    crowds_of_twins_do_not_hide_the_other_atoms,
     an_l1_bound_is_met_exactly,
     the_path_is_optimal_between_its_knots,
     an_atom_limit_stops_where_the_path_first_passes_it,
@@ -85,6 +86,17 @@ fn a_residual_bound_is_met_exactly<T: Real>() {
             Stop::LeastSquares => assert!(code.penalty == T::ZERO && excess > -rounding),
             other => assert_eq!(other, Stop::Stalled),
         }
+    });
+}
+
+/// Twins of the support fill the working set, which then cannot reach the bound.
+fn crowds_of_twins_do_not_hide_the_other_atoms<T: Real>() {
+    for_cases(20, &[Kind::Twins], |case| {
+        let problem = Case { rows: case.rows + 8, atoms: 1200, ..case }.build::<T>();
+        let solver = Homotopy::residual(0.05 * problem.signal_norm());
+        let code = problem.solve(&solver);
+        assert_eq!(code.stop, Stop::Residual);
+        assert_optimal(&problem, &solver, &code);
     });
 }
 

@@ -13,6 +13,9 @@ pub enum Kind {
     Gaussian,
     /// Clusters of atoms with coherence from 0.999 to 0.999999.
     Coherent,
+    /// Many large groups of atoms that differ only by rounding errors, as if from `f32`. Not among
+    /// [`KINDS`], because a fit that must tell them apart may stall even in `f64`.
+    Twins,
     /// Of low rank, with repeated, negated and zero atoms.
     RankDeficient,
     /// Entries of −1, 0 and 1, so that correlations tie.
@@ -93,6 +96,12 @@ impl Case {
                 let spread = 10f64.powf(rng.random_range(-3.0..-1.5));
                 Mat::from_fn(rows, count, |i, j| {
                     centres[(i, j % clusters)] + spread * noise[(i, j)]
+                })
+            }
+            Kind::Twins => {
+                let centres = gaussian(&mut rng, rows, rows + 4);
+                Mat::from_fn(rows, count, |i, j| {
+                    centres[(i, j % (rows + 4))] + 1e-7 * noise[(i, j)]
                 })
             }
             Kind::RankDeficient => {
