@@ -269,6 +269,11 @@ impl<T: Real> Columns<T> {
         Strided { entries: self.data.padded(), stride: self.stride }
     }
 
+    #[inline(always)]
+    pub fn entries_mut(&mut self) -> &mut [T] {
+        &mut self.data
+    }
+
     /// The columns before `index`, and that column with its padding.
     pub fn split_at_mut(&mut self, index: usize) -> (Strided<'_, T>, &mut [T]) {
         let (entries, rest) = self.data.split_at_mut(index * self.stride);

@@ -106,7 +106,7 @@ impl<T: Real> Store<T> {
     fn fill(&mut self, dictionary: &Dictionary<T>, atoms: &[usize]) {
         // Another thread may have come first.
         while self.can_fill(atoms) {
-            let (mut group, mut size) = ([0; 12], 0);
+            let (mut group, mut size) = ([0; 16], 0);
             for (member, atom) in group.iter_mut().zip(self.missing(atoms)) {
                 (*member, size) = (atom, size + 1);
             }

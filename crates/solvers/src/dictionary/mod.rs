@@ -16,6 +16,7 @@ use crate::{Error, Real, Result, SimdLevel};
 use cache::Cache;
 pub(crate) use gram::Effort;
 pub use gram::Gram;
+pub(crate) use products::gather;
 
 /// A matrix A of atoms, prepared once and shared by any number of solves and threads.
 ///

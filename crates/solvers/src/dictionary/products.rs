@@ -1,7 +1,7 @@
 //! The products that solvers need, each from the cheapest source at hand: the whole Gram matrix,
 //! a cached column, or the atoms. All atoms have unit norm here.
 
-use super::{Dictionary, Effort};
+use super::{Dictionary, Effort, Gram};
 use crate::Real;
 use crate::simd::prefetch;
 use crate::storage::{Columns, Vector};
@@ -9,6 +9,8 @@ use crate::storage::{Columns, Vector};
 /// The size in bytes from which the atoms outgrow a core's own cache, so that a pass over them
 /// costs about the same for one vector as for four.
 const LARGE: usize = 2 << 20;
+/// A size in bytes that any core's own cache holds with room to spare.
+const BAND: usize = 128 << 10;
 
 impl<T: Real> Dictionary<T> {
     /// Whether a single solve should use Gram columns.
@@ -20,7 +22,7 @@ impl<T: Real> Dictionary<T> {
             return true;
         }
         if self.policy.cached_columns::<T>(self.len()) == 0 {
-            return false;
+            return self.policy != Gram::None && self.is_large() && effort.columns <= effort.passes;
         }
         let is_first = self.cache.open(self);
         !(is_first && self.is_large() && 4.0 * effort.passes < effort.columns)
@@ -63,13 +65,36 @@ impl<T: Real> Dictionary<T> {
         spare.padded()
     }
 
-    /// Whether an atom's Gram column would cost a pass that a few others could share for free.
-    pub(crate) fn column_is_dear(&self, atom: usize) -> bool {
-        self.whole.get().is_none() && self.is_large() && !self.cache.holds(atom)
+    /// The padded Gram columns of `atoms`, by their place among them; as [`Self::gram_column`].
+    pub(crate) fn gram_columns<'a>(
+        &'a self,
+        atoms: &'a [usize],
+        spare: &'a mut Columns<T>,
+    ) -> impl Fn(usize) -> &'a [T] {
+        let whole = self.whole.get();
+        if whole.is_none() {
+            self.cache.fill(self, atoms);
+            spare.reset(self.len());
+            let mut is_cached = |&atom: &usize| {
+                spare.push();
+                self.cache.combine(self.simd, spare.column_mut(spare.len() - 1), &[atom], &[T::ONE])
+            };
+            if !atoms.iter().all(&mut is_cached) {
+                spare.resize(0);
+                self.push_overlaps(spare, atoms, |row| row);
+            }
+        }
+        let spare = &*spare;
+        move |place| whole.map_or_else(|| spare.column(place), |whole| whole.column(atoms[place]))
     }
 
-    pub(crate) fn cache_columns(&self, atoms: &[usize]) {
-        self.cache.fill(self, atoms);
+    /// Whether a missing Gram column costs a pass that a few others could share for free.
+    pub(crate) fn columns_are_dear(&self) -> bool {
+        self.whole.get().is_none() && self.is_large()
+    }
+
+    pub(crate) fn has_cached(&self, atom: usize) -> bool {
+        self.cache.holds(atom)
     }
 
     /// Starts to load an atom's Gram column, which a query will soon need.
@@ -90,38 +115,44 @@ impl<T: Real> Dictionary<T> {
     }
 
     /// Appends a column for each of `atoms`, whose entry i is its product with atom `row(i)`. Takes
-    /// them from the atoms, four to a pass.
+    /// them from the atoms, in one pass.
     pub(crate) fn push_overlaps(
         &self,
         out: &mut Columns<T>,
         atoms: &[usize],
         row: impl Fn(usize) -> usize + Copy,
     ) {
-        for group in atoms.chunks(4) {
-            match *group {
-                [a, b, c, d] => self.push_group(out, [a, b, c, d], row),
-                [a, b, c] => self.push_group(out, [a, b, c], row),
-                [a, b] => self.push_group(out, [a, b], row),
-                _ => self.push_group(out, [group[0]], row),
+        let (first, rows) = (out.len(), out.rows());
+        out.resize(first + atoms.len());
+        // A band of atoms stays in cache while it meets each group.
+        let band = (BAND / Columns::<T>::column_bytes(self.rows())).max(1).next_multiple_of(8);
+        for top in (0..rows).step_by(band) {
+            let end = rows.min(top + band);
+            let mut outs = out.iter_mut().skip(first).map(|column| &mut column[top..end]);
+            let row = |i| row(top + i);
+            for group in atoms.chunks(4) {
+                match *group {
+                    [a, b, c, d] => self.multiply_group(&mut outs, [a, b, c, d], row),
+                    [a, b, c] => self.multiply_group(&mut outs, [a, b, c], row),
+                    [a, b] => self.multiply_group(&mut outs, [a, b], row),
+                    _ => self.multiply_group(&mut outs, [group[0]], row),
+                }
             }
         }
     }
 
-    fn push_group<const N: usize>(
+    fn multiply_group<'a, const N: usize>(
         &self,
-        out: &mut Columns<T>,
+        outs: &mut impl Iterator<Item = &'a mut [T]>,
         atoms: [usize; N],
         row: impl Fn(usize) -> usize + Copy,
     ) {
-        let (first, rows) = (out.len(), out.rows());
-        out.resize(first + N);
-        let mut fresh = out.iter_mut().skip(first);
-        let outs = [(); N].map(|()| &mut fresh.next().unwrap_or_default()[..rows]);
+        let outs = [(); N].map(|()| outs.next().unwrap_or_default());
         self.simd.dots(outs, &self.atoms, row, atoms.map(|atom| self.atoms.column(atom)));
     }
 }
 
-pub(super) fn gather<T: Real>(out: &mut [T], column: &[T], rows: &[usize]) {
+pub(crate) fn gather<T: Real>(out: &mut [T], column: &[T], rows: &[usize]) {
     for (out, &row) in out.iter_mut().zip(rows) {
         *out = column[row];
     }

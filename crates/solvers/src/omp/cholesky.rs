@@ -20,7 +20,7 @@ impl<T: Real> Cholesky<T> {
         self.rows.reserve(atoms + 1, atoms + 1);
     }
 
-    fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.inverse_pivots.len()
     }
 
@@ -53,6 +53,11 @@ impl<T: Real> Cholesky<T> {
     /// Keeps the drafted row.
     pub fn accept(&mut self, inverse_pivot: T) {
         self.inverse_pivots.push(inverse_pivot);
+    }
+
+    /// Forgets the atoms from `len` on. Their rows stay as drafts.
+    pub fn truncate(&mut self, len: usize) {
+        self.inverse_pivots.truncate(len);
     }
 
     /// v ← L⁻¹·v.

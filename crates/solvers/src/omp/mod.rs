@@ -1,6 +1,8 @@
 //! Orthogonal matching pursuit.
 
 mod cholesky;
+mod forecast;
+mod front;
 mod panel;
 mod rounds;
 

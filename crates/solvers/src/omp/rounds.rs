@@ -1,7 +1,8 @@
 //! OMP's steps: choose an atom, orthogonalise it, and take it out of the signal and of all atoms.
 
 use super::cholesky::Cholesky;
-use super::panel::Panel;
+use super::forecast::{Forecast, HORIZON};
+use super::front::Front;
 use super::{Omp, Rule};
 use crate::dictionary::Effort;
 use crate::error::check_non_negative;
@@ -13,12 +14,8 @@ use crate::{Dictionary, Real, Result, Stop, Workspace};
 #[derive(Debug, Default)]
 pub(crate) struct State<T: Real> {
     cholesky: Cholesky<T>,
-    /// Kept only where Gram columns are; otherwise each of its columns is a query.
-    panel: Panel<T>,
-    /// Aᵀr.
-    correlations: Vector<T>,
-    /// Each atom's squared distance from the span of the support.
-    free: Vector<T>,
+    front: Front<T>,
+    forecast: Forecast<T>,
     /// The signal's coefficients on the orthogonalised support.
     parts: Vec<T>,
     /// ‖r‖², by subtraction.
@@ -27,7 +24,6 @@ pub(crate) struct State<T: Real> {
     size: T,
     /// Σ 1/D, which is about the factor by which a fit magnifies rounding errors.
     condition: T,
-    runners_up: Vec<usize>,
     scratch: Vector<T>,
 }
 
@@ -45,18 +41,17 @@ impl Rounds for Omp {
         let Workspace { pursuit, omp: state, .. } = workspace;
         let support = usual_support(dictionary).min(self.max_atoms);
         pursuit.reserve(support);
-        state.cholesky.reset(support);
+        state.cholesky.reset(support + HORIZON);
         if pursuit.has_columns {
-            state.panel.reset(dictionary.len(), support);
-            state.runners_up.clear();
-            state.runners_up.reserve(dictionary.len());
+            state.front.panel.reset(dictionary.len(), support + HORIZON);
+            state.forecast.reset(dictionary, support);
         }
         state.parts.clear();
         state.parts.reserve(support);
         state.scratch.reserve(support);
-        state.correlations.assign(&pursuit.initial);
-        state.free.resize(dictionary.len());
-        state.free.fill(T::ONE);
+        state.front.correlations.assign(&pursuit.initial);
+        state.front.free.resize(dictionary.len());
+        state.front.free.fill(T::ONE);
         (state.energy, state.size, state.condition) = (pursuit.residual_norm, T::ZERO, T::ZERO);
     }
 
@@ -70,11 +65,10 @@ impl Rounds for Omp {
             if let Some(stop) = self.reached(dictionary, pursuit, state) {
                 return Some(stop);
             }
-            dictionary.simd().arg_largest(state.correlations.padded())
+            dictionary.simd().arg_largest(state.front.correlations.padded())
         } else {
             let deflation = state.deflation(self.rule);
-            let State { correlations, free, .. } = state;
-            dictionary.simd().deflate(correlations, free, pursuit.product.padded(), deflation)
+            state.front.deflate(dictionary.simd(), pursuit.product.padded(), deflation)
         };
         while let Some(atom) = best {
             if !state.add(dictionary, pursuit, atom) {
@@ -91,7 +85,7 @@ impl Rounds for Omp {
                 state.ask_for_column(pursuit);
                 return None;
             }
-            best = state.deflate_by_panel(dictionary, pursuit, atom, self.rule);
+            best = state.deflate_by_panel(dictionary, pursuit, atom, self);
         }
         state.fit(dictionary, pursuit);
         Some(self.exhausted(dictionary, pursuit, state))
@@ -136,8 +130,8 @@ impl Omp {
         let allowed = (T::of(T::ACCURACY) * pursuit.peak).max(T::of(8.0) * T::epsilon());
         // A unit atom's correlation is at most the residual's norm.
         if pursuit.residual_norm > allowed {
-            dictionary.correlate(&mut state.correlations, pursuit.residual.padded());
-            if dictionary.simd().largest(state.correlations.padded()) > allowed {
+            dictionary.correlate(&mut state.front.correlations, pursuit.residual.padded());
+            if dictionary.simd().largest(state.front.correlations.padded()) > allowed {
                 return Stop::Stalled;
             }
         }
@@ -150,15 +144,15 @@ impl<T: Real> State<T> {
     fn add(&mut self, dictionary: &Dictionary<T>, pursuit: &mut Pursuit<T>, atom: usize) -> bool {
         let (simd, len) = (dictionary.simd(), pursuit.support.len());
         let within = if pursuit.has_columns {
-            self.cholesky.draft(self.panel.row(atom))
+            self.cholesky.draft(self.front.panel.row(atom))
         } else {
             self.scratch.resize(len);
             dictionary.overlaps(&mut self.scratch, atom, &pursuit.support);
             self.cholesky.forward(simd, &mut self.scratch);
             self.cholesky.draft(self.scratch.iter().copied())
         };
-        let (pivot, correlation) = (T::ONE - within, self.correlations[atom]);
-        self.free[atom] = T::ZERO;
+        let (pivot, correlation) = (T::ONE - within, self.front.correlations[atom]);
+        self.front.free[atom] = T::ZERO;
 
         // Both errors grow with the atom's fit by the support, which is rarely worth computing.
         let squared_noise =
@@ -172,7 +166,7 @@ impl<T: Real> State<T> {
             if !is_sound(T::ONE + simd.dot(self.scratch.padded(), self.scratch.padded())) {
                 // If the best correlation is rounding at any gain, so are the others.
                 if correlation.powi(2) <= squared_noise {
-                    self.free.fill(T::ZERO);
+                    self.front.free.fill(T::ZERO);
                 }
                 return false;
             }
@@ -209,7 +203,7 @@ impl<T: Real> State<T> {
     ) -> Option<usize> {
         let nothing = Deflation { part: T::ZERO, inverse_pivot: T::ZERO, ..self.deflation(rule) };
         let any_column = pursuit.initial.padded();
-        dictionary.simd().deflate(&mut self.correlations, &mut self.free, any_column, nothing)
+        self.front.deflate(dictionary.simd(), any_column, nothing)
     }
 
     fn deflate_by_panel(
@@ -217,17 +211,15 @@ impl<T: Real> State<T> {
         dictionary: &Dictionary<T>,
         pursuit: &mut Pursuit<T>,
         atom: usize,
-        rule: Rule,
+        solver: &Omp,
     ) -> Option<usize> {
-        let (simd, deflation) = (dictionary.simd(), self.deflation(rule));
-        self.panel.look_ahead(simd, atom, &self.correlations, self.cholesky.inverse_pivots());
-        if dictionary.column_is_dear(atom) {
-            simd.top_with(&mut self.runners_up, &self.correlations, 4, atom);
-            dictionary.cache_columns(&self.runners_up);
+        let (simd, deflation) = (dictionary.simd(), self.deflation(solver.rule));
+        let Self { forecast, front, cholesky, .. } = self;
+        let to_come = solver.max_atoms - pursuit.support.len();
+        if !forecast.drafts(dictionary, front, cholesky, (atom, deflation), to_come) {
+            front.panel.draft(simd, dictionary.gram_column(atom, &mut pursuit.product), cholesky);
         }
-        let gram = dictionary.gram_column(atom, &mut pursuit.product);
-        let column = self.panel.push(simd, atom, gram, self.cholesky.row(self.parts.len() - 1));
-        simd.deflate(&mut self.correlations, &mut self.free, column, deflation)
+        front.advance(simd, deflation)
     }
 
     /// Leaves the newest orthogonalised atom as the query.

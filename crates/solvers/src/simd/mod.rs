@@ -8,6 +8,7 @@ mod real;
 mod searches;
 mod wide;
 
+pub(crate) use products::{MAX_TILES, TILE};
 pub use real::Real;
 pub(crate) use searches::{Bounds, Crossing, Deflation};
 

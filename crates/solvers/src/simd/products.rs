@@ -1,10 +1,17 @@
 //! Products of vectors and matrices.
 
+use std::ops::Range;
+
 use pulp::Simd;
 
 use super::wide::{Wide, packs, packs_mut, splat};
 use super::{Real, SimdLevel, dispatch};
-use crate::storage::{Columns, Strided};
+use crate::storage::{Columns, Strided, padded};
+
+/// How many columns [`SimdLevel::eliminate`] holds in registers at once.
+pub(crate) const TILE: usize = 4;
+/// The most tiles that it computes in one pass.
+pub(crate) const MAX_TILES: usize = 4;
 
 impl SimdLevel {
     /// aᵀb.
@@ -48,16 +55,34 @@ impl SimdLevel {
         dispatch!(self, |simd| combine::<T, _, false>(simd, out, &[], matrix, index, weights))
     }
 
-    /// out ← base − Σᵢ weights\[i\] · column `index(i)`.
+    /// out ← base − Σᵢ weights\[i\] · column i.
     pub(crate) fn subtract_combination<T: Real>(
         self,
         out: &mut [T],
         base: &[T],
         matrix: Strided<T>,
-        index: impl Fn(usize) -> usize + Copy,
         weights: &[T],
     ) {
-        dispatch!(self, |simd| combine::<T, _, true>(simd, out, base, matrix, index, weights))
+        dispatch!(self, |simd| combine::<T, _, true>(simd, out, base, matrix, |i| i, weights))
+    }
+
+    /// For each j of `columns` in turn, column j ← `base(j)` − Σᵢ `weights(j)`\[i\] · column i, over
+    /// i < j. Their number is a multiple of [`TILE`]. The bits are those of
+    /// [`subtract_combination`](Self::subtract_combination).
+    pub(crate) fn eliminate<'a, T: Real>(
+        self,
+        matrix: &mut Columns<T>,
+        columns: Range<usize>,
+        base: impl Fn(usize) -> &'a [T],
+        weights: impl Fn(usize) -> &'a [T],
+    ) {
+        let (rows, stride) = (padded::<T>(matrix.rows()), matrix.strided().stride);
+        let mut tiles = [[(&[][..], &[][..]); TILE]; MAX_TILES];
+        let tiles = &mut tiles[..columns.len() / TILE];
+        for (terms, j) in tiles.as_flattened_mut().iter_mut().zip(columns) {
+            *terms = (base(j), weights(j));
+        }
+        dispatch!(self, |simd| eliminate(simd, matrix.entries_mut(), (rows, stride), tiles))
     }
 
     /// outs\[v\]\[i\] ← column `index(i)` · vectors\[v\], over the vectors' length. Each sum runs in
@@ -158,6 +183,65 @@ fn sum_block<T: Real, S: Simd, const HEIGHT: usize>(
         }
     }
     sums
+}
+
+#[inline(always)]
+fn eliminate<T: Real, S: Simd>(
+    simd: S,
+    entries: &mut [T],
+    (rows, stride): (usize, usize),
+    tiles: &[[(&[T], &[T]); TILE]],
+) {
+    let lanes = Wide::<T, S>::LANES;
+    let (entries, rows, stride) = (packs_mut(simd, entries), rows / lanes, stride / lanes);
+    // Any taller, and a tile's sums no longer fit in AVX2's registers.
+    for first in (0..rows - rows % 2).step_by(2) {
+        for tile in tiles {
+            eliminate_tile::<T, S, 2>(simd, entries, stride, first, tile);
+        }
+    }
+    for first in rows - rows % 2..rows {
+        for tile in tiles {
+            eliminate_tile::<T, S, 1>(simd, entries, stride, first, tile);
+        }
+    }
+}
+
+#[inline(always)]
+fn eliminate_tile<T: Real, S: Simd, const HEIGHT: usize>(
+    simd: S,
+    entries: &mut [T::Pack<S>],
+    stride: usize,
+    first: usize,
+    tile: &[(&[T], &[T]); TILE],
+) {
+    let known = tile[0].1.len();
+    let mut weights = [&[][..]; TILE];
+    for (weights, terms) in weights.iter_mut().zip(tile) {
+        *weights = &terms.1[..known];
+    }
+    let mut sums = [[splat(simd, T::ZERO); HEIGHT]; TILE];
+    for i in 0..known {
+        let column = &entries[i * stride + first..][..HEIGHT];
+        for (sums, weights) in sums.iter_mut().zip(weights) {
+            let weight = splat(simd, weights[i]);
+            for (sum, &entries) in sums.iter_mut().zip(column) {
+                *sum = Wide::new(simd, entries).mul_add(weight, *sum);
+            }
+        }
+    }
+    for j in 0..TILE {
+        let base = &packs(simd, tile[j].0)[first..][..HEIGHT];
+        let out = &mut entries[(known + j) * stride + first..][..HEIGHT];
+        for row in 0..HEIGHT {
+            let entry = Wide::new(simd, base[row]) - sums[j][row];
+            out[row] = entry.pack;
+            for later in j + 1..TILE {
+                let weight = splat(simd, tile[later].1[known + j]);
+                sums[later][row] = entry.mul_add(weight, sums[later][row]);
+            }
+        }
+    }
 }
 
 #[inline(always)]

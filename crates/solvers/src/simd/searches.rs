@@ -183,21 +183,6 @@ impl SimdLevel {
         out.truncate(wanted);
     }
 
-    /// As [`top`](Self::top), with `position` among them whatever its value.
-    pub(crate) fn top_with<T: Real>(
-        self,
-        out: &mut Vec<usize>,
-        values: &Vector<T>,
-        wanted: usize,
-        position: usize,
-    ) {
-        self.top(out, values, T::ZERO, wanted);
-        if !out.contains(&position) {
-            out.truncate(wanted - 1);
-            out.push(position);
-        }
-    }
-
     /// Appends the positions of the largest magnitudes above `floor`, unsorted: at least `wanted`
     /// if there are so many, and at most half as many again but for ties.
     pub(crate) fn shortlist<T: Real>(

@@ -2,15 +2,16 @@
 
 use sparsid_solvers::faer::{Mat, Par};
 use sparsid_solvers::{
-    Code, Dictionary, Fmp, Gram, Homotopy, Omp, Real, Result, SimdLevel, Solver, Workspace,
+    Code, Dictionary, Fmp, Gram, Homotopy, Omp, Real, Result, Rule, SimdLevel, Solver, Workspace,
 };
 
 use crate::in_both_types;
-use crate::problems::{Case, Problem, assert_dense, cast, column, gaussian, solvers, widen};
+use crate::problems::{Case, Kind, Problem, assert_dense, cast, column, gaussian, solvers, widen};
 
 in_both_types!(
     gram_policies_simd_levels_and_batches_agree,
     large_problems_agree_too,
+    omp_is_not_misled_by_its_forecasts,
     a_code_does_not_depend_on_earlier_solves,
     memory_order_does_not_matter,
     a_users_solver_gets_batches,
@@ -64,6 +65,30 @@ fn large_problems_agree_too<T: Real>() {
         let caching = problem.dictionary.clone();
         for _ in 0..2 {
             assert_dense(&solver.solve(&caching, &signal).unwrap(), &expected);
+        }
+    }
+}
+
+/// Long supports among many atoms have their steps forecast; without Gram columns, none are.
+fn omp_is_not_misled_by_its_forecasts<T: Real>() {
+    for kind in [Kind::Gaussian, Kind::RankDeficient] {
+        let problem = Case { kind, rows: 128, atoms: 4100, seed: 5 }.build::<T>();
+        let signal = column(&cast(Case::gaussian(128, 1, 6).build::<f64>().atoms.as_ref()), 0);
+        let solve = |solver: Omp, policy| {
+            let dictionary = Dictionary::with_gram(problem.atoms.as_ref(), policy).unwrap();
+            solver.solve(&dictionary, &signal).unwrap()
+        };
+        for rule in [Rule::Correlation, Rule::OrderRecursive] {
+            let solver = Omp::new(70).rule(rule);
+            let expected = solve(solver, Gram::None);
+            for policy in
+                [Gram::default(), Gram::Auto { budget: 0 }, Gram::Columns { budget: 1 << 20 }]
+            {
+                let code = solve(solver, policy);
+                let error = (code.residual_norm / expected.residual_norm).into() - 1.0;
+                assert!(error.abs() < 10.0 * T::ACCURACY, "{kind:?} {policy:?}: {error:e}");
+                assert!(code.support == expected.support || kind != Kind::Gaussian);
+            }
         }
     }
 }

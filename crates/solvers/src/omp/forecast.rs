@@ -1,0 +1,122 @@
+//! A guess at OMP's next atoms, so that they can share one pass over memory.
+//!
+//! OMP's time goes to reading: the whole panel at each step, and all atoms for each Gram column
+//! that is not at hand. One pass can serve several steps for little more than the cost of one, if
+//! their atoms are known. So the steps are rehearsed on the few most correlated atoms. The real
+//! steps still choose among all, and a column has the same bits however it was made, so a wrong
+//! guess costs only time.
+
+use super::cholesky::Cholesky;
+use super::front::Front;
+use crate::simd::{Deflation, MAX_TILES, TILE};
+use crate::storage::{Columns, Vector};
+use crate::{Dictionary, Real};
+
+/// The most steps that one pass serves.
+pub(super) const HORIZON: usize = MAX_TILES * TILE;
+/// The atoms to rehearse on, for each step.
+const CANDIDATES: usize = 8;
+/// The size in bytes from which a pass over the panel waits for memory.
+const SLOW: usize = 512 << 10;
+
+#[derive(Debug, Default)]
+pub(super) struct Forecast<T: Real> {
+    /// The atoms whose columns are drafted, and how many of them have been chosen.
+    expected: Vec<usize>,
+    met: usize,
+    candidates: Vec<usize>,
+    stage: Front<T>,
+    overlaps: Vector<T>,
+    grams: Columns<T>,
+}
+
+impl<T: Real> Forecast<T> {
+    pub fn reset(&mut self, dictionary: &Dictionary<T>, support: usize) {
+        self.expected.clear();
+        self.met = 0;
+        let atoms = dictionary.len();
+        if Columns::<T>::column_bytes(atoms) * support >= SLOW || dictionary.columns_are_dear() {
+            let most = 2 * CANDIDATES * (HORIZON + 1);
+            self.expected.reserve(HORIZON);
+            self.candidates.clear();
+            self.candidates.reserve(atoms);
+            self.stage.reserve(most, support + HORIZON);
+            self.overlaps.reserve(most);
+            self.grams.reserve(atoms, HORIZON);
+        }
+    }
+
+    /// Whether the column of `atom`, the newest, is drafted. If it is not, and a forecast is likely
+    /// to pay, this drafts it along with the next few, of which `most` at most can be needed.
+    pub fn drafts(
+        &mut self,
+        dictionary: &Dictionary<T>,
+        front: &mut Front<T>,
+        cholesky: &mut Cholesky<T>,
+        (atom, deflation): (usize, Deflation<T>),
+        most: usize,
+    ) -> bool {
+        if self.expected.get(self.met) != Some(&atom) {
+            let steps = self.horizon(most);
+            self.expected.clear();
+            let is_dear = dictionary.columns_are_dear() && !dictionary.has_cached(atom);
+            if most < 2 || !(is_dear || front.panel.bytes() >= SLOW) {
+                return false;
+            }
+            let known = cholesky.len();
+            self.rehearse(dictionary, front, cholesky, (atom, deflation), steps);
+            cholesky.truncate(known);
+            if self.expected.is_empty() {
+                return false;
+            }
+            let gram = dictionary.gram_columns(&self.expected, &mut self.grams);
+            front.panel.draft_many(dictionary.simd(), self.expected.len(), gram, cholesky);
+            self.met = 0;
+        }
+        self.met += 1;
+        true
+    }
+
+    /// How many steps to forecast, judging by the last forecast.
+    fn horizon(&self, most: usize) -> usize {
+        let bolder = if self.met == self.expected.len() { TILE } else { 0 };
+        (self.met + bolder).min(most).next_multiple_of(TILE).clamp(TILE, HORIZON)
+    }
+
+    /// Runs OMP on the candidates alone. It leaves the expected atoms' rows drafted in `cholesky`.
+    fn rehearse(
+        &mut self,
+        dictionary: &Dictionary<T>,
+        front: &Front<T>,
+        cholesky: &mut Cholesky<T>,
+        (mut atom, mut deflation): (usize, Deflation<T>),
+        steps: usize,
+    ) {
+        let Self { expected, candidates, stage, overlaps, .. } = self;
+        let simd = dictionary.simd();
+        candidates.clear();
+        simd.shortlist(candidates, front.correlations.padded(), T::ZERO, CANDIDATES * (steps + 1));
+        candidates.truncate(2 * CANDIDATES * (steps + 1));
+        stage.select(front, candidates);
+        overlaps.resize(candidates.len());
+        expected.push(atom);
+        while expected.len() < steps {
+            dictionary.overlaps(overlaps, atom, candidates);
+            stage.panel.draft(simd, overlaps.padded(), cholesky);
+            let Some(place) = stage.advance(simd, deflation) else {
+                break;
+            };
+            let pivot = T::ONE - cholesky.draft(stage.panel.row(place));
+            if pivot <= T::epsilon() {
+                break;
+            }
+            let inverse_pivot = pivot.recip();
+            cholesky.accept(inverse_pivot);
+            stage.free[place] = T::ZERO;
+            let part = stage.correlations[place] * inverse_pivot;
+            (atom, deflation) = (candidates[place], Deflation { part, inverse_pivot, ..deflation });
+            expected.push(atom);
+        }
+        expected.truncate(expected.len() / TILE * TILE);
+    }
+}
