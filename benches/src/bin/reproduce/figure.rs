@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use plotters::prelude::*;
 
-/// Okabe and Ito's colours, which colour-blind readers can tell apart, and two greys.
-const COLOURS: [RGBColor; 8] = [
+/// Okabe and Ito's colours, which colour-blind readers can tell apart, a grey and a brown.
+const COLOURS: [RGBColor; 9] = [
     RGBColor(0x00, 0x00, 0x00),
     RGBColor(0x56, 0xb4, 0xe9),
     RGBColor(0xd5, 0x5e, 0x00),
@@ -15,6 +15,7 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(0xe6, 0x9f, 0x00),
     RGBColor(0x00, 0x72, 0xb2),
     RGBColor(0x99, 0x99, 0x99),
+    RGBColor(0x7b, 0x4b, 0x1e),
 ];
 const FONT: (&str, u32) = ("sans-serif", 15);
 const SIZE: (u32, u32) = (660, 380);

@@ -95,6 +95,12 @@ pub fn accuracy(faces: &Faces) -> Result<Vec<Figure>> {
     })?;
     for (point, dims) in DIMS.into_iter().enumerate() {
         scores.record("Elad", point, &fitted(trial, Elad::new(dims))?)?;
+        // Further rounds cost accuracy on faces, so this shows the method at its mildest.
+        scores.record(
+            "Elad, 1 round",
+            point,
+            &fitted(trial, Elad { rounds: 1, ..Elad::new(dims) })?,
+        )?;
         scores.record("Duarte", point, &fitted(trial, Duarte::new(dims))?)?;
     }
     let mut figures = scores.figures();
