@@ -6,7 +6,7 @@ use sparsid_classifier::Calibration;
 use crate::cameras;
 use crate::fit::{Fit, Roster};
 use crate::trials::{Budget, Trials};
-use crate::vector::quantile;
+use crate::vector::{dot, quantile};
 use crate::{Features, Options, ProjectionKind, Result, Samples};
 
 /// The share of held-out members that may pass as one another when there is no cohort.
@@ -22,6 +22,10 @@ const LONE_MARGIN: f32 = 0.09;
 const SECOND_OPINION: f32 = 0.45;
 /// The share of its built-in threshold that trials may bring a weaker pipeline down to.
 const RELIEF: f32 = 0.82;
+/// Photos whose features have this cosine show the same light and pose.
+const SAME_VIEW: f32 = 0.99;
+/// Further photos barely move the threshold, so they are not compared.
+const ENOUGH_VIEWS: usize = 10;
 /// An enrolled sample scores 1 only up to rounding.
 const HIGHEST: f32 = 0.9999;
 /// With fewer people, held-out faces say less than the built-in threshold does.
@@ -139,29 +143,42 @@ impl Gate {
             2..FEWEST_TO_HOLD_OUT => SECOND_OPINION,
             _ => return None,
         };
-        let photos = shown(roster.members).filter(|&label| label == person).count();
-        Some(share * built_in(roster, options, 1, photos.max(1)))
+        Some(share * built_in(roster, options, 1, scarcity(&shown(roster.members)[person])))
     }
 }
 
-/// The label of each sample that is not blank.
-fn shown(samples: &Samples) -> impl Iterator<Item = usize> {
-    (0..samples.len()).filter(|&i| !samples.is_blank(i)).map(|i| samples.labels()[i])
+/// The features of each person's samples that are not blank.
+fn shown(samples: &Samples) -> Vec<Vec<&[f32]>> {
+    let mut people = vec![Vec::new(); samples.names().len()];
+    for i in (0..samples.len()).filter(|&i| !samples.is_blank(i)) {
+        people[samples.labels()[i]].push(samples.features(i));
+    }
+    people
+}
+
+/// One over the number of a person's photos. Copies, or a camera's consecutive frames, count once.
+fn scarcity(photos: &[&[f32]]) -> f32 {
+    let mut views = 0;
+    for (i, photo) in photos.iter().enumerate() {
+        let repeats = |earlier: &&[f32]| dot(earlier, photo) >= SAME_VIEW;
+        views += usize::from(views >= ENOUGH_VIEWS || !photos[..i].iter().rev().any(repeats));
+    }
+    1.0 / views.max(1) as f32
 }
 
 /// The built-in threshold for this gallery.
 pub(crate) fn without_cohort(roster: Roster<'_>, options: &Options) -> f32 {
-    let (people, photos) = (roster.classes(), roster.cohort.len() + shown(roster.members).count());
+    let (people, photos) = (roster.classes(), [roster.cohort, roster.members].map(shown).concat());
+    let scarcity = photos.iter().map(|photos| scarcity(photos)).sum::<f32>() / people as f32;
     let lone = people == 1 && *roster.features() == Features::Gabor;
-    built_in(roster, options, people, (photos / people).max(1))
-        + if lone { LONE_MARGIN } else { 0.0 }
+    built_in(roster, options, people, scarcity) + if lone { LONE_MARGIN } else { 0.0 }
 }
 
 /// The threshold that kept strangers out of such groups on public sets of faces.
-fn built_in(roster: Roster<'_>, options: &Options, people: usize, photos_each: usize) -> f32 {
+fn built_in(roster: Roster<'_>, options: &Options, people: usize, scarcity: f32) -> f32 {
     let whitened = options.projection == ProjectionKind::Whiten;
     // With few photos, a stranger in the same light and pose comes closer.
-    let few_photos = 0.12 / photos_each as f32;
+    let few_photos = 0.12 * scarcity;
     match roster.features() {
         Features::Gabor if whitened => 0.36 - 0.07 / people.min(5) as f32 + few_photos,
         Features::Gabor => 0.65,

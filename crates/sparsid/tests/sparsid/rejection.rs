@@ -39,6 +39,20 @@ fn groups_accept_members_and_refuse_strangers() {
 }
 
 #[test]
+fn only_photos_that_differ_lower_the_threshold() {
+    let threshold = |members| Recognizer::train(members, Options::default()).unwrap().threshold();
+    let mut bursts = Samples::new(Encoder::gabor());
+    for (person, shift) in (0..3).flat_map(|person| [0, 0, 1].map(|shift| (person, shift))) {
+        let face = photo(person, 0);
+        let frame = Rect { x: shift, y: 0, width: face.width() - 1, height: face.height() };
+        bursts.push(&name(person), face.view().crop(frame).unwrap()).unwrap();
+    }
+    let single = threshold(samples(0..3, 0..1));
+    assert_eq!(threshold(bursts), single);
+    assert!(threshold(samples(0..3, 0..3)) < single - 0.05);
+}
+
+#[test]
 fn every_pipeline_refuses_strangers() {
     for encoder in [Encoder::gabor(), Encoder::new(Features::PIXELS).unwrap()] {
         for projection in [ProjectionKind::None, ProjectionKind::Random, ProjectionKind::Whiten] {
