@@ -1,8 +1,9 @@
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use sparsid::{Options, Recognizer};
-use sparsid_datasets::clean_name;
+use sparsid_datasets::{Labels, clean_name};
 
 use super::{check_output, info};
 use crate::{
@@ -20,7 +21,7 @@ pub struct Args {
     model: PathBuf,
     /// Who the photos show
     name: String,
-    /// Photos, folders of photos, or tables. Of a table with several labels, NAME's rows are taken
+    /// Photos, folders of photos, or tables. Of a table or a folder of several people, NAME's are taken
     #[arg(required = true, value_name = "IMAGE")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -58,12 +59,7 @@ pub fn run(args: Args) -> Result<()> {
             }
             let mut chosen = Vec::new();
             for (data, path) in inputs.iter().zip(&args.inputs) {
-                let own = samples_of(&name, data);
-                ensure!(
-                    !own.is_empty(),
-                    "{}: has several labels, and none is `{name}`",
-                    path.display()
-                );
+                let own = samples_of(&name, data, path, model.names())?;
                 chosen.extend(own.into_iter().map(|sample| (name.as_str(), data, sample)));
             }
             let mut samples = read_samples(model.encoder(), chosen.len(), |i| chosen[i])?;
@@ -95,7 +91,26 @@ impl Args {
     }
 }
 
-fn samples_of(name: &str, data: &Data) -> Vec<usize> {
-    let labels = data.labels();
-    (0..data.len()).filter(|&row| labels.names().len() < 2 || labels.name_of(row) == name).collect()
+/// The samples of `name` in one input, which must not lend that name to other people.
+fn samples_of(name: &str, data: &Data, input: &Path, members: &[String]) -> Result<Vec<usize>> {
+    let (labels, are_people) = match data {
+        Data::Table { table, .. } => (table.labels().clone(), true),
+        Data::Photos { paths, .. } => {
+            let folders: Labels = paths.iter().map(|photo| sub_folder(input, photo)).collect();
+            // Sub-folders may as well be years or places. They are people if one has a known name.
+            let is_person = |folder: &String| folder == name || members.contains(folder);
+            let are_people = folders.names().iter().any(is_person);
+            (folders, are_people)
+        }
+    };
+    let is_mixed = are_people && labels.names().len() > 1;
+    let own = Vec::from_iter((0..data.len()).filter(|&i| !is_mixed || labels.name_of(i) == name));
+    ensure!(!own.is_empty(), "{}: has several labels, and none is `{name}`", input.display());
+    Ok(own)
+}
+
+/// The folder directly under `root` that holds `photo`; empty if there is none.
+fn sub_folder<'a>(root: &Path, photo: &'a Path) -> Cow<'a, str> {
+    let folders = photo.parent().and_then(|parent| parent.strip_prefix(root).ok());
+    folders.and_then(|folders| folders.iter().next()).unwrap_or_default().to_string_lossy()
 }

@@ -85,6 +85,17 @@ fn people_come_and_go() {
 }
 
 #[test]
+fn a_folder_of_several_people_does_not_become_one() {
+    let desk = Desk::with_faces(3, 4);
+    desk.ok("enroll model person-2 faces");
+    desk.fails("enroll model someone faces", "none is `someone`");
+    desk.rename("faces/person-3/1.pgm", "album/2019/1.pgm");
+    desk.rename("faces/person-3/2.pgm", "album/2020/2.pgm");
+    desk.ok("enroll model someone album");
+    assert_eq!(desk.json("info model")[0]["people"], json!({"person-2": 4, "someone": 2}));
+}
+
+#[test]
 fn ten_enrolments_at_once_lose_nobody() {
     let desk = Desk::with_faces(10, 2);
     let start = |i| desk.command(&format!("enroll model p{i} faces/person-{i}")).output().unwrap();
