@@ -59,6 +59,10 @@ impl Lock {
             Ok(model) if !model.is_file() => return Err(not_a_file()),
             Ok(model) => model,
             Err(_) if path.file_name().is_none() => return Err(not_a_file()),
+            // The model may be on a disk that is not mounted, and a new one would hide it.
+            Err(_) if path.is_symlink() => {
+                return Err(io::Error::new(ErrorKind::NotFound, "a link to nothing").into());
+            }
             Err(_) => std::path::absolute(path)?,
         };
         let lock = hidden_beside(&model, "lock");

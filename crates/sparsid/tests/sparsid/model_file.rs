@@ -88,6 +88,9 @@ fn a_saved_model_is_private_whole_and_alone() {
         symlink(&path, &link).unwrap();
         Recognizer::train(rows(0..1), Options::default()).unwrap().save(&link).unwrap();
         assert!(link.is_symlink() && Recognizer::load(&path).unwrap().names().len() == 1);
+        fs::remove_file(&path).unwrap();
+        assert!(small().save(&link).unwrap_err().to_string().contains("a link to nothing"));
+        assert!(link.is_symlink());
     }
 }
 
