@@ -209,7 +209,7 @@ class Dictionary:
             An atom joins only if its correlation is at least this share of the largest.
         beta : float, default 0.25
             At most max(1, round(beta·k)) atoms join at a time.
-        min_gain : float, default 0.001
+        min_gain : float, default 0.01
             Stop once an iteration that prunes lowers the residual norm by less than this share.
         threads : int, optional
         """
