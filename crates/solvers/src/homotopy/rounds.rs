@@ -166,7 +166,7 @@ impl Homotopy {
         // rounding noise if it holds near twins. So λ waits for the atoms that were left out.
         let is_astray = !state.walk.is_whole && check.excess > state.allowed_error;
         let lag = if is_astray { check.excess / state.weights[check.worst] } else { T::ZERO };
-        let next = (level / T::of(STRIDE)).max(lag / T::of(2.0)).min(level);
+        let next = (level / T::of(STRIDE)).max(lag / T::of(4.0)).min(level);
         let target = if next > least_clear { next.max(floor) } else { floor };
         (level > floor && !state.full).then_some(target)
     }
