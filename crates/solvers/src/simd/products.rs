@@ -99,7 +99,7 @@ impl SimdLevel {
             let mut first = 0;
             macro_rules! blocks_of {
                 ($($width:literal)*) => {$(
-                    while $width * N <= 16 && (count - first) / $width > 0 {
+                    while $width * N <= most_sums(simd) && (count - first) / $width > 0 {
                         let mut columns: [&[T]; $width] = [&[]; $width];
                         for (i, column) in columns.iter_mut().enumerate() {
                             *column = matrix.column(index(first + i));
@@ -111,9 +111,15 @@ impl SimdLevel {
                     }
                 )*};
             }
-            blocks_of!(8 4 1);
+            blocks_of!(8 4 3 1);
         })
     }
+}
+
+/// How many running sums fit in registers beside their operands.
+#[inline(always)]
+fn most_sums<S: Simd>(_: S) -> usize {
+    if S::REGISTER_COUNT > 16 { 16 } else { 12 }
 }
 
 #[inline(always)]
