@@ -24,7 +24,7 @@ pub(crate) fn solve<T: Real>(
     let has_gram = dictionary.expect_batch(count, solver.effort(), par);
     // Wide enough for a fast product, yet narrow enough that a block's correlations stay smaller
     // than the dictionary and that a short batch still has pieces to share out.
-    let widest = if has_gram { 96 } else { dictionary.rows().clamp(64, 512) / 8 };
+    let widest = if has_gram { 96 } else { dictionary.rows().clamp(128, 512) / 8 };
     let width = count.div_ceil(count.div_ceil(widest).next_multiple_of(2));
     in_blocks(dictionary, signals, width, par, |block: &mut Block<T>, signals, codes| {
         block.load(dictionary, signals)?;
