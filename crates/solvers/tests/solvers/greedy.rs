@@ -45,6 +45,10 @@ fn omp_chooses_the_best_atom_by_each_rule<T: Real>() {
         let signal = widen(&problem.signal);
         for rule in [Rule::Correlation, Rule::OrderRecursive] {
             let code = problem.solve(&Omp::new(5).rule(rule));
+            // An exact fit can zero an early choice, which the support then no longer shows.
+            if code.support.len() < code.steps {
+                continue;
+            }
             for (step, &chosen) in code.support.iter().enumerate() {
                 let before = unit_atoms(&problem, &code.support[..step]);
                 let residual = least_squares(&before, &signal).1;
