@@ -44,13 +44,15 @@ fn omp_chooses_the_best_atom_by_each_rule<T: Real>() {
         let problem = Case { rows: case.rows + 8, atoms: case.atoms.min(60), ..case }.build::<T>();
         let signal = widen(&problem.signal);
         for rule in [Rule::Correlation, Rule::OrderRecursive] {
-            let code = problem.solve(&Omp::new(5).rule(rule));
-            // An exact fit can zero an early choice, which the support then no longer shows.
-            if code.support.len() < code.steps {
-                continue;
-            }
-            for (step, &chosen) in code.support.iter().enumerate() {
-                let before = unit_atoms(&problem, &code.support[..step]);
+            // An exact fit can zero an early choice, so each is read from the solve that ends on it.
+            let newest = |k| {
+                let code = problem.solve(&Omp::new(k).rule(rule));
+                code.support.last().copied().filter(|_| code.steps == k)
+            };
+            let choices: Vec<usize> = (1..=5).map_while(newest).collect();
+            assert_eq!(choices.len(), problem.solve(&Omp::new(5).rule(rule)).steps);
+            for (step, &chosen) in choices.iter().enumerate() {
+                let before = unit_atoms(&problem, &choices[..step]);
                 let residual = least_squares(&before, &signal).1;
                 let score = |j| {
                     let atom = &unit_atoms(&problem, &[j])[0];
