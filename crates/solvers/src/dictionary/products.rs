@@ -93,8 +93,9 @@ impl<T: Real> Dictionary<T> {
         self.whole.get().is_none() && self.is_large()
     }
 
-    pub(crate) fn has_cached(&self, atom: usize) -> bool {
-        self.cache.holds(atom)
+    /// Whether they are, and this atom's is missing.
+    pub(crate) fn column_is_dear(&self, atom: usize) -> bool {
+        self.columns_are_dear() && !self.cache.holds(atom)
     }
 
     /// Starts to load an atom's Gram column, which a query will soon need.

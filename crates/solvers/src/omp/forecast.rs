@@ -59,8 +59,7 @@ impl<T: Real> Forecast<T> {
         if self.expected.get(self.met) != Some(&atom) {
             let steps = self.horizon(most);
             self.expected.clear();
-            let is_dear = dictionary.columns_are_dear() && !dictionary.has_cached(atom);
-            if most < 2 || !(is_dear || front.panel.bytes() >= SLOW) {
+            if most < 2 || !(dictionary.column_is_dear(atom) || front.panel.bytes() >= SLOW) {
                 return false;
             }
             let known = cholesky.len();
