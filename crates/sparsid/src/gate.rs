@@ -143,16 +143,21 @@ impl Gate {
             2..FEWEST_TO_HOLD_OUT => SECOND_OPINION,
             _ => return None,
         };
-        Some(share * built_in(roster, options, 1, scarcity(&shown(roster.members)[person])))
+        let own = shown(roster.members).filter(|&(label, _)| label == person);
+        let photos: Vec<_> = own.map(|(_, photo)| photo).collect();
+        Some(share * built_in(roster, options, 1, scarcity(&photos)))
     }
 }
 
-/// The features of each person's samples that are not blank.
-fn shown(samples: &Samples) -> Vec<Vec<&[f32]>> {
+/// The label and the features of each sample that is not blank.
+fn shown(samples: &Samples) -> impl Iterator<Item = (usize, &[f32])> {
+    let shown = (0..samples.len()).filter(|&i| !samples.is_blank(i));
+    shown.map(|i| (samples.labels()[i], samples.features(i)))
+}
+
+fn shown_by_person(samples: &Samples) -> Vec<Vec<&[f32]>> {
     let mut people = vec![Vec::new(); samples.names().len()];
-    for i in (0..samples.len()).filter(|&i| !samples.is_blank(i)) {
-        people[samples.labels()[i]].push(samples.features(i));
-    }
+    shown(samples).for_each(|(person, photo)| people[person].push(photo));
     people
 }
 
@@ -168,10 +173,10 @@ fn scarcity(photos: &[&[f32]]) -> f32 {
 
 /// The built-in threshold for this gallery.
 pub(crate) fn without_cohort(roster: Roster<'_>, options: &Options) -> f32 {
-    let (people, photos) = (roster.classes(), [roster.cohort, roster.members].map(shown).concat());
-    let scarcity = photos.iter().map(|photos| scarcity(photos)).sum::<f32>() / people as f32;
+    let (people, photos) = (roster.classes(), [roster.cohort, roster.members].map(shown_by_person));
+    let total: f32 = photos.iter().flatten().map(|photos| scarcity(photos)).sum();
     let lone = people == 1 && *roster.features() == Features::Gabor;
-    built_in(roster, options, people, scarcity) + if lone { LONE_MARGIN } else { 0.0 }
+    built_in(roster, options, people, total / people as f32) + if lone { LONE_MARGIN } else { 0.0 }
 }
 
 /// The threshold that kept strangers out of such groups on public sets of faces.
