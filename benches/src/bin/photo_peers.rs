@@ -12,13 +12,14 @@ use sparsid_benches::opencv::{Photos, Timed, ask, on_threads};
 use sparsid_datasets::read_image;
 
 fn main() -> Result<()> {
-    let [Some(_), Some(models), Some(sface)] = ["SPARSID_DATA", "SPARSID_MODELS", "SPARSID_SFACE"]
-        .map(|name| env::var_os(name).map(PathBuf::from))
+    let [Some(_), Some(models)] =
+        ["SPARSID_DATA", "SPARSID_MODELS"].map(|name| env::var_os(name).map(PathBuf::from))
     else {
-        eprintln!("photos: skipped, as SPARSID_DATA, SPARSID_MODELS or SPARSID_SFACE is not set");
+        eprintln!("photos: skipped, as SPARSID_DATA or SPARSID_MODELS is not set");
         return Ok(());
     };
     let yunet = models.join("face_detection_yunet_2023mar.onnx");
+    let sface = models.join("face_recognition_sface_2021dec_int8bq.onnx");
     let [gallery, probes] = Photos::split("lfw", "first:1:4")?;
     compare_landmarks(&yunet, &probes)?;
 

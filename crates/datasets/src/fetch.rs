@@ -45,14 +45,21 @@ impl Asset {
     pub const YUNET: Self = Self {
         name: "face_detection_yunet_2023mar.onnx",
         credit: "YuNet, by Shiqi Yu and contributors, as published by OpenCV.",
-        url: "https://huggingface.co/opencv/face_detection_yunet/resolve/main/face_detection_yunet_2023mar.onnx",
+        url: "https://huggingface.co/opencv/face_detection_yunet/resolve/3cc26e7f1014a5ee5d74a42acee58bafc9d0a310/face_detection_yunet_2023mar.onnx",
         sha256: "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
     };
-    /// The SFace embedding network.
+    /// The SFace embedding network, with 8-bit weights.
     pub const SFACE: Self = Self {
+        name: "face_recognition_sface_2021dec_int8bq.onnx",
+        credit: "SFace, by Yaoyao Zhong and contributors, as published by OpenCV under Apache-2.0.",
+        url: "https://huggingface.co/opencv/face_recognition_sface/resolve/3d7082438a6e4551e840c9b2bb60b71e8da4b524/face_recognition_sface_2021dec_int8bq.onnx",
+        sha256: "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
+    };
+    /// SFace with 32-bit weights, for the models that were made with it.
+    pub const SFACE_F32: Self = Self {
         name: "face_recognition_sface_2021dec.onnx",
-        credit: "SFace, as published by OpenCV under Apache-2.0.",
-        url: "https://huggingface.co/opencv/face_recognition_sface/resolve/main/face_recognition_sface_2021dec.onnx",
+        credit: Self::SFACE.credit,
+        url: "https://huggingface.co/opencv/face_recognition_sface/resolve/3d7082438a6e4551e840c9b2bb60b71e8da4b524/face_recognition_sface_2021dec.onnx",
         sha256: "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
     };
 

@@ -161,7 +161,7 @@ def test_real_faces(outside):
 def test_whole_photos(outside, tmp_path, in_fork, features):
     outside("SPARSID_MODELS")
     if features == "sface":
-        features = f"onnx:{outside('SPARSID_SFACE')}"
+        features = f"onnx:{outside('SPARSID_MODELS')}/face_recognition_sface_2021dec_int8bq.onnx"
     photos = {}
     for person in sorted((outside("SPARSID_DATA") / "lfw").iterdir())[:2]:
         paths = sorted(person.iterdir())[:8]

@@ -23,26 +23,33 @@ pub struct Framing {
     field: [f32; 2],
     /// The weight of the nose in the fit.
     nose: f32,
+    /// Whether a dim face is brightened.
+    brightens: bool,
+    /// Whether what lies beyond the photo is black, and not its border repeated.
+    black_beyond: bool,
 }
 
 impl Framing {
-    /// The whole head, as embedding networks are trained on it.
+    /// The whole head, as embedding networks are trained on it: black beyond the photo, and
+    /// brightened if it is dim.
     pub const fn head(width: usize, height: usize) -> Self {
-        Self { size: (width, height), field: [1.0, 1.0], nose: 1.0 }
+        let size = (width, height);
+        Self { size, field: [1.0, 1.0], nose: 1.0, brightens: true, black_beyond: true }
     }
 
     /// Brow to chin without hair or background, for pixel and Gabor features. The nose is left out
     /// of the fit: it swings when the head turns, and would drag the eyes out of their cells.
     pub const fn inner_face(width: usize, height: usize) -> Self {
-        Self { size: (width, height), field: [0.7, 0.85], nose: 0.0 }
+        let size = (width, height);
+        Self { size, field: [0.7, 0.85], nose: 0.0, brightens: false, black_beyond: false }
     }
 
     /// The head with room around it, as the detector likes it.
     pub(crate) const fn surroundings(side: usize) -> Self {
-        Self { size: (side, side), field: [1.6, 1.6], nose: 1.0 }
+        Self { field: [1.6, 1.6], black_beyond: false, ..Self::head(side, side) }
     }
 
-    /// The face as this framing shows it. Beyond the photo's border, the border is repeated.
+    /// The face as this framing shows it.
     pub fn cut(&self, photo: &Photo<'_>, face: &Face) -> Result<Photo<'static>> {
         let placement = self.place(face);
         let (width, height) = self.size;
@@ -61,8 +68,12 @@ impl Framing {
         };
         let ((x, columns), (y, rows)) = (span(0, photo.size().0), span(1, photo.size().1));
 
-        photo.map(|plane| {
-            let region = plane.crop(Rect { x, y, width: columns, height: rows })?;
+        let part = photo.crop(Rect { x, y, width: columns, height: rows })?;
+        let tone = self.brightens.then(|| part.tone()).flatten();
+        let within = |at: f32, len: usize| (-0.5..len as f32 - 0.5).contains(&at);
+        let size = photo.size();
+
+        part.map(|region| {
             // Interpolation alone would skip pixels of a large face, so shrink that first.
             let shrunk = |len: usize| (len as f32 * 1.5 / pitch).ceil() as usize;
             let region = match pitch > 1.5 {
@@ -73,8 +84,12 @@ impl Framing {
                 [region.width() as f32 / columns as f32, region.height() as f32 / rows as f32];
             GrayImage::from_fn(width, height, |column, row| {
                 let [u, v] = placement.in_photo([column as f32, row as f32]);
+                if self.black_beyond && !(within(u, size.0) && within(v, size.1)) {
+                    return 0;
+                }
                 let u = (u - x as f32 + 0.5) * scale[0] - 0.5;
-                bilinear(&region, u, (v - y as f32 + 0.5) * scale[1] - 0.5)
+                let level = bilinear(&region, u, (v - y as f32 + 0.5) * scale[1] - 0.5);
+                (tone.map_or(level, |tone| tone.apply(level)) + 0.5) as u8
             })
         })
     }
@@ -125,12 +140,25 @@ impl Placement {
         [point.re, point.im]
     }
 
+    /// A face of the crop, as it lies in the photo.
+    pub fn face_in_photo(&self, face: &Face) -> Face {
+        let mut face = face.moved([self.pitch(); 2], |point| self.in_photo(point));
+        if self.across.im.abs() > self.across.re.abs() {
+            face.size.reverse();
+        }
+        face
+    }
+
+    pub fn angle(&self) -> f32 {
+        self.across.arg()
+    }
+
     pub fn pitch(&self) -> f32 {
         (self.across.norm() * self.down.norm()).sqrt()
     }
 }
 
-fn bilinear(image: &GrayImage, x: f32, y: f32) -> u8 {
+fn bilinear(image: &GrayImage, x: f32, y: f32) -> f32 {
     let neighbours = |at: f32, len: usize| {
         let low = (at as u32 as usize).min(len - 1);
         (low, (low + 1).min(len - 1), (at - low as f32).clamp(0.0, 1.0))
@@ -139,5 +167,5 @@ fn bilinear(image: &GrayImage, x: f32, y: f32) -> u8 {
         (neighbours(x, image.width()), neighbours(y, image.height()));
     let pixel = |x: usize, y: usize| f32::from(image.pixels()[y * image.width() + x]);
     let row = |y| pixel(left, y) + u * (pixel(right, y) - pixel(left, y));
-    (row(top) + v * (row(bottom) - row(top)) + 0.5) as u8
+    row(top) + v * (row(bottom) - row(top))
 }

@@ -49,7 +49,7 @@ impl Embedder {
 
     /// The unit vector of a face that is already cut out.
     pub fn embed(&self, face: &Photo<'_>) -> Result<Vec<f32>> {
-        let mut input = face.to_input(self.size, 0, self.size)?;
+        let mut input = face.to_input(self.size, 0, self.size, None)?;
         if !self.network.scales_input {
             input.iter_mut().for_each(|level| *level = *level / 127.5 - 1.0);
         }

@@ -1,5 +1,6 @@
 //! A detected face, and how faces are ranked.
 
+use num_complex::Complex32;
 use sparsid_features::Rect;
 
 /// `[x, y]` in pixels. The centre of the top left pixel is `[0, 0]`.
@@ -7,6 +8,8 @@ pub type Point = [f32; 2];
 
 /// A rival with this share of a face's prominence could as well be the photo's subject.
 const TOSS_UP: f32 = 0.8;
+/// Sightings whose middles are within this share of a face's side are of that face.
+const SAME_PLACE: f32 = 0.15;
 
 /// A face in a photo.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,7 +18,8 @@ pub struct Face {
     pub centre: Point,
     /// The width and height of its box, which may reach outside the photo.
     pub size: [f32; 2],
-    /// Two eyes, the tip of the nose and two corners of the mouth; each pair left to right.
+    /// Two eyes, the tip of the nose and two corners of the mouth; each pair left to right
+    /// when the face is upright.
     pub landmarks: [Point; 5],
     /// The detector's confidence, from 0 to 1.
     pub score: f32,
@@ -58,6 +62,33 @@ impl Face {
         self.prominence(photo) >= TOSS_UP * first.prominence(photo)
     }
 
+    /// How far the face is turned clockwise from upright, in radians from −π to π.
+    pub fn roll(&self) -> f32 {
+        // Of all lines through the landmarks, that from the eyes to the mouth follows it best.
+        let [eye, other_eye, _, mouth, other_mouth] = self.landmarks;
+        let [right, down] = [0, 1].map(|i| mouth[i] + other_mouth[i] - eye[i] - other_eye[i]);
+        (-right).atan2(down)
+    }
+
+    /// The same face after its photo, of this size, is turned clockwise by right angles.
+    #[must_use]
+    pub fn rotated(&self, quarter_turns: i32, (width, height): (usize, usize)) -> Self {
+        (0..quarter_turns.rem_euclid(4)).fold(*self, |face, turn| {
+            let bottom = if turn % 2 == 0 { height } else { width } as f32 - 1.0;
+            let size = [face.size[1], face.size[0]];
+            Self { size, ..face.moved([1.0; 2], |[x, y]| [bottom - y, x]) }
+        })
+    }
+
+    /// The landmarks turned clockwise about the middle of the box.
+    pub(crate) fn turned(&self, angle: f32) -> Self {
+        let ([left, top], turn) = (self.centre, Complex32::cis(angle));
+        self.moved([1.0; 2], |[x, y]| {
+            let offset = turn * Complex32::new(x - left, y - top);
+            [left + offset.re, top + offset.im]
+        })
+    }
+
     pub(crate) fn moved(&self, scale: [f32; 2], place: impl Fn(Point) -> Point) -> Self {
         Self {
             centre: place(self.centre),
@@ -88,4 +119,26 @@ pub(crate) fn distinct(mut sightings: Vec<Face>) -> Vec<Face> {
         }
     }
     faces
+}
+
+/// Each face with its best score, where its sightings put it on average. That halves the noise in
+/// the landmarks.
+pub(crate) fn averaged(sightings: Vec<Face>) -> Vec<Face> {
+    let average = |best: Face| {
+        let agrees = |other: &&Face| {
+            let gap = (other.centre[0] - best.centre[0]).hypot(other.centre[1] - best.centre[1]);
+            gap <= SAME_PLACE * best.side() && other.score >= TOSS_UP * best.score
+        };
+        let voters: Vec<_> = sightings.iter().filter(agrees).collect();
+        let mean = |part: &dyn Fn(&Face) -> Point| {
+            [0, 1].map(|i| voters.iter().map(|v| part(v)[i]).sum::<f32>() / voters.len() as f32)
+        };
+        Face {
+            centre: mean(&|face| face.centre),
+            size: mean(&|face| face.size),
+            landmarks: std::array::from_fn(|i| mean(&|face| face.landmarks[i])),
+            score: best.score,
+        }
+    };
+    distinct(sightings.clone()).into_iter().map(average).collect()
 }

@@ -9,6 +9,8 @@ mod face;
 mod network;
 mod onnx;
 mod photo;
+mod tone;
+mod yunet;
 
 pub use align::Framing;
 pub use detector::Detector;

@@ -67,24 +67,25 @@ impl Network {
     pub fn open(path: impl AsRef<Path>, threads: &Threads) -> Result<Self> {
         let path = path.as_ref();
         let io = |cause| Error::Io { path: path.into(), cause };
-        let unusable = |cause: &dyn fmt::Display| Error::Network {
-            path: path.into(),
-            reason: format!("not a usable ONNX network ({cause})"),
-        };
         if fs::metadata(path).map_err(io)?.len() > Self::MAX_BYTES {
-            return Err(unusable(&"it is larger than 2 GB"));
+            return Err(unusable(path, "it is larger than 2 GB"));
         }
-        let file = fs::read(path).map_err(io)?;
+        Self::from_bytes(fs::read(path).map_err(io)?, path, threads)
+    }
+
+    /// Loads the content of an ONNX file, such as an app's asset. `name` stands for it in errors.
+    pub fn from_bytes(file: Vec<u8>, name: impl AsRef<Path>, threads: &Threads) -> Result<Self> {
+        let path = name.as_ref();
         let digest = Digest::of(&file);
-        let prepared = onnx::prepare(file).map_err(|error| unusable(&error))?;
+        let prepared = onnx::prepare(file).map_err(|error| unusable(path, error))?;
         // rten optimises on its global pool, whose threads a forked process would wait for in vain.
         static POOL_OWNER: OnceLock<u32> = OnceLock::new();
         let mut options = ModelOptions::with_all_ops();
         options.enable_optimization(*POOL_OWNER.get_or_init(process::id) == process::id());
-        let model = (options.load(prepared.bytes)).map_err(|error| unusable(&error))?;
+        let model = (options.load(prepared.bytes)).map_err(|error| unusable(path, error))?;
         let cuts = prepared.layers.len();
         if model.input_ids().len() != cuts + 1 || model.output_ids().len() == cuts {
-            return Err(unusable(&"it must have one input, and an output"));
+            return Err(unusable(path, "it must have one input, and an output"));
         }
         Ok(Self {
             model,
@@ -98,7 +99,7 @@ impl Network {
         })
     }
 
-    /// The file that it was loaded from.
+    /// The file that it was loaded from, or the name given with its bytes.
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -169,6 +170,10 @@ impl Network {
     pub(crate) fn error(&self, reason: impl ToString) -> Error {
         Error::Network { path: self.path.clone(), reason: reason.to_string() }
     }
+}
+
+fn unusable(path: &Path, cause: impl fmt::Display) -> Error {
+    Error::Network { path: path.into(), reason: format!("not a usable ONNX network ({cause})") }
 }
 
 impl fmt::Debug for Network {

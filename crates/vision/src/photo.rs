@@ -1,15 +1,15 @@
-use sparsid_features::{Extractor, Gray, GrayImage, Pixels};
+use sparsid_features::{Extractor, Gray, GrayImage, Pixels, Rect};
 
-use crate::{Error, Result};
+use crate::{Error, Result, tone::Tone};
 
-/// An upright photo, in grey or in colour.
+/// A photo, in grey or in colour.
 #[derive(Clone, Debug)]
 pub struct Photo<'a>(Planes<'a>);
 
+/// Grey alone, or red, green and blue.
 #[derive(Clone, Debug)]
 enum Planes<'a> {
-    Borrowed(Gray<'a>),
-    /// Grey alone, or red, green and blue.
+    Borrowed(Vec<Gray<'a>>),
     Owned(Vec<GrayImage>),
 }
 
@@ -32,21 +32,39 @@ impl Photo<'_> {
 
     /// The photo in grey, with JPEG's weights for the colours.
     pub fn to_gray(&self) -> GrayImage {
-        let [red, green, blue] = match &self.0 {
-            Planes::Owned(planes) if planes.len() == 3 => [0, 1, 2].map(|c| planes[c].pixels()),
-            _ => return self.planes()[0].to_image(),
+        let planes = self.planes();
+        let [red, green, blue] = match planes[..] {
+            [red, green, blue] => [red, green, blue].map(|plane| plane.to_image().into_pixels()),
+            _ => return planes[0].to_image(),
         };
         let luma = |((&r, &g), &b)| {
             ((77 * u16::from(r) + 150 * u16::from(g) + 29 * u16::from(b) + 128) >> 8) as u8
         };
         let (width, height) = self.size();
-        GrayImage::new(red.iter().zip(green).zip(blue).map(luma).collect(), width, height)
+        GrayImage::new(red.iter().zip(&green).zip(&blue).map(luma).collect(), width, height)
             .expect("the planes have one size")
+    }
+
+    /// A view of the photo turned clockwise by this many right angles.
+    pub fn rotated(&self, quarter_turns: i32) -> Photo<'_> {
+        Photo(Planes::Borrowed(self.planes().iter().map(|p| p.rotated(quarter_turns)).collect()))
+    }
+
+    /// A view of the part inside `rect`.
+    pub fn crop(&self, rect: Rect) -> Result<Photo<'_>> {
+        let planes: Result<_, _> = self.planes().iter().map(|plane| plane.crop(rect)).collect();
+        Ok(Photo(Planes::Borrowed(planes?)))
+    }
+
+    /// The curve that brightens the photo, if it is dim. Green stands for the other colours.
+    pub(crate) fn tone(&self) -> Option<Tone> {
+        let planes = self.planes();
+        Tone::of(planes[planes.len() / 2])
     }
 
     pub(crate) fn planes(&self) -> Vec<Gray<'_>> {
         match &self.0 {
-            Planes::Borrowed(plane) => vec![*plane],
+            Planes::Borrowed(planes) => planes.clone(),
             Planes::Owned(planes) => planes.iter().map(GrayImage::view).collect(),
         }
     }
@@ -67,6 +85,7 @@ impl Photo<'_> {
         size: (usize, usize),
         margin: usize,
         canvas: (usize, usize),
+        tone: Option<Tone>,
     ) -> Result<Vec<f32>> {
         let (pixels, area) = (Pixels::new(size.0, size.1)?, canvas.0 * canvas.1);
         let mut input = vec![0.0; 3 * area];
@@ -74,7 +93,9 @@ impl Photo<'_> {
         for (plane, out) in planes.iter().zip(input.chunks_exact_mut(area)) {
             let rows = out.chunks_exact_mut(canvas.0).skip(margin);
             for (row, levels) in rows.zip(pixels.features(*plane)?.chunks_exact(size.0)) {
-                row[margin..].iter_mut().zip(levels).for_each(|(out, level)| *out = level * 255.0);
+                for (out, level) in row[margin..].iter_mut().zip(levels) {
+                    *out = tone.map_or(level * 255.0, |tone| tone.apply(level * 255.0));
+                }
             }
         }
         for missing in planes.len()..3 {
@@ -86,7 +107,7 @@ impl Photo<'_> {
 
 impl<'a> From<Gray<'a>> for Photo<'a> {
     fn from(image: Gray<'a>) -> Self {
-        Self(Planes::Borrowed(image))
+        Self(Planes::Borrowed(vec![image]))
     }
 }
 

@@ -73,10 +73,14 @@ fn large_photos_are_searched_and_doubtful_ones_are_never_learned() {
 }
 
 #[test]
-#[ignore = "needs SPARSID_DATA, SPARSID_MODELS and SPARSID_SFACE"]
+#[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
 fn every_face_is_named_by_the_very_network_that_learned_it() {
     let desk = Desk::with_scenes();
-    fs::copy(variable("SPARSID_SFACE"), desk.path("net.onnx")).unwrap();
+    fs::copy(
+        variable("SPARSID_MODELS").join(sparsid_datasets::Asset::SFACE.name),
+        desk.path("net.onnx"),
+    )
+    .unwrap();
     desk.ok("train people -o m --features onnx:net.onnx");
     let group =
         [(ADA, 5, 30, 800, 200), ("Angelina_Jolie", 1, 1150, 300, 400), (BOB, 5, 450, 250, 650)];
@@ -129,10 +133,14 @@ fn detection_is_for_photos_and_a_network_must_be_one() {
 }
 
 #[test]
-#[ignore = "needs SPARSID_DATA, SPARSID_MODELS and SPARSID_SFACE"]
+#[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
 fn sface_names_news_photos_and_keeps_strangers_out() {
     let yunet = variable("SPARSID_MODELS").join("face_detection_yunet_2023mar.onnx");
-    let encoder = Encoder::embedding(variable("SPARSID_SFACE")).unwrap().detecting(yunet).unwrap();
+    let encoder =
+        Encoder::embedding(variable("SPARSID_MODELS").join(sparsid_datasets::Asset::SFACE.name))
+            .unwrap()
+            .detecting(yunet)
+            .unwrap();
     let folder = Folder::open(variable("SPARSID_DATA").join("lfw")).unwrap();
     let all = Samples::from_dataset(&encoder, &folder, SILENT).unwrap();
     let parts = "first:10".parse::<Split>().unwrap().apply(all.labels(), 0).unwrap();

@@ -65,6 +65,8 @@ fn fetch_refuses_a_wrong_download() {
     let output = fetch.env("SPARSID_MIRROR", mirror).env_remove("SPARSID_MODELS").output().unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("digest"));
-    assert!(server.join().unwrap()[0].starts_with("GET /face_recognition_sface_2021dec.onnx "));
+    assert!(
+        server.join().unwrap()[0].starts_with("GET /face_recognition_sface_2021dec_int8bq.onnx ")
+    );
     assert!(!desk.path("cache").exists());
 }

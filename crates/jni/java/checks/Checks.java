@@ -255,7 +255,7 @@ public final class Checks {
     /** The photos are whole ones here. */
     void networks() throws IOException {
         var yunet = new File(System.getenv("SPARSID_MODELS"), "face_detection_yunet_2023mar.onnx");
-        var sface = new File(System.getenv("SPARSID_SFACE"));
+        var sface = new File(System.getenv("SPARSID_MODELS"), "face_recognition_sface_2021dec_int8bq.onnx");
         fails(IOException.class, "photos", () -> Recognizer.create(new File(folder, "photos"), null));
         byte[] model;
         try (var recognizer = Recognizer.create(yunet, sface)) {

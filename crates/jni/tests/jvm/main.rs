@@ -66,7 +66,7 @@ fn the_group_unlock_holds_on_real_faces() {
 
 #[test]
 #[cfg(feature = "vision")]
-#[ignore = "needs a JDK, SPARSID_DATA, SPARSID_MODELS and SPARSID_SFACE"]
+#[ignore = "needs a JDK, SPARSID_DATA and SPARSID_MODELS"]
 fn networks_find_and_name_faces_in_whole_frames() {
     check(&real("lfw", 2, 4), "networks");
 }

@@ -18,7 +18,10 @@ impl Encoder {
             return Ok(());
         }
         let cache = Cache::from_env(&Asset::YUNET)?;
-        for (network, asset) in [(self.detector(), Asset::YUNET), (self.embedder(), Asset::SFACE)] {
+        let (detector, embedder) = (self.detector(), self.embedder());
+        for (network, asset) in
+            [(detector, Asset::YUNET), (embedder, Asset::SFACE), (embedder, Asset::SFACE_F32)]
+        {
             if network.is_some_and(|n| n.name() == asset.name && !n.locate(&cache.folder).exists())
             {
                 cache.fetch(&asset, &mut progress)?;

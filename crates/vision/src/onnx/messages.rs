@@ -37,6 +37,13 @@ pub struct Node {
     pub domain: String,
 }
 
+impl Node {
+    pub fn attribute(&self, name: &str) -> Option<Attribute> {
+        let all = self.attributes.iter().filter_map(|bytes| Attribute::decode(bytes.clone()).ok());
+        all.into_iter().find(|attribute| attribute.name == name)
+    }
+}
+
 #[derive(Message)]
 pub struct Attribute {
     #[prost(string, tag = "1")]
@@ -47,16 +54,25 @@ pub struct Attribute {
     pub ints: Vec<i64>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct Weight {
     #[prost(int64, repeated, packed = "false", tag = "1")]
     pub shape: Vec<i64>,
+    #[prost(int32, tag = "2")]
+    pub kind: i32,
     #[prost(float, repeated, tag = "4")]
     pub floats: Vec<f32>,
     #[prost(string, tag = "8")]
     pub name: String,
     #[prost(bytes = "bytes", tag = "9")]
     pub raw: Bytes,
+}
+
+impl Weight {
+    pub fn floats(&self) -> Vec<f32> {
+        let raw = self.raw.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
+        self.floats.iter().copied().chain(raw).collect()
+    }
 }
 
 #[derive(Clone, Message)]

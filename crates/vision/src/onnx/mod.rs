@@ -6,6 +6,7 @@
 mod messages;
 #[cfg(test)]
 mod tests;
+mod weights;
 
 use std::collections::HashMap;
 
@@ -32,10 +33,11 @@ pub(crate) struct Prepared {
 pub(crate) fn prepare(file: Vec<u8>) -> Result<Prepared, DecodeError> {
     let mut model = Model::decode(Bytes::from(file))?;
     let graph = model.graph.get_or_insert_default();
-    let named = |bytes: &Bytes| Weight::decode(bytes.clone()).map(|w| (w.name.clone(), w));
-    let weights = graph.weights.iter().map(named).collect::<Result<HashMap<_, _>, _>>()?;
-    // Old exporters list every weight as an input too.
-    graph.inputs.retain(|input| !weights.contains_key(&input.name));
+    let weights = weights::fold(graph)?;
+    // Old exporters list every weight as an input too, and quantisers leave those that they replace.
+    let is_used = |name: &String| graph.nodes.iter().any(|node| node.inputs.contains(name));
+    let is_fed = |input: &&Value| !weights.contains_key(&input.name) && is_used(&input.name);
+    graph.inputs = graph.inputs.iter().filter(is_fed).cloned().collect();
 
     let input = graph.inputs.first().cloned().unwrap_or_default();
     let shape = input.kind.and_then(|kind| kind.tensor?.shape).unwrap_or_default();
@@ -117,17 +119,12 @@ fn depthwise(node: &Node, weights: &HashMap<String, Weight>) -> Option<Depthwise
             _ => return None,
         }
     }
-    let kernels = floats(kernels).as_chunks().0.to_vec();
+    let kernels = kernels.floats().as_chunks().0.to_vec();
     let biases = match node.inputs.get(2) {
-        Some(name) => floats(weights.get(name)?),
+        Some(name) => weights.get(name)?.floats(),
         None => vec![0.0; kernels.len()],
     };
     // Weights of another type than f32 fail this count.
     let complete = [kernels.len(), biases.len()].map(|len| len as i64) == [channels; 2];
     (complete && padded && groups == channels).then_some(Depthwise { kernels, biases, stride })
-}
-
-fn floats(weight: &Weight) -> Vec<f32> {
-    let raw = weight.raw.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
-    weight.floats.iter().copied().chain(raw).collect()
 }

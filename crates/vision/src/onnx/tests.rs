@@ -1,7 +1,5 @@
 //! A tiny network, written as old exporters write them, through the whole loader.
 
-use std::io::Write;
-
 use prost::Message;
 
 use super::messages::*;
@@ -24,8 +22,7 @@ fn node(operator: &str, inputs: &[&str], output: &str, settings: &[(&str, &[i64]
 fn embedder(nodes: Vec<Node>) -> crate::Result<Embedder> {
     let weight = |name: &str, shape: &[i64], floats: Vec<f32>| {
         let weight = Weight { name: name.into(), shape: shape.into(), floats, ..Weight::default() };
-        // Field 2, the data type, is 1 for floats.
-        [weight.encode_to_vec(), vec![2 << 3, 1]].concat().into()
+        Weight { kind: super::weights::FLOAT, ..weight }.encode_to_vec().into()
     };
     let value = |name: &str| Value { name: name.into(), kind: None };
     let shape = Some(Shape { sides: [0, 3, 2, 2].map(|len| Side { len }).into() });
@@ -39,9 +36,8 @@ fn embedder(nodes: Vec<Node>) -> crate::Result<Embedder> {
         inputs: vec![value("one"), input],
         outputs: vec![value("out")],
     };
-    let mut file = tempfile::NamedTempFile::new().unwrap();
-    file.write_all(&Model { version: Some(6), graph: Some(graph) }.encode_to_vec()).unwrap();
-    Embedder::new(Network::open(file.path(), &Threads::new(1))?)
+    let file = Model { version: Some(6), graph: Some(graph) }.encode_to_vec();
+    Embedder::new(Network::from_bytes(file, "tiny.onnx", &Threads::new(1))?)
 }
 
 /// Checks the direction of the three channels' outputs on a photo of one colour.

@@ -4,17 +4,18 @@ use sparsid_datasets::read_image;
 use sparsid_features::{GrayImage, Rect};
 use sparsid_vision::{Detector, Embedder, Face, Network, Photo, Point, Threads};
 
-fn path(variable: &str) -> PathBuf {
+pub fn path(variable: &str) -> PathBuf {
     env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set")).into()
 }
 
-fn yunet() -> Network {
+pub fn yunet() -> Network {
     let file = path("SPARSID_MODELS").join("face_detection_yunet_2023mar.onnx");
     Network::open(file, &Threads::new(2)).unwrap()
 }
 
-fn sface() -> Network {
-    Network::open(path("SPARSID_SFACE"), &Threads::new(2)).unwrap()
+pub fn sface() -> Network {
+    let file = path("SPARSID_MODELS").join("face_recognition_sface_2021dec_int8bq.onnx");
+    Network::open(file, &Threads::new(2)).unwrap()
 }
 
 fn portrait(name: &str) -> GrayImage {
@@ -106,21 +107,21 @@ fn a_group_is_ranked_and_a_blank_has_no_face() {
 }
 
 #[test]
-#[ignore = "needs SPARSID_SFACE"]
+#[ignore = "needs SPARSID_MODELS"]
 fn embeddings_match_opencv() {
     let pixel =
         |i: usize| [i % 112 + i / 112, 2 * (i / 112), (i % 112) * (i / 112)].map(|v| v as u8);
     let pixels: Vec<_> = (0..112 * 112).flat_map(pixel).collect();
     let photo = Photo::from_rgb(&pixels, 112, 112).unwrap();
     let vector = Embedder::new(sface()).unwrap().embed(&photo).unwrap();
-    // From FaceRecognizerSF in OpenCV 5.1, on the network that tests/sface.py builds.
+    // From FaceRecognizerSF in OpenCV 5.1.
     let expected = [-0.06871, -0.01603, 0.07354, -0.00025, 0.25256, -0.01434];
     assert_eq!(vector.len(), 128);
     assert!(vector.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-4), "{vector:?}");
 }
 
 #[test]
-#[ignore = "needs SPARSID_MODELS and SPARSID_SFACE"]
+#[ignore = "needs SPARSID_MODELS"]
 fn a_network_of_the_wrong_kind_is_refused() {
     assert!(Detector::new(sface()).unwrap_err().to_string().contains("not the YuNet"));
     assert!(Embedder::new(yunet()).unwrap_err().to_string().contains("not a face-embedding"));
