@@ -1,15 +1,11 @@
 //! Copies of photos with boxes and names drawn on them.
 
-use std::{
-    fs::File,
-    io::{ErrorKind, Write},
-    path::Path,
-};
+use std::path::Path;
 
 use ab_glyph::{Font, FontRef, ScaleFont, point};
 use anyhow::{Context, Result};
 use image::{Pixel, Rgb, RgbImage, codecs::jpeg::JpegEncoder};
-use sparsid_datasets::Photo;
+use sparsid_datasets::{Photo, write_new_file};
 
 const NAMED: Rgb<u8> = Rgb([0, 135, 70]);
 const UNKNOWN: Rgb<u8> = Rgb([200, 45, 45]);
@@ -26,25 +22,13 @@ pub fn annotate(photo: &Path, faces: &[([usize; 4], Option<&str>)], folder: &Pat
     let save = || {
         let mut jpeg = Vec::new();
         JpegEncoder::new_with_quality(&mut jpeg, QUALITY).encode_image(&image)?;
-        anyhow::Ok(create_beside_others(folder, photo)?.write_all(&jpeg)?)
+        // The folder may hold the photos themselves, and photos from elsewhere may share a name.
+        let copy = folder.join(photo.file_stem().unwrap_or_default()).with_added_extension("jpg");
+        anyhow::Ok(write_new_file(copy, jpeg).map(drop)?)
     };
     save().with_context(|| {
         format!("cannot write a copy of {} to {}", photo.display(), folder.display())
     })
-}
-
-/// A file named after `photo`, with a number if that name is taken: the folder may hold the photos
-/// themselves, and photos from different folders may share a name.
-fn create_beside_others(folder: &Path, photo: &Path) -> std::io::Result<File> {
-    let mut number = 1;
-    loop {
-        let mut name = photo.file_stem().unwrap_or_default().to_owned();
-        name.push(if number == 1 { ".jpg".into() } else { format!("-{number}.jpg") });
-        match File::create_new(folder.join(name)) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-            created => return created,
-        }
-    }
 }
 
 fn draw(

@@ -30,6 +30,9 @@ pub enum Error {
     /// Nothing tells whose the photos are.
     #[error("{0}: expected a folder with one sub-folder of photos per person")]
     NoPeople(PathBuf),
+    /// The sub-folders are parts of a data set, and the people are one level down.
+    #[error("{0}: `{1}` and `{2}` are parts of a data set, not people; give one of them, such as {part}", part = .0.join(.1).display())]
+    Parts(PathBuf, String, String),
     /// A download failed, or brought something else.
     #[error("could not fetch {url}: {reason}")]
     Download { url: String, reason: String },
@@ -37,8 +40,19 @@ pub enum Error {
     #[error("there is no cache folder to download to; name one in SPARSID_CACHE")]
     NoCache,
     /// A split is misspelt or out of range.
-    #[error("`{0}` is not a split; write first:5, first:32:10 (train, test) or random:0.5")]
+    #[error(
+        "`{0}` is not a split; write first:5, first:32:10 (train, test), random:5, random:0.5, kfold:5, \
+         ar:sessions, ar:sunglasses or ar:scarf"
+    )]
     BadSplit(String),
+    /// A split of the AR faces meets another set, or an incomplete one.
+    #[error("the split {split} needs all 26 of AR's photos of each person, but one has {found}")]
+    NotAr { split: Split, found: usize },
+    /// An occlusion is misspelt or out of range.
+    #[error(
+        "`{0}` is not an occlusion; write block:0.3, pixels:0.5 or rows:0.6-1, with shares from 0 to 1"
+    )]
+    BadOcclusion(String),
     /// A split trains on every sample.
     #[error("the split {split} leaves nothing to test: the largest class has {largest} sample(s)")]
     NothingToTest { split: Split, largest: usize },

@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashSet,
+    ffi::OsStr,
     path::{Path, PathBuf},
 };
 
@@ -34,13 +35,14 @@ impl Folder {
         let mut warnings = listing.warnings;
         let mut samples = Vec::new();
         let mut used = HashSet::new();
-        let mut all_nested = true;
+        let (mut all_nested, mut any_nested) = (true, false);
         for path in listing.photos {
             let parts: Vec<_> = path.strip_prefix(root).unwrap_or(&path).iter().collect();
             all_nested &= parts.len() > 2;
+            any_nested |= parts.len() > 2;
             let person = if parts.len() > 1 {
                 used.insert(root.join(parts[0]));
-                Some(parts[0].to_string_lossy().into_owned())
+                Some(person(parts[0]))
             } else {
                 layouts::person_in_file_name(&path)
             };
@@ -61,7 +63,18 @@ impl Folder {
         for photos in samples.chunk_by_mut(|a, b| a.0 == b.0) {
             photos.sort_by_cached_key(|(_, path)| layouts::yale_b_position(path));
         }
-        let labels = samples.iter().map(|(person, _)| person).collect();
+        let labels: Labels = samples.iter().map(|(person, _)| person).collect();
+        let mut parts: Vec<_> = labels
+            .names()
+            .iter()
+            .filter_map(|name| Some((layouts::part_of_set(name)?, name)))
+            .collect();
+        parts.sort();
+        if let [(_, first), (_, second), ..] = parts[..]
+            && any_nested
+        {
+            return Err(Error::Parts(root.to_owned(), first.clone(), second.clone()));
+        }
         let paths = samples.into_iter().map(|(_, path)| path).collect();
         Ok(Self { paths, labels, warnings })
     }
@@ -75,6 +88,12 @@ impl Folder {
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
+}
+
+/// A folder's name as text. Bytes that are not UTF-8 are spelt out, so that no two names merge.
+fn person(folder: &OsStr) -> String {
+    let chunks = folder.as_encoded_bytes().utf8_chunks();
+    chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }
 
 impl Dataset for Folder {

@@ -49,3 +49,22 @@ pub(crate) fn person_in_file_name(path: &Path) -> Option<String> {
         _ => None,
     }
 }
+
+/// If a folder is named like `train` or `Test_set`, its place among such parts, training first.
+pub(crate) fn part_of_set(folder: &str) -> Option<usize> {
+    const PARTS: [&str; 11] = [
+        "train",
+        "training",
+        "gallery",
+        "test",
+        "testing",
+        "probe",
+        "probes",
+        "query",
+        "val",
+        "valid",
+        "validation",
+    ];
+    let word = folder.split(|letter: char| !letter.is_alphabetic()).next()?;
+    PARTS.iter().position(|part| word.eq_ignore_ascii_case(part))
+}

@@ -1,12 +1,11 @@
 use std::{
-    fs,
     path::{Path, PathBuf},
     time::Instant,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use sparsid::Recognizer;
-use sparsid_datasets::{Partition, Split};
+use sparsid_datasets::{Partition, Split, write_file};
 
 use super::check_output;
 use crate::{
@@ -95,7 +94,7 @@ pub fn run(args: Args) -> Result<()> {
     })?;
 
     if let Some(path) = &args.report {
-        fs::write(path, findings.page()?).with_context(|| path.display().to_string())?;
+        write_file(path, findings.page()?)?;
         console::note(format_args!("Wrote {}.", path.display()));
     }
     match args.json {

@@ -44,8 +44,8 @@ pub(super) fn codec(start: &[u8]) -> Result<Codec, String> {
         (Some(_), _) => Ok(Codec::Heif),
         #[cfg(not(feature = "heif"))]
         (Some(kind), _) => Err(format!(
-            "{kind} images need the cargo feature `heif`, which this build lacks; \
-             reinstall with `--features heif`, or convert the photo to JPEG"
+            "this build does not read {kind}; convert the photo to JPEG, or use the `sparsid` \
+             command, installed with `--features heif`"
         )),
         (None, Ok(ImageFormat::Jpeg)) => Ok(Codec::Jpeg),
         (None, Ok(format)) if format.reading_enabled() => Ok(Codec::Other(format)),

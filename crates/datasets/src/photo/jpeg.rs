@@ -30,11 +30,16 @@ pub(super) fn header(file: impl BufRead + Seek) -> Decoded<Header> {
 pub(super) fn decode(mut file: impl Read, factor: usize, color: bool) -> Decoded<DynamicImage> {
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
-    // Webcams leave out the marker that ends the file.
-    bytes.extend([0xff, 0xd9]);
     // Cameras leave harmless junk between headers, so those are read leniently. The scans are
     // not: a lenient decoder fills what is missing with grey and calls it a success.
     let lenient = options().set_strict_mode(false);
+    let mut headers = JpegDecoder::new_with_options(ZCursor::new(&bytes), lenient);
+    headers.decode_headers()?;
+    // Webcams leave out the marker that ends the file. A progressive file may end after any scan,
+    // so there the marker alone shows that nothing is missing.
+    if !headers.info().is_some_and(|info| info.sof.is_progressive()) {
+        bytes.extend([0xff, 0xd9]);
+    }
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&bytes), lenient);
     decoder.decode_headers()?;
     let has_luma = matches!(decoder.input_colorspace(), Some(ColorSpace::YCbCr | ColorSpace::Luma));

@@ -5,6 +5,7 @@ mod format;
 #[cfg(feature = "heif")]
 mod heif;
 mod jpeg;
+mod tiff;
 
 use std::{
     fs::File,
@@ -69,6 +70,7 @@ impl Photo {
             Codec::Jpeg => jpeg::header(&mut file),
             #[cfg(feature = "heif")]
             Codec::Heif => heif::header(&mut file),
+            Codec::Other(ImageFormat::Tiff) => tiff::header(&mut file),
             Codec::Other(format) => header(&mut file, format),
         };
         let header = header.map_err(unreadable(path))?;
@@ -109,6 +111,7 @@ impl Photo {
             Codec::Jpeg => jpeg::decode(&mut self.file, factor, color),
             #[cfg(feature = "heif")]
             Codec::Heif => heif::decode(&mut self.file),
+            Codec::Other(ImageFormat::Tiff) => tiff::decode(&mut self.file),
             Codec::Other(format) => decode(&mut self.file, format),
         };
         let mut image = convert::opaque_8_bit(decoded.map_err(unreadable(&self.path))?, color);
@@ -132,8 +135,7 @@ fn unreadable(path: &Path) -> impl FnOnce(Box<dyn std::error::Error>) -> Error {
 
 fn reader<R: BufRead + Seek>(file: R, format: ImageFormat) -> ImageReader<R> {
     let mut limits = Limits::default();
-    // Room for the largest image at four 16-bit channels.
-    limits.max_alloc = Some(8 * limits::MAX_PIXELS as u64);
+    limits.max_alloc = Some(limits::MAX_DECODED_BYTES as u64);
     let mut reader = ImageReader::with_format(file, format);
     reader.limits(limits);
     reader

@@ -17,7 +17,7 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use sparsid_features::GrayImage;
 
-use crate::{Dataset, Error, Labels, Result};
+use crate::{Dataset, Error, Labels, Result, write_file};
 use head::{Expression, Head};
 
 /// A set of rendered 96×112 faces, named `person-1`, `person-2` and so on.
@@ -63,7 +63,7 @@ impl Faces {
                 .write_image(image.pixels(), width, height, ExtendedColorType::L8)
                 .map_err(|error| Error::content(&path, error))?;
             std::fs::create_dir_all(&folder).map_err(Error::io(&folder))?;
-            std::fs::write(&path, bytes).map_err(Error::io(&path))
+            write_file(&path, bytes)
         })
     }
 }

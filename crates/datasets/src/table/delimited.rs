@@ -1,12 +1,15 @@
 //! CSV, TSV and their kin, as programs and spreadsheets save them.
 
+use std::collections::HashSet;
+
 use csv::StringRecord;
 
 use super::{
     Table, TableOptions,
     columns::{Roles, is_known_header},
-    numbers::{self, Numbers},
-    sheet::{self, Sheet},
+    labels::starts_with_stray,
+    numbers::Numbers,
+    sheet::{self, MAY_BE_HEADER, Sheet},
     text::{NOT_UTF8, Text},
 };
 use crate::{Error, Labels, Result, limits};
@@ -15,11 +18,11 @@ pub(super) fn read(text: &Text, options: &TableOptions) -> Result<Table> {
     let fail = |reason: String| Error::content(text.path, reason);
     limits::check_shape(text.path, 0, least_width(&text.opening))?;
     let sheet = Sheet::recognise(&text.opening, |cells| is_known_header(cells, options))
-        .ok_or_else(|| fail("no rows of numbers".into()))?;
+        .map_err(|reason| fail(reason.into()))?;
     let roles = Roles::assign(text.path, &sheet, options)?;
     let dim = roles.features.len();
     let mut numbers = Numbers::with_capacity(text.count_rows(dim)? * dim);
-    let mut labels = Labels::default();
+    let (mut labels, mut row_names) = (Labels::default(), HashSet::new());
 
     let mut reader = sheet::reader(text.reader()?, sheet.delimiter);
     for record in reader.byte_records().take(sheet.preamble) {
@@ -28,10 +31,7 @@ pub(super) fn read(text: &Text, options: &TableOptions) -> Result<Table> {
     let (mut record, mut rows) = (StringRecord::new(), 0);
     while reader.read_record(&mut record).map_err(|error| fail(explain(error, rows + 1)))? {
         let cells: Vec<_> = sheet::cells(&record, sheet.delimiter).collect();
-        // Files that were joined end to end repeat their header.
-        let is_header = sheet.header.as_ref().is_some_and(|header| *header == cells)
-            && cells.iter().any(|cell| numbers::parse(cell).is_none());
-        if is_header || cells.iter().all(|cell| cell.is_empty()) {
+        if sheet.is_header(&record) || cells.iter().all(|cell| cell.is_empty()) {
             continue;
         }
         rows += 1;
@@ -45,7 +45,7 @@ pub(super) fn read(text: &Text, options: &TableOptions) -> Result<Table> {
             }
         };
 
-        let mut outside = roles.blank.iter().copied().chain(roles.width..cells.len());
+        let mut outside = roles.blank.iter().copied().chain(sheet.width..cells.len());
         if let Some(column) = outside.find(|&column| !cell(column).is_empty()) {
             return Err(fail(format!(
                 "{}: `{}` is under no heading; is there a stray `{}` in the row?",
@@ -57,21 +57,27 @@ pub(super) fn read(text: &Text, options: &TableOptions) -> Result<Table> {
         for &column in &roles.features {
             numbers.push(cell(column), || place(column)).map_err(fail)?;
         }
-        match roles.label.map(|column| (column, cell(column))) {
-            Some((column, "")) if !options.labels_optional => {
-                return Err(fail(format!("{}: the cell is empty", place(column))));
-            }
-            Some((column, label)) if label.contains(char::is_control) => {
+        for &column in &roles.row_names {
+            let name = cell(column);
+            if !name.is_empty() && !row_names.insert((column, name.to_owned())) {
+                let is_number = name.parse::<f64>().is_ok();
+                let advice = if is_number { "rename it" } else { "code it as numbers" };
                 return Err(fail(format!(
-                    "{}: {label:?} holds a control character",
+                    "{}: `{name}` comes twice, so this column may be a feature; {advice} to use it, \
+                     or leave it out with --ignore",
                     place(column)
                 )));
             }
-            Some((_, label)) => labels.push(label),
-            None => {}
+        }
+        if let Some(column) = roles.label {
+            labels.push(cell(column));
         }
     }
 
+    if sheet.header.is_none() && starts_with_stray(&labels) {
+        let label = labels.name_of(0);
+        return Err(fail(format!("no other row is labelled `{label}`, so {MAY_BE_HEADER}")));
+    }
     if let Some(label) = summary_label(&labels) {
         let advice = "looks like a summary of the rows above; delete it, or rename the class";
         return Err(fail(format!("row {rows}: `{label}` {advice}")));

@@ -34,8 +34,9 @@ pub(super) fn is_libsvm(opening: &str) -> bool {
 pub(super) fn read(text: &Text, options: &TableOptions) -> Result<Table> {
     let rows = text.count_rows(1)?;
     // A first pass finds the width, so that a table too large is refused before it is held.
-    let (mut lowest, mut highest) = (1, 0);
+    let (mut lowest, mut highest, mut filled) = (1, 0, 0);
     each_row(text, |_, entries| {
+        filled += entries.len();
         for &(index, _) in entries {
             (lowest, highest) = (lowest.min(index), highest.max(index));
         }
@@ -55,6 +56,7 @@ pub(super) fn read(text: &Text, options: &TableOptions) -> Result<Table> {
         return Err(Error::content(text.path, reason));
     }
 
+    limits::check_zeros(text.path, rows, dim, filled)?;
     let first = named_first.unwrap_or(lowest);
     let (mut values, mut labels) = (Vec::with_capacity(rows * dim), Labels::default());
     each_row(text, |label, entries| {

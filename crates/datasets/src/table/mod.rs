@@ -2,7 +2,7 @@
 
 mod columns;
 mod delimited;
-mod label_file;
+mod labels;
 mod libsvm;
 mod npy;
 mod numbers;
@@ -48,7 +48,8 @@ impl Columns {
     }
 }
 
-/// How to read a table. The default reads every column, and labels from the column `label`.
+/// How to read a table. The default reads every column, and labels from the column `label`
+/// or, failing that, from a lone `class`, `target` or `y`.
 #[derive(Clone, Debug, Default)]
 pub struct TableOptions {
     /// The column of labels: its name, or its number from 1.
@@ -93,10 +94,12 @@ impl Table {
             return Err(Error::content(path, "no rows of numbers"));
         }
         if let Some(file) = &options.label_file {
-            table.labels = label_file::read(file, table.rows().len())?;
+            table.labels = labels::read(file, table.rows().len())?;
         } else if table.labels.ids().is_empty() && !options.labels_optional {
             return Err(Error::content(path, "holds no labels; give them with --labels FILE"));
         }
+        let source = options.label_file.as_deref().unwrap_or(path);
+        table.labels = labels::classes(source, &table.labels, options.labels_optional)?;
         Ok(table)
     }
 

@@ -14,13 +14,24 @@ pub(super) enum Mark {
     Unclear(char),
 }
 
-/// The finite number in a trimmed cell.
+/// The finite number in a trimmed cell. True and yes are 1, and false and no are 0.
 pub(super) fn parse(cell: &str) -> Option<(f32, Mark)> {
-    let (value, mark) = parse_plain(cell).or_else(|| {
+    let (value, mark) = parse_plain(cell).or_else(|| parse_truth(cell)).or_else(|| {
         let cell = cell.replace('\u{2212}', "-");
         parse_plain(&cell).or_else(|| parse_grouped(&cell))
     })?;
     value.is_finite().then_some((value, mark))
+}
+
+/// Whether a cell holds a number that is not whole.
+pub(super) fn is_fraction(cell: &str) -> bool {
+    parse(cell).is_some_and(|(value, _)| value.fract() != 0.0)
+}
+
+fn parse_truth(cell: &str) -> Option<(f32, Mark)> {
+    let words = [("false", 0.0), ("true", 1.0), ("no", 0.0), ("yes", 1.0)];
+    let (_, value) = words.into_iter().find(|(word, _)| cell.eq_ignore_ascii_case(word))?;
+    Some((value, Mark::None))
 }
 
 /// A number with one mark at most.

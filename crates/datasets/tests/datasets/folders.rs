@@ -81,6 +81,26 @@ fn folders_without_people_are_errors() {
     assert!(Folder::open("missing").unwrap_err().to_string().starts_with("missing: "));
 }
 
+#[test]
+fn parts_of_a_data_set_are_not_people() {
+    let error = |files| Folder::open(photos(files)).unwrap_err().to_string();
+    assert!(error(&["test/ada/1.pgm", "train/ada/1.pgm"]).ends_with("train"));
+    assert!(error(&["Train_set/ada/1.pgm", "val/1.pgm"]).contains("parts of a data set"));
+    assert!(Folder::open(photos(&["Val/test/1.pgm", "ada/train/1.pgm"])).is_ok());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn names_that_are_not_utf8_stay_apart() {
+    use std::os::unix::ffi::OsStrExt;
+    let root = photos(&["a/1.pgm", "b/1.pgm"]);
+    for (from, to) in [("a", b"Ren\xe8"), ("b", b"Ren\xe9")] {
+        let to = std::ffi::OsStr::from_bytes(to);
+        fs::rename(root.path().join(from), root.path().join(to)).unwrap();
+    }
+    assert_eq!(Folder::open(&root).unwrap().labels().names(), [r"Ren\xe8", r"Ren\xe9"]);
+}
+
 #[cfg(unix)]
 #[test]
 fn links_are_followed_but_never_mix_people_up() {

@@ -4,9 +4,12 @@ mod faces;
 #[cfg(feature = "fetch")]
 mod fetch;
 mod folders;
+mod occlusion;
 mod photos;
 mod splits;
 mod tables;
+mod tiffs;
+mod writing;
 
 use std::path::PathBuf;
 

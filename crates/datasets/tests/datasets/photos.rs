@@ -111,6 +111,17 @@ fn a_file_cut_short_is_an_error_and_never_a_grey_picture() {
 }
 
 #[test]
+fn a_progressive_jpeg_cut_anywhere_is_an_error() {
+    let bytes = include_bytes!("progressive.jpg"); // The same picture, at quality 90.
+    let reference = read_image(saved(picture(), ImageFormat::Png)).unwrap();
+    assert!(distance(&read_image(file(bytes)).unwrap(), &reference) < 1.0);
+    for length in 0..bytes.len() - 2 {
+        let cut = file(&bytes[..length]);
+        assert!(read_image(&cut).is_err() && read_image_reduced(&cut, 8).is_err(), "{length}");
+    }
+}
+
+#[test]
 fn harmless_flaws_of_real_jpegs_are_accepted() {
     let bytes = encode(&picture(), ImageFormat::Jpeg);
     let clean = read_image(file(&bytes)).unwrap();
@@ -139,10 +150,13 @@ fn too_many_pixels_are_refused_from_the_header() {
 
 #[cfg(not(feature = "heif"))]
 #[test]
-fn heic_and_avif_name_the_feature_that_reads_them() {
+fn heic_and_avif_come_with_advice_for_any_front() {
     for (brand, name) in [("heic", "HEIC"), ("avif", "AVIF")] {
         let message = error(file(format!("\0\0\0\x14ftypmif1\0\0\0\0{brand}")));
-        assert!(message.contains(name) && message.contains("--features heif"), "{message}");
+        assert!(
+            message.contains(name) && message.contains("convert the photo to JPEG"),
+            "{message}"
+        );
     }
 }
 

@@ -54,6 +54,14 @@ fn spreadsheet_forms_read_like_the_clean_one() {
         format!("sep=;\nTrial 3, final\n{european}"),
         european.replace("1200", "1.200"),
         european.replace("1200", "1\u{a0}200,0"),
+        format!("# {CLEAN}"),
+        format!("# label, then x, then y\n{CLEAN}"),
+        CLEAN.replace("label", "Class"),
+        CLEAN.replace("label", "target"),
+        "# x y label\n1.5 -2 Zoë\n0.25 1200 \"b c\"\n3 0.04 Zoë".to_owned(),
+        "x,y,label\n1,1.5,-2,Zoë\n2,0.25,1200,b c\n3,3,0.04,Zoë".to_owned(),
+        "'x' 'y' 'label'\n'9' 1.5 -2 'Zoë'\n'a' 0.25 1200 'b c'\n'4' 3 0.04 'Zoë'"
+            .replace('\'', "\""),
         ",x,y,label\n0,1.5,-2,Zoë\n1,0.25,1200,b c\n2,3,0.04,Zoë".to_owned(),
         "ID,label,x,y\n7,Zoë,\"1,5\",-2\n8,b c,\"0,25\",1200\n9,Zoë,3,\"0,04\"".to_owned(),
     ];
@@ -80,13 +88,13 @@ fn faults_are_named_by_row_and_column() {
     ] {
         assert_fails(plain(CLEAN.replace("1200", cell)), expected);
     }
-    assert_fails(plain(CLEAN.replace("b c", "")), "row 2, column `label`: the cell is empty");
+    assert_fails(plain(CLEAN.replace("b c", "")), "row 2: the label is empty");
     assert_fails(plain(CLEAN.replace(",y", ",x")), "columns 2 and 3 are both named `x`");
-    assert_fails(plain(CLEAN.replace("label", "class")), "--label");
+    assert_fails(plain(CLEAN.replace("label", "kind")), "--label");
     assert_fails(plain(format!("{CLEAN}Total,4.75,1198")), "row 4: `Total` looks like a summary");
     assert_fails(plain("label,x,y\na,1,NA\nb,2,NA"), "row 1, column `y`");
     assert_fails(plain("label,x,y\na,1,oops\nb,2,3"), "row 1, column `y`");
-    assert_fails(plain("label,x\n\"a\nb\",1"), "row 1, column `label`");
+    assert_fails(plain("label,x\n\"a\nb\",1"), "row 1: the label");
     assert_fails(plain("label\tx\na\t1,234\nb\t17\n"), "`1,234` is ambiguous");
     assert_fails(plain("label;x\na;1.234\nb;17\n"), "`1.234` is ambiguous");
     assert_fails(plain(b"label,x\nZo\xeb,1\n"), "row 1, column 1: not UTF-8");
@@ -121,8 +129,85 @@ fn a_model_finds_its_columns_by_name() {
     assert_eq!(read("450,400\n2,1\n", &wavelengths).unwrap().values(), [1.0, 2.0]);
     let integers = read("5,6\n1,0\n7,8\n", &applying(named(&["0", "1"]))).unwrap();
     assert_eq!(integers.rows().len(), 3);
-    let pandas = read("0,1,2\n5,6,7\n", &applying(Columns::Counted(3))).unwrap();
-    assert_eq!(pandas.values(), [5.0, 6.0, 7.0]);
+}
+
+#[test]
+fn truth_values_are_numbers() {
+    let table = plain("p,q,label\nTrue,no,true\nFALSE,Yes,false\ntrue,NO,true").unwrap();
+    assert_eq!(table.values(), [1.0, 0.0, 0.0, 1.0, 1.0, 0.0]);
+    assert_eq!(table.labels().names(), ["true", "false"]);
+}
+
+#[test]
+fn no_column_that_may_be_a_feature_is_dropped() {
+    let rows = String::from_iter((0..300).map(|i| format!("n{i},{i},a\n")));
+    assert_eq!(plain(format!("file,x,label\n{rows}")).unwrap().columns(), &named(&["x"]));
+    assert_fails(plain(format!("file,x,label\n{rows}n7,1,b")), "row 301, column `file`");
+    assert_fails(plain("hue,x,label\nred,1,a\nblue,2,b\nred,3,a"), "--ignore");
+    assert_fails(plain("row,x,label\n1,1,a\n2,2,b\n1,3,a"), "row 3, column `row`");
+    assert_fails(plain("label,x,y\nada,1,2,3\nbo,4,5,6"), "under no heading");
+    let table = plain("index,note,label\n1.33,4,water\n1.5,5,glass").unwrap();
+    assert_eq!(table.columns(), &named(&["index", "note"]));
+}
+
+#[test]
+fn a_lone_class_target_or_y_holds_the_labels() {
+    for header in ["a,b,y", "x,y,class", "400,450,Target"] {
+        let table = plain(format!("{header}\n1,2,7\n3,4,8")).unwrap();
+        assert_eq!((table.values(), table.labels().name_of(1)), (&[1.0, 2.0, 3.0, 4.0][..], "8"));
+    }
+    assert_eq!(plain("class,label\n1,a\n2,b").unwrap().columns(), &named(&["class"]));
+    assert_fails(plain("a,class,target\n1,2,3"), "either `class` or `target`");
+    for text in ["x,y,kind\n1,2,3", "a,y\n1,0.37", "1,2,target\n3,4,other\n5,6,target"] {
+        assert_fails(plain(text), "--label");
+    }
+    assert_eq!(read("y,b\n1,2", &applying(named(&["b", "y"]))).unwrap().values(), [2.0, 1.0]);
+}
+
+#[test]
+fn labels_are_classes_however_they_are_written() {
+    let names = |labels: &str| {
+        let rows = String::from_iter(labels.split(' ').map(|label| format!("\n1;{label}")));
+        plain(format!("x;label{rows}")).map(|table| table.labels().names().join(" "))
+    };
+    assert_eq!(names("1 1.0 +1 1,0 1.000e+00 -0.0 0 5.0e-01 0.5").unwrap(), "1 0 0.5");
+    let distinct = "7 007 1.1 1.10 2E3 2000 Na none";
+    assert_eq!(names(distinct).unwrap(), distinct);
+    for missing in ["NA", "nan", "#N/A", "?"] {
+        assert!(names(&format!("a {missing} b")).unwrap_err().contains("row 2"));
+    }
+}
+
+#[test]
+fn a_header_of_numbers_is_read_or_named_and_never_becomes_a_sample() {
+    let third = TableOptions { label_column: Some("3".into()), ..TableOptions::default() };
+    let (fractions, wholes) = ("0.5,2,1\n4.5,3,0\n".repeat(3), "5,2,1\n4,3,0\n".repeat(3));
+    for header in ["1,2,3", "0,1,2"] {
+        assert_eq!(read(format!("{header}\n{fractions}"), &third).unwrap().rows().len(), 6);
+        assert_fails(read(format!("{header}\n{wholes}"), &third), "may be a header");
+    }
+    assert_fails(read(format!("2019,2020,kind\n{fractions}"), &third), "may be a header");
+    let rows = |text, width| read(text, &applying(Columns::Counted(width))).unwrap().rows().len();
+    assert_eq!(rows("0,1,2,3,4,5\n9,3,0,0,1,7", 6), 1);
+    assert_eq!(rows(",0,1\n0,9,3", 2), 1);
+    assert_eq!(rows("1,2,3\n4,5,6", 3), 2);
+    assert_fails(plain("a,1,2\nb,3,4\nlabel,x,y\na,5,6"), "no header row");
+}
+
+#[test]
+fn a_file_of_labels_may_have_a_heading() {
+    let labels = |text: &str| {
+        let labels = file(text);
+        let options = TableOptions { label_file: Some(labels.path().into()), ..Default::default() };
+        read("p,q\n1,2\n3,4\n5,6\n7,8", &options).map(|table| table.labels().names().join(" "))
+    };
+    for heading in ["", "target\n", "# label\n", "species\n", "y\n"] {
+        assert_eq!(labels(&format!("{heading}y\nn\ny\nn")).unwrap(), "y n", "{heading}");
+    }
+    assert_eq!(labels(",class\n0,1.0\n1,2.0\n2,1\n3,2").unwrap(), "1 2");
+    assert!(labels("target\na\nb\na").unwrap_err().contains("3 labels for 4 rows"));
+    assert!(labels("a\nb\nc\nd\ne").unwrap_err().contains("5 labels for 4 rows"));
+    assert!(labels("a\nb\nNA\na").unwrap_err().contains("row 3"));
 }
 
 #[test]
@@ -176,6 +261,7 @@ fn npy_arrays_take_labels_from_a_second_file() {
 #[test]
 fn tables_past_a_limit_are_refused() {
     assert_fails(plain(npy("<f4", "False", "(900000, 200000)", &[])), "values");
+    assert_fails(plain("0 1:1 240000:1\n".repeat(4000)), "99% zeros");
     assert_fails(plain("1 4000000000:1\n"), "columns, which is the limit");
     assert_fails(
         plain(format!("label,x\n{}", "a,1\n".repeat(1_000_200))),
