@@ -2,7 +2,7 @@
 
 use faer::MatRef;
 
-use crate::eigen::{Eigen, principal_axes};
+use crate::eigen::{Eigen, check_axes, principal_axes};
 use crate::error::{check_samples, check_setting};
 use crate::matrix::scale_columns;
 use crate::{Context, Error, Projection, Projector, Real, Result};
@@ -32,8 +32,9 @@ impl<T: Real> Projector<T> for Duarte {
         _labels: &[usize],
         context: Context<'_>,
     ) -> Result<Projection<T>> {
-        check_samples(samples)?;
         check_setting("dims", self.dims > 0, "at least 1")?;
+        check_axes(samples.shape(), self.dims)?;
+        check_samples(samples)?;
         let Eigen { values, mut vectors } = principal_axes(samples, self.dims, context.par)?;
         if values.is_empty() {
             return Err(Error::NoVariation);

@@ -6,6 +6,7 @@ use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_
 use faer::{Mat, MatRef, Par};
 
 use crate::error::check_finite;
+use crate::limits::{DECOMPOSITION, check_entries, check_work};
 use crate::matrix::{cast, gram, product, scale_columns};
 use crate::random::{Distribution, RandomRows};
 use crate::{Error, Real, Result};
@@ -31,6 +32,22 @@ impl<T: Real> Eigen<T> {
         (self.vectors).truncate(self.vectors.nrows(), self.values.len());
         self
     }
+}
+
+/// Refuses a matrix of a shape for which [`principal_axes`] would pass the limits.
+pub(crate) fn check_axes((features, samples): (usize, usize), count: usize) -> Result<()> {
+    let order = features.min(samples);
+    check_entries("the principal axes", count.min(order), features)?;
+    check_entries("the Gram matrix", order, order)?;
+    check_work("the Gram matrix", &[order, order / 2, features.max(samples)])?;
+    let searched = subspace_width(order, count).unwrap_or(order);
+    check_work("the principal axes", &[DECOMPOSITION, order, order, searched])
+}
+
+/// How many vectors subspace iteration carries, or `None` if a whole decomposition is quicker.
+fn subspace_width(order: usize, count: usize) -> Option<usize> {
+    let width = count.saturating_add(count / 2).saturating_add(16);
+    (order > SMALL_ORDER && width <= order / 4).then_some(width)
 }
 
 /// The `count` leading eigenpairs of AAᵀ, found from AᵀA if that is smaller.
@@ -85,10 +102,9 @@ pub(crate) fn decompose(symmetric: MatRef<'_, f64>, par: Par) -> Result<Eigen<f6
 /// A few pairs of a large matrix come from subspace iteration, in time quadratic in the order.
 pub(crate) fn leading(symmetric: MatRef<'_, f64>, count: usize, par: Par) -> Result<Eigen<f64>> {
     let order = symmetric.nrows();
-    let width = count.saturating_add(count / 2).saturating_add(16);
-    if order <= SMALL_ORDER || width > order / 4 {
+    let Some(width) = subspace_width(order, count) else {
         return decompose(symmetric, par);
-    }
+    };
     let rows = RandomRows::new(Distribution::Gaussian, 0, order);
     let start = rows.as_columns(&Vec::from_iter(0..width), par);
     let mut image = product(symmetric, start.as_ref(), par);

@@ -2,8 +2,9 @@
 
 use faer::{Mat, MatRef, Par};
 
-use crate::eigen::{principal_axes, refine};
+use crate::eigen::{check_axes, principal_axes, refine};
 use crate::error::{check_samples, check_setting};
+use crate::limits::{DECOMPOSITION, check_work};
 use crate::matrix::{cast, gram, normalise_columns, product, scale_columns};
 use crate::random::{RandomRows, at_most};
 use crate::{Context, Distribution, Error, Projection, Projector, Real, Result};
@@ -16,6 +17,8 @@ const SMALLEST_SINGULAR_VALUE: f64 = 1e-5;
 const THRESHOLD_SAMPLE: usize = 50_000;
 
 /// Lowers the large cosines between the columns of ΦD, by shrinking them and refitting Φ in turn.
+///
+/// Of more than 2,048 samples, a seeded random 2,048 stand for all.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Elad {
     /// The most rows to make. There are fewer if the samples span fewer directions.
@@ -106,8 +109,12 @@ impl<T: Real> Projector<T> for Elad {
         _labels: &[usize],
         context: Context<'_>,
     ) -> Result<Projection<T>> {
-        check_samples(samples)?;
+        let (features, count) = (samples.nrows(), samples.ncols().min(MAX_SAMPLES));
         check_setting("dims", self.dims > 0, "at least 1")?;
+        check_axes((features, count), usize::MAX)?;
+        let dims = self.dims.min(count).min(features);
+        check_work("Elad's rounds", &[self.rounds, DECOMPOSITION, count, count, dims])?;
+        check_samples(samples)?;
         for (name, value) in [("share", self.share), ("shrink", self.shrink)] {
             check_setting(name, value > 0.0 && value <= 1.0, "above 0 and at most 1")?;
         }

@@ -4,9 +4,6 @@ use faer::MatRef;
 
 use crate::Real;
 
-/// The most entries that a projection matrix or a pool's product may have: 4 GB of `f32`.
-const MAX_ENTRIES: usize = 1 << 30;
-
 /// Why a projection could not be fitted or applied.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -34,6 +31,14 @@ pub enum Error {
         name: &'static str,
         /// The values that it may take.
         requirement: String,
+    },
+    /// A fit would pass one of the [`limits`](crate::limits).
+    #[error("{what} would take {size}; use fewer dims, features or samples")]
+    TooLarge {
+        /// The part of the fit.
+        what: &'static str,
+        /// Its size, and the limit.
+        size: String,
     },
     /// There is no direction to learn.
     #[error("the samples do not differ, so no projection can be learned from them")]
@@ -63,11 +68,4 @@ pub(crate) fn check_length(argument: &'static str, expected: usize, found: usize
 
 pub(crate) fn check_setting(name: &'static str, valid: bool, requirement: &str) -> Result<()> {
     valid.then_some(()).ok_or_else(|| Error::Setting { name, requirement: requirement.to_owned() })
-}
-
-/// Refuses no rows at all, and more rows of `width` entries than is sane to allocate.
-pub(crate) fn check_rows(name: &'static str, rows: usize, width: usize) -> Result<()> {
-    let most = MAX_ENTRIES / width.max(1);
-    let valid = (1..=most).contains(&rows);
-    check_setting(name, valid, &format!("from 1 to {most} for these samples"))
 }

@@ -3,8 +3,8 @@
 
 use faer::{MatRef, Par};
 
+use crate::limits::check_picks;
 use crate::matrix::{gram, product};
-use crate::pool::check_dims;
 use crate::{Context, Distribution, Pool, Projection, Projector, Real, Result};
 
 /// The first pair is sought among this many rows. The paper searches the whole pool, at a cost
@@ -12,6 +12,8 @@ use crate::{Context, Distribution, Pool, Projection, Projector, Real, Result};
 const FIRST_PAIR_ROWS: usize = 512;
 
 /// Picks rows from a random pool one at a time, each the least coherent with those before it.
+///
+/// It starts from the least coherent pair among the pool's first 512 rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Greedy {
     /// The number of rows to pick.
@@ -38,7 +40,7 @@ impl<T: Real> Projector<T> for Greedy {
         _labels: &[usize],
         context: Context<'_>,
     ) -> Result<Projection<T>> {
-        check_dims(self.dims, self.pool)?;
+        check_picks(self.dims, self.pool, samples.nrows())?;
         let pool = Pool::new(samples, self.pool, self.distribution, self.seed, context)?;
         pool.projection(&pool.greedy(self.dims, context.par)?)
     }
@@ -47,7 +49,7 @@ impl<T: Real> Projector<T> for Greedy {
 impl Pool {
     /// The rows that [`Greedy`] picks, in order: the first k of them are its choice of k rows.
     pub fn greedy(&self, dims: usize, par: Par) -> Result<Vec<usize>> {
-        check_dims(dims, self.size())?;
+        self.check_picks(dims)?;
         // Each row's largest cosine with a chosen row, and infinity once it is chosen itself.
         let last_resort = |row| if self.is_blind(row) { f32::MAX } else { 0.0 };
         let mut worst: Vec<f32> = (0..self.size()).map(last_resort).collect();

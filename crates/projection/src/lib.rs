@@ -5,6 +5,7 @@ mod eigen;
 mod elad;
 mod error;
 mod greedy;
+pub mod limits;
 mod matrix;
 mod pca;
 mod pool;

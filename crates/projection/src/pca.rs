@@ -2,7 +2,7 @@
 
 use faer::MatRef;
 
-use crate::eigen::principal_axes;
+use crate::eigen::{check_axes, principal_axes};
 use crate::error::{check_samples, check_setting};
 use crate::matrix::centre;
 use crate::{Context, Error, Projection, Projector, Real, Result};
@@ -28,8 +28,9 @@ impl<T: Real> Projector<T> for Pca {
         _labels: &[usize],
         context: Context<'_>,
     ) -> Result<Projection<T>> {
-        check_samples(samples)?;
         check_setting("dims", self.dims > 0, "at least 1")?;
+        check_axes(samples.shape(), self.dims)?;
+        check_samples(samples)?;
         let (mean, centred) = centre(samples);
         let axes = principal_axes(centred.as_ref(), self.dims, context.par)?;
         if axes.values.is_empty() {

@@ -2,7 +2,8 @@
 
 use faer::{Mat, MatRef};
 
-use crate::error::{check_rows, check_samples, check_setting};
+use crate::error::check_samples;
+use crate::limits::{check_picks, check_pool};
 use crate::matrix::{normalise_columns, product};
 use crate::random::{RandomRows, at_most};
 use crate::{Context, Distribution, Projection, Real, Result};
@@ -39,9 +40,9 @@ impl Pool {
         seed: u64,
         context: Context<'_>,
     ) -> Result<Self> {
+        check_pool(size, samples.nrows(), samples.ncols().min(MAX_SAMPLES))?;
         check_samples(samples)?;
         let samples: Mat<f32> = at_most(MAX_SAMPLES, samples, seed).0;
-        check_rows("pool", size, samples.ncols())?;
         let rows = RandomRows::new(distribution, seed, samples.nrows());
         let mut responses = Mat::zeros(samples.ncols(), size);
         for start in (0..size).step_by(BLOCK) {
@@ -65,6 +66,10 @@ impl Pool {
         self.rows.projection(rows.iter().copied())
     }
 
+    pub(crate) fn check_picks(&self, dims: usize) -> Result<()> {
+        check_picks(dims, self.size(), self.rows.width)
+    }
+
     /// Whether a row maps every sample to zero, as a Bernoulli row can. Such a row is coherent with
     /// no other, and useless.
     pub(crate) fn is_blind(&self, row: usize) -> bool {
@@ -76,9 +81,4 @@ impl Pool {
         let all = &self.responses;
         Mat::from_fn(all.nrows(), rows.len(), |i, j| all[(i, rows[j])])
     }
-}
-
-pub(crate) fn check_dims(dims: usize, pool: usize) -> Result<()> {
-    let requirement = format!("from 1 to the pool's size, {pool}");
-    check_setting("dims", (1..=pool).contains(&dims), &requirement)
 }

@@ -6,7 +6,8 @@ use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
-use crate::error::{check_rows, check_samples};
+use crate::error::check_samples;
+use crate::limits::check_projection;
 use crate::matrix::scale_columns;
 use crate::{Context, Projection, Projector, Real, Result};
 
@@ -25,7 +26,7 @@ pub enum Distribution {
 pub(crate) struct RandomRows {
     distribution: Distribution,
     seed: u64,
-    width: usize,
+    pub width: usize,
 }
 
 impl RandomRows {
@@ -79,7 +80,7 @@ impl RandomRows {
         indices: impl ExactSizeIterator<Item = usize>,
     ) -> Result<Projection<T>> {
         let dims = indices.len();
-        check_rows("dims", dims, self.width)?;
+        check_projection(dims, self.width)?;
         let mut columns = self.as_columns(&Vec::from_iter(indices), Par::Seq);
         scale_columns(&mut columns, |_| (dims as f64).sqrt().recip());
         Projection::new(columns.transpose(), None)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use faer::{Mat, MatRef, Par};
 
-use crate::eigen::{decompose, principal_axes};
+use crate::eigen::{check_axes, decompose, principal_axes};
 use crate::error::{check_length, check_samples, check_setting};
 use crate::matrix::{cast, centre, gram, product, scale_columns};
 use crate::{Context, Error, Projection, Projector, Real, Result};
@@ -20,6 +20,7 @@ const BLOCK: usize = 256;
 /// squared distances. With D the graph's degrees and L its Laplacian, the rows are the vectors a
 /// with the smallest aᵀXLXᵀa / aᵀXDXᵀa, scaled so that the numerator is the same for all. A ridge
 /// in the numerator keeps directions in which the classes merely happen to agree from winning.
+/// The search is among the first `dims` + 400 principal components.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Slpp {
     /// The most directions to keep. There are fewer if the samples span fewer.
@@ -103,15 +104,16 @@ impl<T: Real> Projector<T> for Slpp {
         labels: &[usize],
         context: Context<'_>,
     ) -> Result<Projection<T>> {
-        check_samples(samples)?;
-        check_length("labels", samples.ncols(), labels.len())?;
         check_setting("dims", self.dims > 0, "at least 1")?;
         let valid = self.ridge >= 0.0 && self.ridge.is_finite();
         check_setting("ridge", valid, "finite and not negative")?;
 
         let par = context.par;
-        let (mean, centred) = centre(samples);
         let components = self.dims.saturating_add(SPARE_COMPONENTS);
+        check_axes(samples.shape(), components)?;
+        check_samples(samples)?;
+        check_length("labels", samples.ncols(), labels.len())?;
+        let (mean, centred) = centre(samples);
         let axes = principal_axes(centred.as_ref(), components, par)?.vectors;
         if axes.ncols() == 0 {
             return Err(Error::NoVariation);

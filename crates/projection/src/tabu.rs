@@ -9,9 +9,8 @@ use faer::{Mat, MatRef, Par};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::error::check_rows;
+use crate::limits::check_picks;
 use crate::matrix::{gram, product};
-use crate::pool::check_dims;
 use crate::{Context, Distribution, Pool, Projection, Projector, Real, Result};
 
 /// The neighbourhood is this many of the most promising rows, whose cosines are all worked out
@@ -29,6 +28,12 @@ const ROUND: usize = 10;
 const DIVERSIFY_EVERY: usize = 100;
 
 /// Improves on [`Greedy`](crate::Greedy)'s rows by swapping them for others from the pool.
+///
+/// It works among the 2,048 rows (or twice `dims`) that are least coherent with the pool at large.
+/// It counts the pairs of chosen rows at or above the best coherence so far, and makes the swap
+/// that leaves the fewest. A row that left may not return for 10 to 19 swaps, and one that joined
+/// may not leave for 1 to 3, unless the swap beats the best. After every 100 swaps without a gain,
+/// one of the least visited rows replaces a random one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tabu {
     /// The number of rows to pick.
@@ -66,7 +71,7 @@ impl<T: Real> Projector<T> for Tabu {
         _labels: &[usize],
         context: Context<'_>,
     ) -> Result<Projection<T>> {
-        check_dims(self.dims, self.pool)?;
+        check_picks(self.dims, self.pool, samples.nrows())?;
         let pool = Pool::new(samples, self.pool, self.distribution, self.seed, context)?;
         pool.projection(&pool.tabu(self.dims, self.stability_limit, context.par)?)
     }
@@ -75,9 +80,8 @@ impl<T: Real> Projector<T> for Tabu {
 impl Pool {
     /// The rows that [`Tabu`] picks. They are never more coherent than [`greedy`](Self::greedy)'s.
     pub fn tabu(&self, dims: usize, stability_limit: usize, par: Par) -> Result<Vec<usize>> {
-        check_dims(dims, self.size())?;
+        self.check_picks(dims)?;
         let count = CANDIDATES.max(2 * dims).min(self.size());
-        check_rows("dims", dims, 2 * count)?;
         let candidates = self.candidates(self.greedy(dims, par)?, count, par);
         let cosines = gram(self.gather(&candidates).as_ref(), par);
         let best = Search::new(cosines, dims, self.seed).run(stability_limit);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use faer::{Mat, MatRef};
 
-use crate::eigen::{decompose, principal_axes};
+use crate::eigen::{check_axes, decompose, principal_axes};
 use crate::error::{check_length, check_samples, check_setting};
 use crate::matrix::{cast, centre, gram, product, scale_columns};
 use crate::{Context, Error, Projection, Projector, Real, Result};
@@ -45,9 +45,10 @@ impl<T: Real> Projector<T> for Whitening {
         context: Context<'_>,
     ) -> Result<Projection<T>> {
         let positive = |value: f64| value > 0.0 && value.is_finite();
+        check_setting("dims", self.dims > 0, "at least 1")?;
+        check_axes(samples.shape(), self.dims)?;
         check_samples(samples)?;
         check_length("labels", samples.ncols(), labels.len())?;
-        check_setting("dims", self.dims > 0, "at least 1")?;
         check_setting("ridge", positive(self.ridge), "finite and above 0")?;
         check_setting("emphasis", positive(self.emphasis), "finite and above 0")?;
         let par = context.par;

@@ -41,9 +41,24 @@ fn bad_samples_and_settings_are_named() {
     for projector in projectors(0) {
         assert!(message(&*projector, &LABELS).starts_with("dims must be"));
     }
-    assert!(message(&Random::new(usize::MAX), &[]).starts_with("dims must be"));
+    assert!(message(&Random::new(usize::MAX), &[]).contains("the limit"));
     assert!(message(&Tabu::new(usize::MAX), &[]).contains("must be"));
     assert!(message(&Slpp::new(2), &[0]).starts_with("labels has length 1"));
+}
+
+#[test]
+fn fits_past_a_limit_are_refused_from_their_shape() {
+    let message = |projector: &dyn Projector<f32>, features, count| {
+        // One number stands for all, so the samples take no memory.
+        let samples = faer::MatRef::from_repeated_ref(&1.0, features, count);
+        projector.fit(samples, &vec![0; count]).unwrap_err().to_string()
+    };
+    assert!(message(&Tabu::new(16_384), 3200, 400).contains("from 1 to 2048"));
+    assert!(message(&Greedy::new(100), 1 << 20, 400).starts_with("the pool would take"));
+    assert!(message(&Pca::new(300), 1 << 20, 400).starts_with("the principal axes"));
+    assert!(message(&Slpp::new(10), 17_000, 17_000).starts_with("the Gram matrix"));
+    assert!(message(&Duarte::new(9000), 9000, 9000).contains("multiply-adds"));
+    assert!(message(&Elad { rounds: 1 << 40, ..Elad::new(9) }, 9, 9).starts_with("Elad's"));
 }
 
 #[test]
