@@ -53,7 +53,8 @@ const REJECTED: u8 = 1;
 const FAILED: u8 = 2;
 
 fn main() -> ExitCode {
-    run(Cli::parse()).unwrap_or_else(|error| {
+    // The shells of Windows leave `*.jpg` to the program.
+    run(Cli::parse_from(wild::args_os())).unwrap_or_else(|error| {
         // Whoever closed the pipe has read all that they wanted.
         if error.downcast_ref().is_some_and(is_closed_pipe) {
             return ExitCode::SUCCESS;
