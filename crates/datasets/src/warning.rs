@@ -24,4 +24,7 @@ pub enum Warning {
     /// A table's column that holds words, such as remarks or file names.
     #[error("{0}: skipped the column `{1}`, which holds words and not numbers")]
     Words(PathBuf, String),
+    /// Two labels that may be one class, typed in two ways.
+    #[error("{0}: `{1}` and `{2}` are read as two classes, though they look alike")]
+    AlikeLabels(PathBuf, String, String),
 }

@@ -27,7 +27,7 @@ pub fn is_photo(path: &Path) -> bool {
 fn has_photo_content(path: &Path) -> io::Result<bool> {
     let mut file = BufReader::new(File::open(path)?);
     let start = file.fill_buf()?;
-    Ok(match image::guess_format(start) {
+    Ok(match guess_format(start) {
         // Ordinary text can begin with "BM" or "P1".
         Ok(format @ (ImageFormat::Bmp | ImageFormat::Pnm)) => {
             ImageReader::with_format(file, format).into_dimensions().is_ok()
@@ -39,7 +39,7 @@ fn has_photo_content(path: &Path) -> io::Result<bool> {
 
 /// The codec for a file that starts with these bytes, or why there is none.
 pub(super) fn codec(start: &[u8]) -> Result<Codec, String> {
-    match (heif_kind(start), image::guess_format(start)) {
+    match (heif_kind(start), guess_format(start)) {
         #[cfg(feature = "heif")]
         (Some(_), _) => Ok(Codec::Heif),
         #[cfg(not(feature = "heif"))]
@@ -51,6 +51,14 @@ pub(super) fn codec(start: &[u8]) -> Result<Codec, String> {
         (None, Ok(format)) if format.reading_enabled() => Ok(Codec::Other(format)),
         _ if start.is_empty() => Err("the file is empty".into()),
         _ => Err("not a JPEG, PNG, PGM, BMP, GIF, TIFF or WebP image".into()),
+    }
+}
+
+/// The `image` crate does not know BigTIFF's signature.
+fn guess_format(start: &[u8]) -> image::ImageResult<ImageFormat> {
+    match start {
+        [b'I', b'I', 43, 0, ..] | [b'M', b'M', 0, 43, ..] => Ok(ImageFormat::Tiff),
+        _ => image::guess_format(start),
     }
 }
 

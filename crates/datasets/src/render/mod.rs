@@ -23,7 +23,8 @@ use head::{Expression, Head};
 /// A set of rendered 96×112 faces, named `person-1`, `person-2` and so on.
 ///
 /// A picture depends only on the seed, the person and the photo's number, so a larger set
-/// contains every smaller one.
+/// contains every smaller one. They show nobody real, and are easier than real faces: use them for
+/// tests and timing, never for accuracy.
 #[derive(Clone, Debug)]
 pub struct Faces {
     seed: u64,

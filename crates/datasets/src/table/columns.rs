@@ -81,9 +81,7 @@ impl Roles {
                 };
                 let cells = || sheet.column(column);
                 let is_word = |cell: &str| {
-                    !cell.starts_with(|first: char| {
-                        first.is_ascii_digit() || "+-.$€£".contains(first)
-                    }) && numbers::parse(cell).is_none()
+                    cell.starts_with(char::is_alphabetic) && numbers::parse(cell).is_none()
                 };
                 let is_name = |cell| is_word(cell) && !is_missing(cell);
                 let row_numbers = || Warning::RowNumbers(path.to_owned(), column + 1);

@@ -1,6 +1,8 @@
 //! A table's labels: from a file of their own, and what holds wherever they come from.
 
-use std::{io::BufRead, path::Path};
+use std::{collections::HashMap, io::BufRead, path::Path};
+
+use unicode_normalization::UnicodeNormalization;
 
 use super::{
     columns::LABEL_NAMES,
@@ -9,7 +11,7 @@ use super::{
     sheet,
     text::{NOT_UTF8, Text},
 };
-use crate::{Error, Labels, Result, limits};
+use crate::{Error, Labels, Result, Warning, limits};
 
 /// Whether a cell is a program's way to write a value that is not there. Case matters: `Na` is
 /// sodium and `Nan` a name.
@@ -57,6 +59,16 @@ fn as_number(label: &str) -> Option<String> {
     };
     // Adding zero turns −0 into 0.
     reformatted.then(|| (number + 0.0).to_string())
+}
+
+/// The first two labels that differ only in case, in the width of letters or in a final full stop.
+pub(super) fn first_alike(path: &Path, labels: &Labels) -> Option<Warning> {
+    let mut seen = HashMap::new();
+    labels.names().iter().find_map(|name| {
+        let plain = String::from_iter(name.trim_end_matches('.').nfkc()).to_lowercase();
+        let earlier = seen.insert(plain, name)?;
+        Some(Warning::AlikeLabels(path.to_owned(), earlier.clone(), name.clone()))
+    })
 }
 
 /// Whether the first label is the only one of its class while all other classes have several,

@@ -100,6 +100,7 @@ impl Table {
         }
         let source = options.label_file.as_deref().unwrap_or(path);
         table.labels = labels::classes(source, &table.labels, options.labels_optional)?;
+        table.warnings.extend(labels::first_alike(source, &table.labels));
         Ok(table)
     }
 

@@ -173,6 +173,7 @@ fn labels_are_classes_however_they_are_written() {
     assert_eq!(names("1 1.0 +1 1,0 1.000e+00 -0.0 0 5.0e-01 0.5").unwrap(), "1 0 0.5");
     let distinct = "7 007 1.1 1.10 2E3 2000 Na none";
     assert_eq!(names(distinct).unwrap(), distinct);
+    assert_eq!(plain("x,label\n1,oak\n2,Oak.").unwrap().warnings().len(), 1);
     for missing in ["NA", "nan", "#N/A", "?"] {
         assert!(names(&format!("a {missing} b")).unwrap_err().contains("row 2"));
     }
