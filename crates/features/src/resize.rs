@@ -11,7 +11,7 @@ const BLOCK: usize = 32;
 
 /// Writes `image` to `out` at `width × height`, scaled to the range 0 to 1.
 pub(crate) fn resize(image: Gray<'_>, width: usize, height: usize, out: &mut [f32]) {
-    pulp::Arch::new().dispatch(
+    vectorised(
         #[inline(always)]
         || {
             // The image is read in the order it lies in memory. Only the small result is turned.
@@ -46,6 +46,11 @@ pub(crate) fn resize(image: Gray<'_>, width: usize, height: usize, out: &mut [f3
             }
         },
     );
+}
+
+/// Given straight to pulp, a closure may be compiled apart, without the wide vectors.
+fn vectorised(work: impl FnOnce()) {
+    pulp::Arch::new().dispatch(work);
 }
 
 /// The filter along one axis, indexed in the order of the source's memory.

@@ -70,27 +70,39 @@ impl Framing {
 
         let part = photo.crop(Rect { x, y, width: columns, height: rows })?;
         let tone = self.brightens.then(|| part.tone()).flatten();
-        let within = |at: f32, len: usize| (-0.5..len as f32 - 0.5).contains(&at);
-        let size = photo.size();
+        // Interpolation alone would skip pixels of a large face, so shrink that first.
+        let shrinks = pitch > 1.5;
+        let shrunk =
+            |len: usize| if shrinks { (len as f32 * 1.5 / pitch).ceil() as usize } else { len };
+        let source = [shrunk(columns), shrunk(rows)];
+        let (corner, size) = ([x as f32, y as f32], <[usize; 2]>::from(photo.size()));
+        let scale = [source[0] as f32 / columns as f32, source[1] as f32 / rows as f32];
 
+        let mut taps = Vec::with_capacity(width * height);
+        for row in 0..height {
+            taps.extend((0..width).map(|column| {
+                let point = placement.in_photo([column as f32, row as f32]);
+                let within = |i: usize| (-0.5..size[i] as f32 - 0.5).contains(&point[i]);
+                let at = |i: usize| (point[i] - corner[i] + 0.5) * scale[i] - 0.5;
+                let shows = !self.black_beyond || (within(0) && within(1));
+                shows.then(|| Tap::new([at(0), at(1)], source))
+            }));
+        }
         part.map(|region| {
-            // Interpolation alone would skip pixels of a large face, so shrink that first.
-            let shrunk = |len: usize| (len as f32 * 1.5 / pitch).ceil() as usize;
-            let region = match pitch > 1.5 {
-                true => region.resized(shrunk(columns), shrunk(rows))?,
-                false => region.to_image(),
-            };
-            let scale =
-                [region.width() as f32 / columns as f32, region.height() as f32 / rows as f32];
-            GrayImage::from_fn(width, height, |column, row| {
-                let [u, v] = placement.in_photo([column as f32, row as f32]);
-                if self.black_beyond && !(within(u, size.0) && within(v, size.1)) {
-                    return 0;
-                }
-                let u = (u - x as f32 + 0.5) * scale[0] - 0.5;
-                let level = bilinear(&region, u, (v - y as f32 + 0.5) * scale[1] - 0.5);
+            let region =
+                if shrinks { region.resized(source[0], source[1])? } else { region.to_image() };
+            let mut pixels = region.into_pixels();
+            // A tap at the last column or row gives no weight to what lies beyond it.
+            pixels.resize(pixels.len() + source[0] + 1, 0);
+            let level = |tap: &Tap| {
+                let level = tap.level(&pixels, source[0]);
                 (tone.map_or(level, |tone| tone.apply(level)) + 0.5) as u8
-            })
+            };
+            GrayImage::new(
+                taps.iter().map(|tap| tap.as_ref().map_or(0, level)).collect(),
+                width,
+                height,
+            )
         })
     }
 
@@ -135,6 +147,7 @@ pub(crate) struct Placement {
 }
 
 impl Placement {
+    #[inline]
     pub fn in_photo(&self, [x, y]: Point) -> Point {
         let point = self.origin + self.across * x + self.down * y;
         [point.re, point.im]
@@ -158,14 +171,27 @@ impl Placement {
     }
 }
 
-fn bilinear(image: &GrayImage, x: f32, y: f32) -> f32 {
-    let neighbours = |at: f32, len: usize| {
-        let low = (at as u32 as usize).min(len - 1);
-        (low, (low + 1).min(len - 1), (at - low as f32).clamp(0.0, 1.0))
-    };
-    let ((left, right, u), (top, bottom, v)) =
-        (neighbours(x, image.width()), neighbours(y, image.height()));
-    let pixel = |x: usize, y: usize| f32::from(image.pixels()[y * image.width() + x]);
-    let row = |y| pixel(left, y) + u * (pixel(right, y) - pixel(left, y));
-    row(top) + v * (row(bottom) - row(top))
+/// A place between four pixels, for bilinear interpolation.
+struct Tap {
+    /// The index of the upper left one.
+    first: usize,
+    /// The way from there to the next column and row, in 256ths.
+    shares: [i32; 2],
+}
+
+impl Tap {
+    #[inline]
+    fn new([x, y]: Point, [width, height]: [usize; 2]) -> Self {
+        let fixed =
+            |at: f32, len: usize| ((at * 256.0 + 0.5) as i32).clamp(0, 256 * (len as i32 - 1));
+        let (x, y) = (fixed(x, width), fixed(y, height));
+        Self { first: (y >> 8) as usize * width + (x >> 8) as usize, shares: [x & 255, y & 255] }
+    }
+
+    #[inline]
+    fn level(&self, pixels: &[u8], width: usize) -> f32 {
+        let blend = |a: i32, b: i32, share: i32| (a << 8) + (b - a) * share;
+        let row = |at: usize| blend(pixels[at].into(), pixels[at + 1].into(), self.shares[0]);
+        blend(row(self.first), row(self.first + width), self.shares[1]) as f32 / 65536.0
+    }
 }

@@ -2,25 +2,33 @@
 
 use sparsid_features::{Extractor, Gray};
 
-use crate::{Framing, Network, Photo, Result};
+use crate::{Feed, Framing, Network, Photo, Result};
 
 /// The side given to a network that does not state one.
 const USUAL_SIDE: usize = 112;
+/// A network whose mean cosine between strangers is above this tells nobody apart. SFace's is 0.55
+/// on rendered faces, and about 0.9 if its input is scaled twice.
+const ALIKE: f32 = 0.8;
 
 /// Maps an aligned face to a unit vector with a network such as SFace.
 ///
-/// The network takes RGB planes of shape `[1, 3, height, width]`. They hold levels from 0 to 255
-/// if it starts by scaling them itself, as SFace does, and otherwise from −1 to 1.
+/// The network takes planes of shape `[1, 3, height, width]`, filled as its [`Feed`] says.
 #[derive(Debug)]
 pub struct Embedder {
     network: Network,
+    feed: Feed,
     size: (usize, usize),
     dim: usize,
 }
 
 impl Embedder {
-    /// Takes a network, and runs it once to check it.
+    /// Takes a network that wants the default [`Feed`], as SFace and ArcFace do.
     pub fn new(network: Network) -> Result<Self> {
+        Self::with_feed(network, Feed::default())
+    }
+
+    /// Takes a network, and runs it once to see that it works.
+    pub fn with_feed(network: Network, feed: Feed) -> Result<Self> {
         let side = |side| if side == 0 { USUAL_SIDE } else { side };
         let size = match network.input_shape[..] {
             [0 | 1, 3, height @ ..=1024, width @ ..=1024] => (side(width), side(height)),
@@ -29,12 +37,29 @@ impl Embedder {
                 return Err(network.error(format!("not a face-embedding network: {reason}")));
             }
         };
-        if network.outputs().len() != 1 {
+        if network.outputs.len() != 1 {
             return Err(network.error("not a face-embedding network: it has several outputs"));
         }
-        let mut embedder = Self { network, size, dim: 0 };
+        let mut embedder = Self { network, feed, size, dim: 0 };
         embedder.dim = embedder.embed(&Gray::new(&[0, 85, 170, 255], 2, 2)?.into())?.len();
         Ok(embedder)
+    }
+
+    /// Refuses a network that gives these faces of different people nearly the same embedding, as
+    /// it does when it is fed wrongly.
+    pub fn check_tells_apart(&self, faces: &[Photo<'_>]) -> Result<()> {
+        let vectors: Vec<_> = faces.iter().map(|face| self.embed(face)).collect::<Result<_>>()?;
+        let pairs = (0..vectors.len()).flat_map(|i| (0..i).map(move |j| (i, j)));
+        let cosine = |(i, j): (usize, usize)| -> f32 {
+            vectors[i].iter().zip(&vectors[j]).map(|(a, b)| a * b).sum()
+        };
+        if pairs.clone().map(cosine).sum::<f32>() > ALIKE * pairs.count() as f32 {
+            return Err(self.network.error(format!(
+                "it gives different faces nearly the same embedding; it may want other levels than `{}`",
+                self.feed.levels
+            )));
+        }
+        Ok(())
     }
 
     /// The network in use.
@@ -50,10 +75,8 @@ impl Embedder {
     /// The unit vector of a face that is already cut out.
     pub fn embed(&self, face: &Photo<'_>) -> Result<Vec<f32>> {
         let mut input = face.to_input(self.size, 0, self.size, None)?;
-        if !self.network.scales_input {
-            input.iter_mut().for_each(|level| *level = *level / 127.5 - 1.0);
-        }
-        let mut vector = self.network.run(input, self.size, self.network.outputs())?.concat();
+        self.feed.apply(&mut input, self.network.scales_input);
+        let mut vector = self.network.run(input, self.size)?.concat();
         let norm = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
         if !norm.is_normal() {
             return Err(self.network.error("the network's output is zero or not finite"));

@@ -16,6 +16,8 @@ pub enum Error {
     BufferLength { width: usize, height: usize, len: usize },
     #[error("the landmarks do not describe a face in this photo")]
     Landmarks,
+    #[error("{what} cannot be `{found}`; write one of {known}")]
+    Setting { what: &'static str, found: String, known: String },
     #[error(transparent)]
     Image(#[from] sparsid_features::Error),
 }

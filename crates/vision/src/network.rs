@@ -7,10 +7,11 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use rten::{Model, ModelOptions, NodeId, RunOptions, ThreadPool, Value};
+use prost::bytes::Bytes;
+use rten::{Model, ModelOptions, RunOptions, ThreadPool, Value};
 use sha2::{Digest as _, Sha256};
 
-use crate::{Error, Result, depthwise::Depthwise, onnx};
+use crate::{Error, Result, onnx::Onnx, plan::Plan};
 
 /// The SHA-256 of a network's file. It prints as hexadecimal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,14 +50,62 @@ impl Threads {
 /// A neural network that takes one image, for a [`Detector`](crate::Detector) or an
 /// [`Embedder`](crate::Embedder).
 pub struct Network {
-    model: Model,
-    layers: Vec<Depthwise>,
-    last_uses: Vec<usize>,
+    engine: Engine,
     path: PathBuf,
     digest: Digest,
     pub(crate) threads: Threads,
     pub(crate) input_shape: Vec<usize>,
     pub(crate) scales_input: bool,
+    /// The names of the outputs.
+    pub(crate) outputs: Vec<String>,
+}
+
+enum Engine {
+    Plan(Plan),
+    /// For a network with any operator that a plan lacks.
+    Interpreter(Box<Model>),
+}
+
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+impl Engine {
+    fn new(onnx: Onnx) -> Result<Self, Failure> {
+        if onnx.graph.inputs.len() != 1 || onnx.graph.outputs.is_empty() {
+            return Err("it must have one input, and an output".into());
+        }
+        if let Some(plan) = Plan::compile(&onnx) {
+            return Ok(Self::Plan(plan));
+        }
+        // rten optimises on its global pool, whose threads a forked process would wait for in vain.
+        static POOL_OWNER: OnceLock<u32> = OnceLock::new();
+        let mut options = ModelOptions::with_all_ops();
+        options.enable_optimization(*POOL_OWNER.get_or_init(process::id) == process::id());
+        Ok(Self::Interpreter(options.load(onnx.into_plain_file())?.into()))
+    }
+
+    fn run(
+        &self,
+        planes: Vec<f32>,
+        size: (usize, usize),
+        threads: &Threads,
+    ) -> Result<Vec<Vec<f32>>, Failure> {
+        let model = match self {
+            Self::Plan(plan) => {
+                return Ok(plan.run(&planes, size).ok_or("its layers do not fit its input")?);
+            }
+            Self::Interpreter(model) => model,
+        };
+        let input =
+            (model.input_ids()[0], Value::from_shape([1, 3, size.1, size.0], planes)?.into());
+        let options = RunOptions::default().with_thread_pool(Some(threads.0.clone()));
+        let values = model.run(vec![input], model.output_ids(), Some(options))?;
+        let flat = |value: Value| Some(value.into_tensor::<f32>()?.into_data());
+        Ok(values
+            .into_iter()
+            .map(flat)
+            .collect::<Option<_>>()
+            .ok_or("its output is not 32-bit floats")?)
+    }
 }
 
 impl Network {
@@ -75,28 +124,15 @@ impl Network {
 
     /// Loads the content of an ONNX file, such as an app's asset. `name` stands for it in errors.
     pub fn from_bytes(file: Vec<u8>, name: impl AsRef<Path>, threads: &Threads) -> Result<Self> {
-        let path = name.as_ref();
-        let digest = Digest::of(&file);
-        let prepared = onnx::prepare(file).map_err(|error| unusable(path, error))?;
-        // rten optimises on its global pool, whose threads a forked process would wait for in vain.
-        static POOL_OWNER: OnceLock<u32> = OnceLock::new();
-        let mut options = ModelOptions::with_all_ops();
-        options.enable_optimization(*POOL_OWNER.get_or_init(process::id) == process::id());
-        let model = (options.load(prepared.bytes)).map_err(|error| unusable(path, error))?;
-        let cuts = prepared.layers.len();
-        if model.input_ids().len() != cuts + 1 || model.output_ids().len() == cuts {
-            return Err(unusable(path, "it must have one input, and an output"));
-        }
-        Ok(Self {
-            model,
-            layers: prepared.layers,
-            last_uses: prepared.last_uses,
-            path: path.into(),
-            digest,
-            threads: threads.clone(),
-            input_shape: prepared.input_shape,
-            scales_input: prepared.scales_input,
-        })
+        let (path, file) = (name.as_ref(), Bytes::from(file));
+        let onnx = Onnx::read(file.clone()).map_err(|error| unusable(path, error))?;
+        let (input_shape, scales_input) = (onnx.input_shape(), onnx.scales_input());
+        let outputs = onnx.graph.outputs.iter().map(|output| output.name.clone()).collect();
+        let (engine, digest) =
+            threads.run(|| rayon::join(|| Engine::new(onnx), || Digest::of(&file)));
+        let engine = engine.map_err(|error| unusable(path, error))?;
+        let (path, threads) = (path.into(), threads.clone());
+        Ok(Self { engine, path, digest, threads, input_shape, scales_input, outputs })
     }
 
     /// The file that it was loaded from, or the name given with its bytes.
@@ -109,62 +145,10 @@ impl Network {
         self.digest
     }
 
-    pub(crate) fn output(&self, name: &str) -> Option<NodeId> {
-        self.model.find_node(name)
-    }
-
-    /// The outputs that the file declares.
-    pub(crate) fn outputs(&self) -> &[NodeId] {
-        let all = self.model.output_ids();
-        &all[..all.len() - self.layers.len()]
-    }
-
     /// Runs the network on three planes of `width × height`, and flattens each output.
-    pub(crate) fn run(
-        &self,
-        planes: Vec<f32>,
-        size: (usize, usize),
-        outputs: &[NodeId],
-    ) -> Result<Vec<Vec<f32>>> {
-        let values = self.threads.run(|| self.evaluate(planes, size, outputs));
+    pub(crate) fn run(&self, planes: Vec<f32>, size: (usize, usize)) -> Result<Vec<Vec<f32>>> {
+        let values = self.threads.run(|| self.engine.run(planes, size, &self.threads));
         values.map_err(|error| self.error(format!("the network failed ({error})")))
-    }
-
-    /// Has rten compute the input of each depthwise layer in turn, from the results so far.
-    fn evaluate(
-        &self,
-        planes: Vec<f32>,
-        (width, height): (usize, usize),
-        outputs: &[NodeId],
-    ) -> Result<Vec<Vec<f32>>, Box<dyn std::error::Error + Send + Sync>> {
-        let compute = |known: &mut [Option<Value>], step: usize, wanted: &[NodeId]| {
-            // A value is given away at its last use, so that rten can work in its memory.
-            let inputs = known.iter_mut().enumerate().filter_map(|(i, value)| {
-                let value = match self.last_uses[i] <= step {
-                    true => value.take()?.into(),
-                    false => value.as_ref()?.into(),
-                };
-                Some((self.model.input_ids()[i], value))
-            });
-            let options = RunOptions::default().with_thread_pool(Some(self.threads.0.clone()));
-            self.model.run(inputs.collect(), wanted, Some(options))
-        };
-        let mut known = vec![Some(Value::from_shape([1, 3, height, width], planes)?)];
-        let feeds = &self.model.output_ids()[self.outputs().len()..];
-        for (step, (layer, &feed)) in self.layers.iter().zip(feeds).enumerate() {
-            let (shape, mut planes) =
-                compute(&mut known, step, &[feed])?.remove(0).into_shape_vec()?;
-            let [batch, channels, height, width] = shape;
-            if batch != 1 || channels != layer.kernels.len() || planes.is_empty() {
-                return Err(format!("a convolution does not fit its input, {shape:?}").into());
-            }
-            let (width, height) = layer.apply(&mut planes, width, height);
-            known.push(Some(Value::from_shape([1, channels, height, width], planes)?));
-        }
-        let flat = |value: Value| Some(value.into_tensor::<f32>()?.into_data());
-        let values: Option<_> =
-            compute(&mut known, feeds.len(), outputs)?.into_iter().map(flat).collect();
-        Ok(values.ok_or("its output is not 32-bit floats")?)
     }
 
     pub(crate) fn error(&self, reason: impl ToString) -> Error {

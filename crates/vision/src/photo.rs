@@ -1,6 +1,6 @@
 use sparsid_features::{Extractor, Gray, GrayImage, Pixels, Rect};
 
-use crate::{Error, Result, tone::Tone};
+use crate::{Error, Result, simd::vectorised, tone::Tone};
 
 /// A photo, in grey or in colour.
 #[derive(Clone, Debug)]
@@ -20,14 +20,31 @@ impl Photo<'_> {
             return Err(Error::BufferLength { width, height, len: data.len() });
         }
         let pixels = data.as_chunks::<3>().0;
-        let plane = |c: usize| GrayImage::new(pixels.iter().map(|p| p[c]).collect(), width, height);
-        Ok(Self(Planes::Owned(vec![plane(0)?, plane(1)?, plane(2)?])))
+        let [mut red, mut green, mut blue] = [(); 3].map(|()| vec![0; pixels.len()]);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (((red, green), blue), pixel) in
+                    red.iter_mut().zip(&mut green).zip(&mut blue).zip(pixels)
+                {
+                    [*red, *green, *blue] = *pixel;
+                }
+            },
+        );
+        let plane = |levels| GrayImage::new(levels, width, height);
+        Ok(Self(Planes::Owned(vec![plane(red)?, plane(green)?, plane(blue)?])))
     }
 
     /// The width and height.
     pub fn size(&self) -> (usize, usize) {
         let plane = self.planes()[0];
         (plane.width(), plane.height())
+    }
+
+    /// The whole photo as a rectangle.
+    pub fn bounds(&self) -> Rect {
+        let (width, height) = self.size();
+        Rect { x: 0, y: 0, width, height }
     }
 
     /// The photo in grey, with JPEG's weights for the colours.
@@ -93,8 +110,10 @@ impl Photo<'_> {
         for (plane, out) in planes.iter().zip(input.chunks_exact_mut(area)) {
             let rows = out.chunks_exact_mut(canvas.0).skip(margin);
             for (row, levels) in rows.zip(pixels.features(*plane)?.chunks_exact(size.0)) {
-                for (out, level) in row[margin..].iter_mut().zip(levels) {
-                    *out = tone.map_or(level * 255.0, |tone| tone.apply(level * 255.0));
+                let row = &mut row[margin..][..size.0];
+                row.iter_mut().zip(levels).for_each(|(out, level)| *out = level * 255.0);
+                if let Some(tone) = tone {
+                    row.iter_mut().for_each(|level| *level = tone.apply(*level));
                 }
             }
         }

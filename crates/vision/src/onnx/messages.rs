@@ -23,7 +23,7 @@ pub struct Graph {
     pub outputs: Vec<Value>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct Node {
     #[prost(string, repeated, tag = "1")]
     pub inputs: Vec<String>,
@@ -48,8 +48,14 @@ impl Node {
 pub struct Attribute {
     #[prost(string, tag = "1")]
     pub name: String,
+    #[prost(float, tag = "2")]
+    pub float: f32,
     #[prost(int64, tag = "3")]
     pub int: i64,
+    #[prost(bytes = "vec", tag = "4")]
+    pub text: Vec<u8>,
+    #[prost(message, optional, tag = "5")]
+    pub tensor: Option<Weight>,
     #[prost(int64, repeated, packed = "false", tag = "8")]
     pub ints: Vec<i64>,
 }
@@ -66,13 +72,6 @@ pub struct Weight {
     pub name: String,
     #[prost(bytes = "bytes", tag = "9")]
     pub raw: Bytes,
-}
-
-impl Weight {
-    pub fn floats(&self) -> Vec<f32> {
-        let raw = self.raw.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
-        self.floats.iter().copied().chain(raw).collect()
-    }
 }
 
 #[derive(Clone, Message)]

@@ -2,70 +2,151 @@
 
 use std::collections::HashMap;
 
-use prost::{DecodeError, Message};
+use prost::{DecodeError, Message, bytes::Bytes};
 
 use super::messages::{Graph, Node, Weight};
 
 /// ONNX's numbers for the types of tensors.
 pub const FLOAT: i32 = 1;
-const UINT8: i32 = 2;
-const INT8: i32 = 3;
+pub const INT8: i32 = 3;
+const INT64: i32 = 7;
 
-pub type Weights = HashMap<String, Weight>;
+/// The weights that hold real numbers, by name.
+pub type Weights = HashMap<String, Numbers>;
 
-/// Replaces each node that dequantises or reshapes a weight by its result. rten knows no block-wise
-/// quantisation.
+/// A tensor of real numbers. It shares the memory of the file.
+#[derive(Clone)]
+pub struct Numbers {
+    pub shape: Vec<usize>,
+    pub values: Values,
+}
+
+#[derive(Clone)]
+pub enum Values {
+    /// Little-endian, and not aligned.
+    Floats(Bytes),
+    Quantised(Blocks),
+}
+
+/// Rows of signed bytes. Each block of a row stands for `(level − zero) × scale`.
+#[derive(Clone)]
+pub struct Blocks {
+    pub levels: Bytes,
+    pub scales: Vec<f32>,
+    pub zeros: Bytes,
+    pub row: usize,
+    pub block: usize,
+}
+
+impl Numbers {
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn floats(&self) -> Vec<f32> {
+        match &self.values {
+            Values::Floats(raw) => {
+                raw.as_chunks().0.iter().map(|&b| f32::from_le_bytes(b)).collect()
+            }
+            Values::Quantised(blocks) => {
+                let mut floats = vec![0.0; blocks.levels.len()];
+                floats
+                    .chunks_mut(blocks.row)
+                    .enumerate()
+                    .for_each(|(i, row)| blocks.expand(i, row));
+                floats
+            }
+        }
+    }
+
+    /// The message for a file, in floats.
+    pub fn to_weight(&self, name: &str) -> Weight {
+        let raw: Vec<_> = self.floats().iter().map(|value| value.to_le_bytes()).collect();
+        let shape = self.shape.iter().map(|&side| side as i64).collect();
+        let raw = raw.into_flattened().into();
+        Weight { name: name.into(), shape, kind: FLOAT, raw, ..Weight::default() }
+    }
+}
+
+impl Blocks {
+    /// Writes the numbers that a row stands for.
+    #[inline(always)]
+    pub fn expand(&self, row: usize, out: &mut [f32]) {
+        let first = row * self.row.div_ceil(self.block);
+        let blocks = self.levels[row * self.row..][..self.row].chunks(self.block);
+        let settings = self.scales[first..].iter().zip(&self.zeros[first..]);
+        for ((out, levels), (scale, &zero)) in out.chunks_mut(self.block).zip(blocks).zip(settings)
+        {
+            for (out, &level) in out.iter_mut().zip(levels) {
+                *out = (f32::from(level as i8) - f32::from(zero as i8)) * scale;
+            }
+        }
+    }
+}
+
+/// Reads the weights, and takes each node that dequantises or reshapes one out of the graph.
 pub fn fold(graph: &mut Graph) -> Result<Weights, DecodeError> {
-    let named = |bytes: &_| Weight::decode(Clone::clone(bytes)).map(|w| (w.name.clone(), w));
-    let mut weights = graph.weights.iter().map(named).collect::<Result<Weights, _>>()?;
-    let mut made = Vec::new();
+    let named = |bytes: &Bytes| Weight::decode(bytes.clone()).map(|w| (w.name.clone(), w));
+    let mut stored = graph.weights.iter().map(named).collect::<Result<HashMap<_, _>, _>>()?;
+    graph.inputs.retain(|input| !stored.contains_key(&input.name));
+    let constants = graph.nodes.iter().filter(|node| node.operator == "Constant");
+    stored.extend(constants.filter_map(|node| {
+        Some((node.outputs.first()?.clone(), node.attribute("value")?.tensor?))
+    }));
+    let mut weights: Weights =
+        stored.iter().filter_map(|(name, weight)| Some((name.clone(), floats(weight)?))).collect();
     graph.nodes.retain(|node| {
+        let input = |i: usize| stored.get(node.inputs.get(i)?);
+        let source = node.inputs.first().and_then(|name| weights.get(name));
         let result = match &*node.operator {
-            "DequantizeLinear" => dequantise(node, &weights),
-            "Reshape" => reshape(node, &weights),
+            "DequantizeLinear" => dequantise(node, [0, 1, 2].map(input)),
+            "Reshape" => source.zip(input(1)).and_then(|(source, shape)| reshape(source, shape)),
+            "Identity" => source.cloned(),
             _ => None,
         };
-        let (Some(weight), [name]) = (result, &*node.outputs) else {
+        let (Some(numbers), [name]) = (result, &*node.outputs) else {
             return true;
         };
-        weights.insert(name.clone(), Weight { name: name.clone(), ..weight });
-        made.push(name.clone());
+        weights.insert(name.clone(), numbers);
         false
     });
-    made.retain(|name| graph.nodes.iter().any(|node| node.inputs.contains(name)));
-    graph.weights.extend(made.iter().map(|name| weights[name].encode_to_vec().into()));
     Ok(weights)
 }
 
-fn dequantise(node: &Node, weights: &Weights) -> Option<Weight> {
-    let [levels, scales, zeros] = [0, 1, 2].map(|i| weights.get(node.inputs.get(i)?));
-    let (levels, scales, zeros) = (levels?, scales?.floats(), zeros?);
-    let block = usize::try_from(node.attribute("block_size")?.int).ok()?;
-    let last_axis = [-1, levels.shape.len() as i64 - 1];
-    let row = usize::try_from(*levels.shape.last()?).ok()?;
-    let whole = block > 0 && row > 0 && levels.raw.len().is_multiple_of(row);
-    if !(whole
-        && last_axis.contains(&node.attribute("axis").map_or(1, |axis| axis.int))
-        && [INT8, UINT8].contains(&levels.kind)
-        && [scales.len(), zeros.raw.len()] == [levels.raw.len() / row * row.div_ceil(block); 2])
-    {
-        return None;
-    }
-    // Flipping the sign bit of both a level and its zero keeps their difference.
-    let level = |byte: u8| f32::from(if levels.kind == INT8 { byte ^ 0x80 } else { byte });
-    let blocks = levels.raw.chunks(row).flat_map(|row| row.chunks(block));
-    let mut raw = Vec::with_capacity(levels.raw.len());
-    for ((block, scale), &zero) in blocks.zip(scales).zip(&zeros.raw) {
-        raw.extend(block.iter().map(|&byte| ((level(byte) - level(zero)) * scale).to_le_bytes()));
-    }
-    let raw = raw.into_flattened().into();
-    Some(Weight { shape: levels.shape.clone(), kind: FLOAT, raw, ..Weight::default() })
+/// The sides, if they hold exactly `len` values.
+fn shape_of(sides: &[i64], len: usize) -> Option<Vec<usize>> {
+    let shape: Vec<usize> =
+        sides.iter().map(|&side| side.try_into().ok()).collect::<Option<_>>()?;
+    let held = shape.iter().try_fold(1usize, |product, &side| product.checked_mul(side))?;
+    (held == len && len > 0).then_some(shape)
 }
 
-fn reshape(node: &Node, weights: &Weights) -> Option<Weight> {
-    let [weight, shape] = [0, 1].map(|i| weights.get(node.inputs.get(i)?));
-    let sides = shape?.raw.as_chunks().0.iter().map(|&bytes| i64::from_le_bytes(bytes));
-    let shape: Vec<_> = sides.collect();
-    let plain = !shape.is_empty() && shape.iter().all(|&side| side > 0);
-    weight.filter(|weight| plain && weight.kind == FLOAT).map(|w| Weight { shape, ..w.clone() })
+fn floats(weight: &Weight) -> Option<Numbers> {
+    let raw = match weight.floats.is_empty() {
+        true => weight.raw.clone(),
+        false => weight.floats.iter().flat_map(|value| value.to_le_bytes()).collect(),
+    };
+    let shape = shape_of(&weight.shape, raw.len() / 4).filter(|_| weight.kind == FLOAT)?;
+    Some(Numbers { shape, values: Values::Floats(raw) })
+}
+
+/// Block-wise quantisation along the last axis, which rten does not know.
+fn dequantise(node: &Node, [levels, scales, zeros]: [Option<&Weight>; 3]) -> Option<Numbers> {
+    let (levels, scales, zeros) = (levels?, floats(scales?)?.floats(), zeros?.raw.clone());
+    let shape = shape_of(&levels.shape, levels.raw.len()).filter(|_| levels.kind == INT8)?;
+    let (row, block) = (*shape.last()?, usize::try_from(node.attribute("block_size")?.int).ok()?);
+    let axis = node.attribute("axis").map_or(1, |axis| axis.int);
+    let fits = block > 0
+        && [-1, shape.len() as i64 - 1].contains(&axis)
+        && [scales.len(), zeros.len()] == [levels.raw.len() / row * row.div_ceil(block); 2];
+    let blocks = Blocks { levels: levels.raw.clone(), scales, zeros, row, block };
+    fits.then_some(Numbers { shape, values: Values::Quantised(blocks) })
+}
+
+fn reshape(source: &Numbers, shape: &Weight) -> Option<Numbers> {
+    let sides = shape.raw.as_chunks().0.iter().map(|&bytes| i64::from_le_bytes(bytes));
+    let sides: Vec<_> = sides.collect();
+    let plain = shape.kind == INT64 && !sides.is_empty();
+    let shape = shape_of(&sides, source.len()).filter(|_| plain)?;
+    Some(Numbers { shape, values: source.values.clone() })
 }

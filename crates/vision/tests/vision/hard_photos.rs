@@ -4,7 +4,7 @@ use std::env;
 
 use sparsid_datasets::{Folder, read_image};
 use sparsid_features::{GrayImage, Rect};
-use sparsid_vision::{Detector, Embedder, Photo};
+use sparsid_vision::{Detector, Embedder, Face, Photo, Track};
 
 use crate::networks::{path, sface, yunet};
 
@@ -106,4 +106,46 @@ fn backgrounds_have_no_face() {
     for (i, image) in empty.iter().flat_map(|image| [image.clone(), dimmed(image)]).enumerate() {
         assert_eq!(detector.faces(&image.into()).unwrap(), [], "{i}");
     }
+}
+
+/// A frame with a portrait at each place, given by its left edge and its side.
+fn scene(places: &[(usize, usize)]) -> Photo<'static> {
+    let portrait =
+        read_image(path("SPARSID_DATA").join("lfw/Angelina_Jolie/Angelina_Jolie_0001.jpg"));
+    let (portrait, mut pixels) = (portrait.unwrap(), background().into_pixels());
+    for &(left, side) in places {
+        let face = portrait.view().resized(side, side).unwrap();
+        for (row, levels) in pixels.chunks_mut(640).skip(90).zip(face.pixels().chunks(side)) {
+            row[left..][..side].copy_from_slice(levels);
+        }
+    }
+    GrayImage::new(pixels, 640, 480).unwrap().into()
+}
+
+fn is_at(faces: &[Face], x: usize) -> bool {
+    faces.len() == 1 && (faces[0].centre[0] - x as f32).abs() < 15.0
+}
+
+#[test]
+#[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
+fn a_box_limits_the_search() {
+    let (detector, photo) = (Detector::new(yunet()).unwrap(), scene(&[(0, 160), (200, 320)]));
+    let within = |rect| detector.subjects_within(&photo, rect).unwrap();
+    assert!(is_at(&detector.subjects(&photo).unwrap(), 360));
+    assert!(is_at(&within(detector.faces(&photo).unwrap()[1].rect(photo.size())), 80));
+    assert_eq!(within(Rect { x: 520, y: 100, width: 120, height: 200 }), []);
+}
+
+#[test]
+#[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
+fn a_face_is_followed_until_it_leaves_or_is_outdone() {
+    let (detector, mut track) = (Detector::new(yunet()).unwrap(), Track::default());
+    let mut follow = |places: &[_]| detector.follow(&scene(places), &mut track).unwrap();
+    for left in [300, 310, 330, 320, 0] {
+        assert!(is_at(&follow(&[(left, 160)]), left + 80), "{left}");
+    }
+    let crowded = [(0, 160), (200, 320)];
+    assert!(is_at(&follow(&crowded), 80));
+    assert!((0..10).any(|_| is_at(&follow(&crowded), 360)));
+    assert_eq!(follow(&[]), []);
 }

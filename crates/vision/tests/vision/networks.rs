@@ -1,8 +1,8 @@
 use std::{env, path::PathBuf};
 
-use sparsid_datasets::read_image;
+use sparsid_datasets::{Faces, read_image};
 use sparsid_features::{GrayImage, Rect};
-use sparsid_vision::{Detector, Embedder, Face, Network, Photo, Point, Threads};
+use sparsid_vision::{Detector, Embedder, Face, Feed, Levels, Network, Photo, Point, Threads};
 
 pub fn path(variable: &str) -> PathBuf {
     env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set")).into()
@@ -114,10 +114,25 @@ fn embeddings_match_opencv() {
     let pixels: Vec<_> = (0..112 * 112).flat_map(pixel).collect();
     let photo = Photo::from_rgb(&pixels, 112, 112).unwrap();
     let vector = Embedder::new(sface()).unwrap().embed(&photo).unwrap();
-    // From FaceRecognizerSF in OpenCV 5.1.
-    let expected = [-0.06871, -0.01603, 0.07354, -0.00025, 0.25256, -0.01434];
+    // From FaceRecognizerSF in OpenCV 5.1, in floats. This much in each value is a cosine of 0.99.
+    let (expected, most) = ([-0.06871, -0.01603, 0.07354, -0.00025, 0.25256, -0.01434], 0.0125);
     assert_eq!(vector.len(), 128);
-    assert!(vector.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-4), "{vector:?}");
+    assert!(vector.iter().zip(expected).all(|(a, b)| (a - b).abs() < most), "{vector:?}");
+}
+
+#[test]
+#[ignore = "needs SPARSID_MODELS"]
+fn sface_is_refused_if_its_input_is_scaled_twice() {
+    let faces = Faces::new(4, 1, 0);
+    let faces = [0, 1, 2, 3].map(|person| Photo::from(faces.render(person, 0)));
+    let check = |levels| {
+        let embedder = Embedder::with_feed(sface(), Feed { levels, ..Feed::default() }).unwrap();
+        embedder.check_tells_apart(&faces).map_err(|error| error.to_string())
+    };
+    assert_eq!([check(Levels::Auto), check(Levels::Bytes)], [Ok(()), Ok(())]);
+    for levels in [Levels::Signed, Levels::Unit] {
+        assert!(check(levels).unwrap_err().contains("nearly the same"));
+    }
 }
 
 #[test]

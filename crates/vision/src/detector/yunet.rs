@@ -2,7 +2,7 @@
 
 use std::array;
 
-use crate::{Face, Network, Photo, Result, tone::Tone};
+use crate::{Channels, Face, Network, Photo, Result, tone::Tone};
 
 /// The pixels for each cell of YuNet's three output grids.
 const STRIDES: [usize; 3] = [8, 16, 32];
@@ -26,13 +26,15 @@ pub(crate) struct View {
 #[derive(Debug)]
 pub(crate) struct YuNet {
     pub network: Network,
-    outputs: Vec<rten::NodeId>,
+    /// Where each of `OUTPUTS` is among the network's, grid by grid.
+    outputs: Vec<usize>,
 }
 
 impl YuNet {
     pub fn new(network: Network) -> Result<Self> {
         let names = STRIDES.map(|stride| OUTPUTS.map(|(name, _)| format!("{name}_{stride}")));
-        let outputs: Option<_> = names.as_flattened().iter().map(|n| network.output(n)).collect();
+        let place = |name| network.outputs.iter().position(|output| output == name);
+        let outputs: Option<_> = names.as_flattened().iter().map(place).collect();
         let outputs = outputs.ok_or_else(|| network.error("not the YuNet face detector"))?;
         Ok(Self { network, outputs })
     }
@@ -46,11 +48,10 @@ impl YuNet {
         let canvas =
             size.map(|len| len.saturating_add(2 * view.margin).div_ceil(32).saturating_mul(32));
         let mut input = turned.to_input(size.into(), view.margin, canvas.into(), view.tone)?;
-        // YuNet takes blue first.
-        let (red, rest) = input.split_at_mut(canvas[0] * canvas[1]);
-        red.swap_with_slice(&mut rest[canvas[0] * canvas[1]..]);
+        Channels::Bgr.arrange(&mut input);
 
-        let outputs = self.network.run(input, canvas.into(), &self.outputs)?;
+        let mut all = self.network.run(input, canvas.into())?;
+        let outputs: Vec<_> = self.outputs.iter().map(|&i| std::mem::take(&mut all[i])).collect();
         let mut sightings = Vec::new();
         for (grid, stride) in outputs.as_chunks::<4>().0.iter().zip(STRIDES) {
             let [columns, rows] = canvas.map(|len| len / stride);
