@@ -1,6 +1,7 @@
 //! Labelled samples, prepared for sparse coding.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Col, ColRef, Mat, MatRef, Par};
@@ -19,7 +20,8 @@ pub struct Gallery<T: Real> {
     norms: Vec<T>,
     labels: Vec<usize>,
     classes: BTreeMap<usize, Vec<usize>>,
-    shortlist: usize,
+    /// The samples and the identity, once a robust classification has needed them.
+    extended: OnceLock<Dictionary<T>>,
 }
 
 impl<T: Real> Gallery<T> {
@@ -32,7 +34,7 @@ impl<T: Real> Gallery<T> {
             norms,
             labels: labels.to_vec(),
             classes: group(labels),
-            shortlist: usize::MAX,
+            extended: OnceLock::new(),
         })
     }
 
@@ -41,6 +43,7 @@ impl<T: Real> Gallery<T> {
         check_length("labels", samples.ncols(), labels.len())?;
         let (units, norms) = unit_columns(samples);
         self.dictionary.append(units.as_ref())?;
+        self.extended.take();
         self.norms.extend(norms);
         for &label in labels {
             self.classes.entry(label).or_default().push(self.labels.len());
@@ -55,13 +58,8 @@ impl<T: Real> Gallery<T> {
         let samples = self.labels.iter().zip(&self.norms);
         (self.labels, self.norms) = samples.filter(|(label, _)| **label != class).unzip();
         self.classes = group(&self.labels);
+        self.extended.take();
         Ok(())
-    }
-
-    /// Codes each probe over only the `size` samples that correlate with it most, or with `None`
-    /// over all. In a large gallery that takes one pass over the samples, not one for each step.
-    pub fn set_shortlist(&mut self, size: Option<usize>) {
-        self.shortlist = size.unwrap_or(usize::MAX).max(1);
     }
 
     /// The class of each sample.
@@ -95,17 +93,55 @@ impl<T: Real> Gallery<T> {
         probe: &[T],
         workspace: &mut Workspace<T>,
     ) -> Result<Classification<T>> {
+        self.classify_over(&self.dictionary, solver, probe, workspace)
+    }
+
+    /// As [`classify_in`](Self::classify_in), for a probe of which some entries may be grossly wrong,
+    /// as behind a scarf: the model y = Ax + e of Wright, Yang, Ganesh, Sastry and Ma (2009).
+    ///
+    /// The probe is coded over the samples and the identity. Class residuals are those of y − e,
+    /// and the answer's code holds x alone. The solver treats e as it does x, so it should allow
+    /// negative values and set no limit on the atoms.
+    pub fn classify_robust_in(
+        &self,
+        solver: &(impl Solver<T> + ?Sized),
+        probe: &[T],
+        workspace: &mut Workspace<T>,
+    ) -> Result<Classification<T>> {
+        let extended = match self.extended.get() {
+            Some(extended) => extended,
+            None => self.dictionary.with_identity().map(|new| self.extended.get_or_init(|| new))?,
+        };
+        self.classify_over(extended, solver, probe, workspace)
+    }
+
+    /// `dictionary` begins with the samples; any further atoms are the identity.
+    fn classify_over(
+        &self,
+        dictionary: &Dictionary<T>,
+        solver: &(impl Solver<T> + ?Sized),
+        probe: &[T],
+        workspace: &mut Workspace<T>,
+    ) -> Result<Classification<T>> {
         check_length("probe", self.dictionary.rows(), probe.len())?;
-        let (unit, norms) = unit_columns(ColRef::from_slice(probe).as_mat());
+        let (mut unit, norms) = unit_columns(ColRef::from_slice(probe).as_mat());
+        let found = solver.solve_in(dictionary, unit.col_as_slice(0), workspace)?;
+        let mut code = Code { support: Vec::new(), values: Vec::new(), ..*found };
+        for (atom, value) in found.iter() {
+            match atom.checked_sub(self.labels.len()) {
+                Some(row) => unit[(row, 0)] -= value,
+                None => {
+                    code.support.push(atom);
+                    code.values.push(value);
+                }
+            }
+        }
         let unit_probe = unit.col_as_slice(0);
 
         let mut cosines = Col::zeros(self.labels.len());
         let atoms = self.dictionary.unit_atoms();
-        matmul(&mut cosines, Accum::Replace, atoms.transpose(), unit.col(0), T::ONE, Par::Seq);
-        let code = match self.shortlist < self.labels.len() {
-            true => self.code_shortlist(solver, unit_probe, cosines.as_ref(), workspace)?,
-            false => solver.solve_in(&self.dictionary, unit_probe, workspace)?.clone(),
-        };
+        let scale = T::of(norm(unit_probe)).max(T::min_positive_value()).recip();
+        matmul(&mut cosines, Accum::Replace, atoms.transpose(), unit.col(0), scale, Par::Seq);
         let candidates = self.classes.iter().map(|(&class, samples)| {
             let nearer = |a: usize, b: usize| if cosines[b] > cosines[a] { b } else { a };
             let nearest = samples.iter().copied().fold(samples[0], nearer);
@@ -135,26 +171,6 @@ impl<T: Real> Gallery<T> {
     /// were given rather than at unit norm.
     pub fn terms(&self, answer: &Classification<T>) -> impl Iterator<Item = (usize, T)> {
         (answer.code.iter()).map(|(j, value)| (j, value * answer.probe_norm / self.norms[j]))
-    }
-
-    fn code_shortlist(
-        &self,
-        solver: &(impl Solver<T> + ?Sized),
-        probe: &[T],
-        cosines: ColRef<'_, T>,
-        workspace: &mut Workspace<T>,
-    ) -> Result<Code<T>> {
-        let size = |j: usize| -> f64 { cosines[j].into().abs() };
-        let mut chosen: Vec<_> = (0..self.labels.len()).collect();
-        chosen.select_nth_unstable_by(self.shortlist, |&a, &b| size(b).total_cmp(&size(a)));
-        let mut atoms = Mat::zeros(probe.len(), self.shortlist);
-        for (place, &j) in chosen[..self.shortlist].iter().enumerate() {
-            atoms.col_as_slice_mut(place).copy_from_slice(self.dictionary.unit_atom(j));
-        }
-        let mut code =
-            solver.solve_in(&Dictionary::new(atoms.as_ref())?, probe, workspace)?.clone();
-        code.support.iter_mut().for_each(|place| *place = chosen[*place]);
-        Ok(code)
     }
 
     /// Works out a residual for each class that has a term, and sorts the classes.

@@ -1,6 +1,6 @@
 //! NumPy arrays as faer matrices, without a copy.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::hint::black_box;
 use std::thread::LocalKey;
 
@@ -9,7 +9,7 @@ use numpy::prelude::*;
 use numpy::{Element, PyArrayDyn};
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
-use sparsid_solvers::{Real, Workspace};
+use sparsid_solvers::{Matrix, Real, Workspace};
 
 use crate::arguments::Any;
 use crate::errors::value_error;
@@ -17,20 +17,62 @@ use crate::errors::value_error;
 /// `f32` or `f64`.
 pub trait Float: Real + Element {
     /// Scratch for single solves, which then allocate only their results.
-    const WORKSPACE: &LocalKey<RefCell<Workspace<Self>>>;
+    const WORKSPACE: &LocalKey<Cell<Option<Box<Workspace<Self>>>>>;
 }
 
 thread_local! {
-    static NARROW: RefCell<Workspace<f32>> = RefCell::default();
-    static WIDE: RefCell<Workspace<f64>> = RefCell::default();
+    static NARROW: Cell<Option<Box<Workspace<f32>>>> = Cell::default();
+    static WIDE: Cell<Option<Box<Workspace<f64>>>> = Cell::default();
 }
 
 impl Float for f32 {
-    const WORKSPACE: &LocalKey<RefCell<Workspace<Self>>> = &NARROW;
+    const WORKSPACE: &LocalKey<Cell<Option<Box<Workspace<Self>>>>> = &NARROW;
 }
 
 impl Float for f64 {
-    const WORKSPACE: &LocalKey<RefCell<Workspace<Self>>> = &WIDE;
+    const WORKSPACE: &LocalKey<Cell<Option<Box<Workspace<Self>>>>> = &WIDE;
+}
+
+/// Lends this thread's workspace. A signal handler that solves meanwhile gets a new one.
+pub fn with_workspace<T: Float, R>(work: impl FnOnce(&mut Workspace<T>) -> R) -> R {
+    let mut workspace = T::WORKSPACE.take().unwrap_or_default();
+    let result = work(&mut workspace);
+    T::WORKSPACE.set(Some(workspace));
+    result
+}
+
+/// The [`columns`] of an array, which it keeps alive.
+pub struct Shared<T: 'static> {
+    view: MatRef<'static, T>,
+    _array: Py<PyAny>,
+}
+
+impl<T: Float> Shared<T> {
+    #[expect(unsafe_code, reason = "the view outlives the GIL's borrow of the array")]
+    pub fn new(name: &str, array: Any) -> PyResult<Self> {
+        // SAFETY: NumPy neither frees nor moves an array's entries while a reference to it is held,
+        // and the view is lent only for as long as `self`, which holds one.
+        let view = unsafe { std::mem::transmute::<MatRef<T>, MatRef<T>>(columns(name, array)?) };
+        Ok(Self { view, _array: array.clone().unbind() })
+    }
+}
+
+impl<T: Float> Matrix<T> for Shared<T> {
+    fn view(&self) -> MatRef<'_, T> {
+        self.view
+    }
+}
+
+/// The entries of a contiguous array of one dimension.
+pub fn slice<'a, T: Element>(name: &str, array: Any<'a, '_>) -> PyResult<&'a [T]> {
+    let matrix = columns::<T>(name, array)?;
+    let entries = match matrix.shape() {
+        (0, _) => Some(&[][..]),
+        (1, 1) => Some(std::slice::from_ref(matrix.get(0, 0))),
+        (_, 1) => matrix.col(0).try_as_col_major().map(|column| column.as_slice()),
+        _ => None,
+    };
+    entries.ok_or_else(|| value_error(format!("`{name}` must be one contiguous vector")))
 }
 
 pub fn is_f32(array: Any) -> bool {
@@ -39,7 +81,7 @@ pub fn is_f32(array: Any) -> bool {
 
 /// Views each row of `array` as a column. An array of one dimension is a single row.
 #[expect(unsafe_code, reason = "faer has no safe view with negative or zero strides")]
-pub fn columns<'a, T: Float>(name: &str, array: Any<'a, '_>) -> PyResult<MatRef<'a, T>> {
+pub fn columns<'a, T: Element>(name: &str, array: Any<'a, '_>) -> PyResult<MatRef<'a, T>> {
     let array = array.cast::<PyArrayDyn<T>>()?;
     let ([count, len], strides) = match (array.shape(), array.strides()) {
         ([0], _) => ([0, 0], [0, 0]),

@@ -2,25 +2,28 @@
 
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
-use faer::MatRef;
-use numpy::PyArray1;
+use faer::{MatRef, Par};
 use numpy::prelude::*;
+use numpy::{Element, PyArray1};
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::sync::RwLockExt;
 use pyo3::types::PyTuple;
-use sparsid_solvers::{self as solvers, Error, Gram};
+use sparsid_solvers::{self as solvers, Cancel, Code, Csc, Error, Gram, Options};
 
-use crate::arguments::{Any, choice, optional};
-use crate::arrays::{Float, columns, columns_to_copy, is_f32, vector};
+use crate::arguments::{Any, choice, optional, required};
+use crate::arrays::{
+    Float, Shared, columns, columns_to_copy, is_f32, slice, vector, with_workspace,
+};
 use crate::errors::solver_error;
 use crate::solver::Solver;
 use crate::table::{Rows, Table};
-use crate::threads::{CORES, Threads, in_pieces};
+use crate::threads::{CORES, Threads, cancellable};
 
 #[pyclass(frozen, module = "sparsid._native")]
 pub struct Dictionary(RwLock<Typed>);
 
-enum Typed {
+pub enum Typed {
     Narrow(solvers::Dictionary<f32>),
     Wide(solvers::Dictionary<f64>),
 }
@@ -34,8 +37,13 @@ macro_rules! typed {
     };
 }
 
+/// `(data, indices, indptr)` of a CSR matrix, with indices of one integer type.
+type Csr<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, Bound<'py, PyAny>);
+/// `(offsets, shared)`.
+type Centre<'py> = Option<(Bound<'py, PyAny>, Bound<'py, PyAny>)>;
+
 impl Dictionary {
-    fn read(&self, py: Python<'_>) -> RwLockReadGuard<'_, Typed> {
+    pub fn read(&self, py: Python<'_>) -> RwLockReadGuard<'_, Typed> {
         (self.0.read_py_attached(py)).unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -43,18 +51,29 @@ impl Dictionary {
 #[pymethods]
 impl Dictionary {
     #[new]
-    fn new(atoms: Any, gram: Any, gram_budget: Any) -> PyResult<Self> {
-        let budget = optional("gram_budget", gram_budget)?.unwrap_or(Gram::DEFAULT_BUDGET);
-        let policies = [
-            ("auto", Gram::Auto { budget }),
-            ("whole", Gram::Whole),
-            ("columns", Gram::Columns { budget }),
-            ("none", Gram::None),
-        ];
-        let gram = choice("gram", gram, &policies)?;
+    fn new(atoms: Any, copy: Any, gram: Any, gram_budget: Any) -> PyResult<Self> {
+        let (copy, gram) = (required("copy", copy)?, policy(gram, gram_budget)?);
         Ok(Self(RwLock::new(match is_f32(atoms) {
-            true => Typed::Narrow(prepare(atoms, gram)?),
-            false => Typed::Wide(prepare(atoms, gram)?),
+            true => Typed::Narrow(dense(atoms, copy, gram)?),
+            false => Typed::Wide(dense(atoms, copy, gram)?),
+        })))
+    }
+
+    #[staticmethod]
+    fn sparse(
+        atoms: Csr,
+        rows: usize,
+        centre: Centre,
+        gram: Any,
+        gram_budget: Any,
+    ) -> PyResult<Self> {
+        let (gram, is_short) =
+            (policy(gram, gram_budget)?, atoms.1.cast::<PyArray1<i32>>().is_ok());
+        Ok(Self(RwLock::new(match (is_f32(&atoms.0), is_short) {
+            (true, true) => Typed::Narrow(sparse::<_, i32>(&atoms, rows, &centre, gram)?),
+            (true, false) => Typed::Narrow(sparse::<_, i64>(&atoms, rows, &centre, gram)?),
+            (false, true) => Typed::Wide(sparse::<_, i32>(&atoms, rows, &centre, gram)?),
+            (false, false) => Typed::Wide(sparse::<_, i64>(&atoms, rows, &centre, gram)?),
         })))
     }
 
@@ -68,11 +87,24 @@ impl Dictionary {
 
     fn atoms<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         typed!(&*self.read(py), d => {
-            let mut entries = Vec::with_capacity(d.len() * d.rows());
-            for (atom, norm) in d.norms().iter().enumerate() {
-                entries.extend(d.unit_atom(atom).iter().map(|entry| entry * norm));
-            }
+            let mut entries = Vec::new();
+            let too_large = |_| PyMemoryError::new_err("the atoms are too large for a dense copy");
+            entries.try_reserve_exact(d.len() * d.rows()).map_err(too_large)?;
+            (0..d.len()).for_each(|atom| entries.extend(d.atom(atom)));
             Ok(PyArray1::from_vec(py, entries).reshape([d.len(), d.rows()])?.into_any())
+        })
+    }
+
+    /// What `sparse` would take to make these atoms again, if they are sparse.
+    fn sparse_parts<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyTuple>>> {
+        typed!(&*self.read(py), d => {
+            let parts = d.sparse_parts().map(|parts| {
+                let [indices, starts] = [parts.indices, parts.starts].map(|v| v.into_pyarray(py));
+                let [values, offsets, shared] =
+                    [parts.values, parts.offsets, parts.shared].map(|v| v.into_pyarray(py));
+                ((values, indices, starts), (offsets, shared)).into_pyobject(py)
+            });
+            parts.transpose()
         })
     }
 
@@ -94,11 +126,39 @@ impl Dictionary {
         &self,
         solver: &Solver,
         signals: Any<'_, 'py>,
+        mask: Option<Any<'_, 'py>>,
+        start: Option<Csr<'py>>,
         threads: Any,
     ) -> PyResult<Bound<'py, PyTuple>> {
         let (py, threads) = (signals.py(), Threads::new(threads)?);
+        let mask = mask.map(|mask| columns("mask", mask)).transpose()?;
         typed!(&*self.read(py), d => {
-            let table = solve(py, solver.get(), d, columns("signals", signals)?, threads)?;
+            let starts = start.as_ref().map(|start| compressed(start, d.len())).transpose()?;
+            let batch = Batch { signals: columns("signals", signals)?, mask, starts };
+            let solve = |par, cancel: Cancel| batch.solve(solver.get(), d, par, cancel);
+            let table = match batch.signals.ncols() {
+                ..2 => cancellable(py, |cancel| solve(Par::Seq, cancel))?,
+                _ => threads.run_cancellable(py, solve)?,
+            };
+            table.map_err(solver_error)?.into_python(py, d.len())
+        })
+    }
+
+    fn grid<'py>(
+        &self,
+        solver: &Solver,
+        signal: Any<'_, 'py>,
+        lams: Any,
+        ridges: Any,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let (py, solver) = (signal.py(), solver.homotopy()?);
+        let (lams, ridges) = (vector::<f64>("lams", lams)?, vector::<f64>("ridge", ridges)?);
+        let penalties: Vec<_> = lams.into_iter().zip(ridges).collect();
+        typed!(&*self.read(py), d => {
+            let signal = vector("signal", signal)?;
+            let codes = cancellable(py, |cancel| solver.solve_grid(d, &signal, &penalties, cancel))?;
+            let mut table = Table::with_capacity(penalties.len());
+            codes.map_err(solver_error)?.iter().for_each(|code| table.push(code));
             table.into_python(py, d.len())
         })
     }
@@ -107,7 +167,8 @@ impl Dictionary {
         let (py, solver) = (signal.py(), solver.homotopy()?);
         typed!(&*self.read(py), d => {
             let signal = vector("signal", signal)?;
-            let path = py.detach(|| solver.path(d, &signal)).map_err(solver_error)?;
+            let path = cancellable(py, |cancel| solver.path_unless(d, &signal, cancel))?;
+            let path = path.map_err(solver_error)?;
             let mut rows = Rows::with_capacity(path.knots.len());
             path.knots.iter().for_each(|knot| rows.push(&knot.support, &knot.values));
             let penalties = PyArray1::from_iter(py, path.knots.iter().map(|knot| knot.penalty));
@@ -116,56 +177,97 @@ impl Dictionary {
     }
 }
 
-fn prepare<T: Float>(atoms: Any, gram: Gram) -> PyResult<solvers::Dictionary<T>> {
+fn policy(gram: Any, gram_budget: Any) -> PyResult<Gram> {
+    let budget = optional("gram_budget", gram_budget)?.unwrap_or(Gram::DEFAULT_BUDGET);
+    let policies = [
+        ("auto", Gram::Auto { budget }),
+        ("whole", Gram::Whole),
+        ("columns", Gram::Columns { budget }),
+        ("none", Gram::None),
+    ];
+    choice("gram", gram, &policies)
+}
+
+fn dense<T: Float>(atoms: Any, copy: bool, gram: Gram) -> PyResult<solvers::Dictionary<T>> {
     let matrix = columns_to_copy("atoms", atoms)?;
-    let prepare = || solvers::Dictionary::with_gram(matrix, gram);
+    let shared = (!copy).then(|| Shared::new("atoms", atoms)).transpose()?;
+    let prepare = || match shared {
+        Some(shared) => solvers::Dictionary::shared(shared)?.keeping(gram),
+        None => solvers::Dictionary::with_gram(matrix, gram),
+    };
     atoms.py().detach(prepare).map_err(solver_error)
 }
 
-fn solve<T: Float>(
-    py: Python<'_>,
-    solver: &dyn solvers::Solver<T>,
-    dictionary: &solvers::Dictionary<T>,
-    signals: MatRef<T>,
-    threads: Threads,
-) -> PyResult<Table<T>> {
-    let mut table = Table::with_capacity(signals.ncols());
-    if signals.ncols() == 1 {
-        let solve = || {
-            let signal: Vec<T> = signals.col(0).iter().copied().collect();
-            T::WORKSPACE.with_borrow_mut(|workspace| {
-                let code = solver.solve_in(dictionary, &signal, workspace);
-                code.map(|code| table.push(code))
+fn sparse<T: Float, I: Element + Copy + TryInto<usize>>(
+    atoms: &Csr,
+    rows: usize,
+    centre: &Centre,
+    gram: Gram,
+) -> PyResult<solvers::Dictionary<T>> {
+    let matrix = compressed::<T, I>(atoms, rows)?;
+    let vectors = |(offsets, shared): &(_, _)| {
+        PyResult::Ok((vector("centre", offsets)?, vector("centre", shared)?))
+    };
+    let centre = centre.as_ref().map(vectors).transpose()?;
+    let prepare = || match centre {
+        Some((offsets, shared)) => {
+            solvers::Dictionary::centred(matrix, &offsets, &shared)?.keeping(gram)
+        }
+        None => solvers::Dictionary::sparse(matrix)?.keeping(gram),
+    };
+    atoms.0.py().detach(prepare).map_err(solver_error)
+}
+
+/// Views each row of a CSR matrix as a column.
+fn compressed<'a, T: Float, I: Element>(matrix: &'a Csr, rows: usize) -> PyResult<Csc<'a, T, I>> {
+    let (values, indices, starts) = matrix;
+    let (values, indices) = (slice("data", values)?, slice("indices", indices)?);
+    Ok(Csc { rows, starts: slice("indptr", starts)?, indices, values })
+}
+
+struct Batch<'a, T> {
+    signals: MatRef<'a, T>,
+    mask: Option<MatRef<'a, bool>>,
+    /// SciPy has checked these.
+    starts: Option<Csc<'a, T, i64>>,
+}
+
+impl<T: Float> Batch<'_, T> {
+    /// Solves a piece at a time, so that few codes exist outside the table. The pieces do not
+    /// follow `par`, since where a batch is cut can change the codes' last bits.
+    fn solve(
+        &self,
+        solver: &dyn solvers::Solver<T>,
+        dictionary: &solvers::Dictionary<T>,
+        par: Par,
+        cancel: Cancel,
+    ) -> solvers::Result<Table<T>> {
+        let count = self.signals.ncols();
+        let size = count.div_ceil((count / (1024 * CORES.max(2))).max(1));
+        let (mut table, mut codes) = (Table::with_capacity(count), vec![Code::default(); size]);
+        for first in (0..count.max(1)).step_by(size.max(1)) {
+            codes.truncate(count - first);
+            if let Some(Csc { starts, indices, values, .. }) = self.starts {
+                for (code, ends) in codes.iter_mut().zip(starts[first..].windows(2)) {
+                    let range = ends[0] as usize..ends[1] as usize;
+                    code.support = indices[range.clone()].iter().map(|&j| j as usize).collect();
+                    code.values = values[range].to_vec();
+                }
+            }
+            let mask = self.mask.map(|mask| mask.subcols(first, codes.len()));
+            let options = Options { par, mask, warm: self.starts.is_some(), cancel };
+            let signals = self.signals.subcols(first, codes.len());
+            with_workspace(|scratch| {
+                solver.solve_into(dictionary, signals, &mut codes, &options, scratch)
             })
-        };
-        py.detach(solve).map_err(|error| signal_error(error, 0))?;
-        return Ok(table);
+            .map_err(|error| match error {
+                Error::NotFinite { argument, index } => {
+                    Error::NotFinite { argument, index: first + index }
+                }
+                other => other,
+            })?;
+            codes.iter().for_each(|code| table.push(code));
+        }
+        Ok(table)
     }
-    in_pieces(py, signals.ncols(), piece_size(dictionary), |piece| {
-        let solve = |par| {
-            let signals = signals.subcols(piece.start, piece.len());
-            let codes = solver.solve_batch(dictionary, signals, par);
-            codes.map(|codes| codes.into_iter().for_each(|code| table.push(&code)))
-        };
-        (threads.run_par(py, solve)?).map_err(|error| signal_error(error, piece.start))
-    })?;
-    Ok(table)
-}
-
-/// About a second of the lasso's work, but enough to keep every core busy. It follows neither the
-/// clock nor `threads`, since where a batch is cut can change the codes' last bits.
-fn piece_size<T: Float>(dictionary: &solvers::Dictionary<T>) -> usize {
-    let (rows, atoms) = (dictionary.rows() as f64, dictionary.len() as f64);
-    let work = rows * atoms * (1.0 + rows.min(atoms) / 16.0);
-    ((8e9 / work) as usize).min(16_384).max(96 * CORES.max(2))
-}
-
-/// An error in the piece that starts at signal `first`.
-fn signal_error(mut error: Error, first: usize) -> PyErr {
-    match &mut error {
-        Error::NotFinite { argument, index } => (*argument, *index) = ("signals", first + *index),
-        Error::Length { argument, .. } if *argument == "signal" => *argument = "signals",
-        _ => {}
-    }
-    solver_error(error)
 }

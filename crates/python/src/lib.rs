@@ -16,8 +16,6 @@ mod model;
 mod pipeline;
 mod projection;
 mod solver;
-#[cfg(feature = "stopwatch")]
-mod stopwatch;
 mod table;
 mod threads;
 
@@ -25,9 +23,6 @@ use pyo3::prelude::*;
 
 #[pymodule(name = "_native", gil_used = true)]
 mod native {
-    #[cfg(feature = "stopwatch")]
-    #[pymodule_export]
-    use crate::stopwatch::time_in_rust;
     #[pymodule_export]
     use crate::{
         classifier::{best_classes, class_scores, learn_rows},

@@ -105,6 +105,7 @@ impl<T: Float> Table<T> {
             let name = PyString::new(py, run[0].name()).into_any();
             stops.extend(run.iter().map(|_| name.clone().unbind()));
         }
+        let stalled = self.stops.iter().filter(|&&stop| stop == Stop::Stalled).count();
         let fields = (
             self.rows.into_python(py)?,
             atoms,
@@ -112,6 +113,7 @@ impl<T: Float> Table<T> {
             PyArray1::from_vec(py, stops),
             array(py, self.steps),
             array(py, self.penalties),
+            stalled,
         );
         fields.into_pyobject(py)
     }

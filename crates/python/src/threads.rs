@@ -2,19 +2,26 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 use std::{env, process, thread};
 
 use faer::Par;
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use sparsid_solvers::Cancel;
 
 use crate::arguments::{Any, optional};
 
 /// The cores that this process may use.
 pub static CORES: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+
+/// How often a long call lets Python handle signals. Each time it may wait 5 ms for the GIL.
+const SIGNAL_PERIOD: Duration = Duration::from_millis(100);
 
 /// By process and size. A forked child has none of its parent's threads, so rayon's global pool
 /// would hang there. The lock is taken only under the GIL, and so is never held during a fork.
@@ -62,6 +69,36 @@ impl Threads {
         }
     }
 
+    /// [`run_par`](Self::run_par) for work that can be cancelled, which it is once a signal's handler
+    /// raises an exception, as that of Ctrl-C does.
+    pub fn run_cancellable<R: Send>(
+        self,
+        py: Python<'_>,
+        work: impl FnOnce(Par, Cancel) -> R + Send,
+    ) -> PyResult<R> {
+        let count = self.count(py);
+        if count == 1 {
+            return cancellable(py, |cancel| work(Par::Seq, cancel));
+        }
+        let (pool, mut result) = (self.pool(py)?, None);
+        let raised = &OnceLock::new();
+        // Python runs handlers only on its main thread, so this one waits and watches.
+        py.detach(|| {
+            let ((running, done), result) = (mpsc::channel::<()>(), &mut result);
+            pool.in_place_scope(|scope| {
+                scope.spawn(move |_| {
+                    let _running = running;
+                    *result = Some(work(Par::rayon(count), &|| raised.get().is_some()));
+                });
+                while done.recv_timeout(SIGNAL_PERIOD) == Err(RecvTimeoutError::Timeout) {
+                    handle_signals(raised);
+                }
+            });
+        });
+        raised.get().map_or(Ok(()), |error| Err(error.clone_ref(py)))?;
+        Ok(result.expect("the scope waits for its work"))
+    }
+
     fn pool(self, py: Python<'_>) -> PyResult<&'static ThreadPool> {
         let key = (process::id(), self.count(py));
         let mut pools = POOLS.lock().unwrap_or_else(PoisonError::into_inner);
@@ -72,6 +109,27 @@ impl Threads {
         let pool = ThreadPoolBuilder::new().num_threads(key.1).build();
         let pool = pool.map_err(|error| PyOSError::new_err(format!("`threads`: {error}")))?;
         Ok(pools.entry(key).or_insert(Box::leak(Box::new(pool))))
+    }
+}
+
+/// Runs `work` on this thread without the GIL, and cancels it as [`Threads::run_cancellable`] does.
+pub fn cancellable<R: Send>(py: Python<'_>, work: impl FnOnce(Cancel) -> R + Send) -> PyResult<R> {
+    let (raised, began, periods) = (OnceLock::new(), Instant::now(), AtomicU64::new(0));
+    let cancel = || {
+        let now = began.elapsed().as_millis() as u64 / SIGNAL_PERIOD.as_millis() as u64;
+        if now > periods.load(Ordering::Relaxed) {
+            periods.store(now, Ordering::Relaxed);
+            handle_signals(&raised);
+        }
+        raised.get().is_some()
+    };
+    let result = py.detach(|| work(&cancel));
+    raised.into_inner().map_or(Ok(result), Err)
+}
+
+fn handle_signals(raised: &OnceLock<PyErr>) {
+    if let Some(Err(error)) = Python::try_attach(|py| py.check_signals()) {
+        raised.get_or_init(|| error);
     }
 }
 

@@ -92,6 +92,23 @@ dictionary.omp(np.broadcast_to(np.arange(64.0), (10**11, 64)), 32, threads={thre
     assert b"in _solve" in run.stderr and b"KeyboardInterrupt" in run.stderr
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+@pytest.mark.parametrize("call", ["lasso_path(y, ridge=1)", "lasso(y, residual=0, ridge=1)"])
+def test_ctrl_c_stops_one_solve_that_would_take_hours(call):
+    script = f"""
+import os, signal, threading, numpy as np, sparsid
+signal.signal(signal.SIGINT, signal.default_int_handler)
+y, *atoms = np.random.default_rng(0).normal(size=(15_000, 50))
+dictionary = sparsid.Dictionary(atoms)
+threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+dictionary.{call}
+"""
+    run = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, timeout=60, check=False
+    )
+    assert run.returncode == -signal.SIGINT and b"KeyboardInterrupt" in run.stderr
+
+
 def test_the_dask_example(atoms, rng):
     lasso = runpy.run_path(str(CRATE / "examples/code_on_dask.py"))["lasso"]
     dictionary, signals = Dictionary(atoms), rng.normal(size=(250, 24))

@@ -26,6 +26,12 @@ pub enum Error {
         /// Which of its atoms or signals, from 0.
         index: usize,
     },
+    /// A sparse atom's indices are out of range, repeated or out of order.
+    #[error("`atoms` has indices that are out of range or do not ascend in vector {index}")]
+    Indices {
+        /// Which atom, from 0.
+        index: usize,
+    },
     /// A length does not fit the dictionary.
     #[error("`{argument}` has length {found} where the dictionary needs {expected}")]
     Length {
@@ -52,6 +58,9 @@ pub enum Error {
         /// The number of atoms.
         atoms: usize,
     },
+    /// The caller's [`Cancel`](crate::Cancel) asked to stop.
+    #[error("the solve was cancelled")]
+    Cancelled,
 }
 
 pub(crate) fn check_length(argument: &'static str, expected: usize, found: usize) -> Result<()> {

@@ -1,26 +1,28 @@
 #![doc = include_str!("../README.md")]
 
-mod batch;
+mod atoms;
 mod code;
 mod dictionary;
+mod driver;
 mod error;
-
+mod factor;
 mod fmp;
-mod homotopy;
+mod gram;
+mod kernels;
+mod lasso;
 mod omp;
-mod parallel;
-mod pursuit;
-mod rescue;
-mod simd;
 mod solver;
 mod storage;
+mod tolerances;
 
+pub use atoms::{Csc, Matrix, SparseParts};
 pub use code::{Code, Stop};
-pub use dictionary::{Dictionary, Gram};
+pub use dictionary::Dictionary;
 pub use error::{Error, Result};
 pub use faer;
 pub use fmp::Fmp;
-pub use homotopy::{Homotopy, Knot, Path};
+pub use gram::Gram;
+pub use kernels::{Real, SimdLevel};
+pub use lasso::{Homotopy, Knot, Path};
 pub use omp::{Omp, Rule};
-pub use simd::{Real, SimdLevel};
-pub use solver::{Solver, Workspace};
+pub use solver::{Cancel, Options, Solver, Workspace};

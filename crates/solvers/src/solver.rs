@@ -1,17 +1,44 @@
-//! The trait behind all solvers, and the scratch memory of a solve.
+//! The trait behind all solvers, the options of a call, and the scratch memory of a solve.
+
+use std::slice;
 
 use faer::{ColRef, MatRef, Par};
 
-use crate::error::check_length;
-use crate::pursuit::{self, Pursuit, Rounds};
-use crate::{Code, Dictionary, Error, Fmp, Homotopy, Omp, Real, Result, batch, fmp, homotopy, omp};
+use crate::atoms::{Borrowed, Derived, Operator};
+use crate::driver::{self, Pursuit, batch};
+use crate::{Code, Dictionary, Fmp, Gram, Homotopy, Omp, Real, Result, SimdLevel, fmp, lasso, omp};
+
+/// Asked many times a second, from any thread, whether to stop. Once it has said yes it must keep
+/// saying so; the call then ends with [`Error::Cancelled`](crate::Error::Cancelled).
+pub type Cancel<'a> = &'a (dyn Fn() -> bool + Sync);
+
+/// How [`Solver::solve_into`] runs.
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    /// The threads. The result does not depend on their number.
+    pub par: Par,
+    /// Of the signals' shape, and true where a value is known. The other values, which may be NaN,
+    /// count neither in the fit nor in the residual.
+    pub mask: Option<MatRef<'a, bool>>,
+    /// Whether to start from the codes that are there. The lasso at a given penalty reaches the
+    /// same optimum, sooner if they are near it. OMP takes their atoms first. Others ignore them.
+    pub warm: bool,
+    /// Stops a long solve.
+    pub cancel: Cancel<'a>,
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self { par: Par::Seq, mask: None, warm: false, cancel: &|| false }
+    }
+}
 
 /// Finds a sparse code of a signal over a dictionary.
 ///
 /// A solver of your own implements [`solve_in`](Self::solve_in), and leaves its answer in
 /// [`Workspace::code_mut`].
 pub trait Solver<T: Real>: Sync {
-    /// Codes one signal. Allocates nothing once `workspace` has served this solver and dictionary.
+    /// Codes one signal, in memory that `workspace` keeps for the next.
     fn solve_in<'w>(
         &self,
         dictionary: &Dictionary<T>,
@@ -24,6 +51,24 @@ pub trait Solver<T: Real>: Sync {
         self.solve_in(dictionary, signal, &mut Workspace::new()).cloned()
     }
 
+    /// Codes one signal over the columns of `atoms`, as [`Dictionary::shared`] would hold them.
+    fn solve_borrowed(&self, atoms: MatRef<T>, signal: &[T]) -> Result<Code<T>> {
+        self.solve(&Dictionary::new(atoms)?, signal)
+    }
+
+    /// Codes one signal from a `start`, as [`Options::warm`] says.
+    fn solve_from(
+        &self,
+        dictionary: &Dictionary<T>,
+        signal: &[T],
+        start: &Code<T>,
+    ) -> Result<Code<T>> {
+        let (mut code, options) = (start.clone(), Options { warm: true, ..Options::default() });
+        let (signals, codes) = (ColRef::from_slice(signal).as_mat(), slice::from_mut(&mut code));
+        self.solve_into(dictionary, signals, codes, &options, &mut Workspace::new())?;
+        Ok(code)
+    }
+
     /// Codes each column of `signals`. The result does not depend on the number of threads.
     fn solve_batch(
         &self,
@@ -31,7 +76,35 @@ pub trait Solver<T: Real>: Sync {
         signals: MatRef<T>,
         par: Par,
     ) -> Result<Vec<Code<T>>> {
-        batch::one_by_one(self, dictionary, signals, par)
+        let mut codes = vec![Code::default(); signals.ncols()];
+        let options = Options { par, ..Options::default() };
+        self.solve_into(dictionary, signals, &mut codes, &options, &mut Workspace::new())?;
+        Ok(codes)
+    }
+
+    /// Codes each column of `signals` into one of `codes`, whose memory it uses again.
+    ///
+    /// ```
+    /// use sparsid_solvers::faer::mat;
+    /// use sparsid_solvers::{Code, Dictionary, Omp, Options, Solver, Workspace};
+    ///
+    /// let dictionary = Dictionary::new(mat![[1.0, 1.0], [1.0, 0.0], [1.0, -1.0]].as_ref())?;
+    /// let (signals, known) = (mat![[2.0], [2.0], [f64::NAN]], mat![[true], [true], [false]]);
+    /// let options = Options { mask: Some(known.as_ref()), ..Options::default() };
+    /// let mut codes = [Code::default()];
+    /// Omp::new(1).solve_into(&dictionary, signals.as_ref(), &mut codes, &options, &mut Workspace::new())?;
+    /// assert_eq!(codes[0].support, [0]);
+    /// # Ok::<(), sparsid_solvers::Error>(())
+    /// ```
+    fn solve_into(
+        &self,
+        dictionary: &Dictionary<T>,
+        signals: MatRef<T>,
+        codes: &mut [Code<T>],
+        options: &Options,
+        workspace: &mut Workspace<T>,
+    ) -> Result<()> {
+        batch::one_by_one(self, dictionary, signals, codes, options, workspace)
     }
 }
 
@@ -39,12 +112,12 @@ pub trait Solver<T: Real>: Sync {
 #[derive(Debug, Default)]
 pub struct Workspace<T: Real> {
     pub(crate) pursuit: Pursuit<T>,
-    pub(crate) homotopy: homotopy::State<T>,
+    pub(crate) lasso: lasso::State<T>,
     pub(crate) omp: omp::State<T>,
     pub(crate) fmp: fmp::State<T>,
     /// For an `f32` solve that has to be done again in `f64`.
     pub(crate) wide: Option<Box<Workspace<f64>>>,
-    code: Code<T>,
+    pub(crate) code: Code<T>,
 }
 
 impl<T: Real> Workspace<T> {
@@ -59,28 +132,6 @@ impl<T: Real> Workspace<T> {
     }
 }
 
-pub(crate) fn solve_in<'w, T: Real>(
-    solver: &impl Rounds,
-    dictionary: &Dictionary<T>,
-    signal: &[T],
-    workspace: &'w mut Workspace<T>,
-) -> Result<&'w Code<T>> {
-    solver.check(dictionary)?;
-    check_length("signal", dictionary.rows(), signal.len())?;
-    let pursuit = &mut workspace.pursuit;
-    pursuit
-        .load(dictionary, ColRef::from_slice(signal))
-        .ok_or(Error::NotFinite { argument: "signal", index: 0 })?;
-
-    let has_columns = dictionary.offer_columns(solver.effort());
-    let stop = pursuit::run(solver, dictionary, workspace, has_columns);
-    let Workspace { pursuit, code, .. } = workspace;
-    pursuit.write(dictionary, stop, code);
-    code.support.reserve(pursuit.support.capacity() - code.support.len());
-    code.values.reserve(pursuit.support.capacity() - code.values.len());
-    Ok(code)
-}
-
 macro_rules! solve_in_rounds {
     ($($solver:ty),*) => {$(
         impl<T: Real> Solver<T> for $solver {
@@ -90,16 +141,27 @@ macro_rules! solve_in_rounds {
                 signal: &[T],
                 workspace: &'w mut Workspace<T>,
             ) -> Result<&'w Code<T>> {
-                solve_in(self, dictionary, signal, workspace)
+                driver::solve_in(self, &dictionary.operator(&|| false), signal, workspace)
             }
 
-            fn solve_batch(
+            fn solve_borrowed(&self, atoms: MatRef<T>, signal: &[T]) -> Result<Code<T>> {
+                Dictionary::<T>::check_shape(atoms.nrows(), atoms.ncols())?;
+                let (simd, derived) = (SimdLevel::default(), Derived::new(Gram::Auto { budget: 0 }));
+                let atoms = Borrowed::or_copied(simd, Box::new(atoms))?;
+                let operator = Operator::new(&*atoms, &derived, simd, &|| false);
+                driver::solve_in(self, &operator, signal, &mut Workspace::new()).cloned()
+            }
+
+            fn solve_into(
                 &self,
                 dictionary: &Dictionary<T>,
                 signals: MatRef<T>,
-                par: Par,
-            ) -> Result<Vec<Code<T>>> {
-                batch::solve(self, dictionary, signals, par)
+                codes: &mut [Code<T>],
+                options: &Options,
+                workspace: &mut Workspace<T>,
+            ) -> Result<()> {
+                let operator = dictionary.operator(options.cancel);
+                batch::solve(self, &operator, signals, codes, options, workspace)
             }
         }
     )*};

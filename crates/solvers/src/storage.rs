@@ -18,6 +18,40 @@ pub(crate) const fn padded<T>(len: usize) -> usize {
     len.next_multiple_of(line::<T>())
 }
 
+/// out\[i\] ← column\[rows\[i\]\].
+pub(crate) fn gather<T: Real>(out: &mut [T], column: &[T], rows: &[usize]) {
+    for (out, &row) in out.iter_mut().zip(rows) {
+        *out = column[row];
+    }
+}
+
+/// The columns of a block of [`Columns`].
+pub(crate) fn column_slices<T>(block: MatMut<'_, T>) -> impl Iterator<Item = &mut [T]> {
+    let columns = block.col_iter_mut().map(|column| column.try_as_col_major_mut());
+    columns.map(|column| column.expect("the block is column-major").as_slice_mut())
+}
+
+/// Linux maps new memory 4 KiB at a time unless it is asked otherwise, and those page faults take
+/// several times as long as filling a large matrix does. NumPy gives the same advice.
+fn ask_for_huge_pages<T>(data: &mut Vec<T>) {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let start = data.as_mut_ptr().cast::<u8>();
+        let skip = start.align_offset(HUGE_PAGE);
+        let len = (data.capacity() * size_of::<T>()).saturating_sub(skip) / HUGE_PAGE * HUGE_PAGE;
+        if len > 0 {
+            // SAFETY: the range lies within the allocation, and the advice changes no contents.
+            #[expect(unsafe_code)]
+            unsafe {
+                libc::madvise(start.add(skip).cast(), len, libc::MADV_HUGEPAGE);
+            }
+        }
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = data;
+}
+
 /// A growable vector. It derefs to its entries, without the padding.
 #[derive(Debug, Default)]
 pub(crate) struct Vector<T> {
@@ -28,10 +62,26 @@ pub(crate) struct Vector<T> {
 }
 
 impl<T: Real> Vector<T> {
+    pub fn zeros(len: usize) -> Self {
+        let mut vector = Self::default();
+        vector.resize(len);
+        vector
+    }
+
+    pub fn from_slice(values: &[T]) -> Self {
+        let mut vector = Self::default();
+        vector.reserve(values.len());
+        vector.data.extend_from_slice(values);
+        vector.data.resize(vector.start + padded::<T>(values.len()), T::ZERO);
+        vector.len = values.len();
+        vector
+    }
+
     /// Zeros that the system supplies as they are first touched, or `None` if it has no room.
     fn try_zeros(len: usize) -> Option<Self> {
         let total = len.checked_add(2 * line::<T>())?;
         let mut data = bytemuck::allocation::try_zeroed_vec::<T>(total).ok()?;
+        ask_for_huge_pages(&mut data);
         let start = data.as_ptr().align_offset(LINE_BYTES);
         data.truncate(start + padded::<T>(len));
         Some(Self { data, start, len })
@@ -57,6 +107,7 @@ impl<T: Real> Vector<T> {
 
     #[cold]
     fn move_to(&mut self, mut data: Vec<T>) {
+        ask_for_huge_pages(&mut data);
         let start = data.as_ptr().align_offset(LINE_BYTES);
         data.resize(start, T::ZERO);
         data.extend_from_slice(self.padded());
@@ -116,9 +167,7 @@ impl<T: Real> Vector<T> {
 
 impl<T: Real> Clone for Vector<T> {
     fn clone(&self) -> Self {
-        let mut copy = Self::default();
-        copy.assign(self);
-        copy
+        Self::from_slice(self)
     }
 }
 
@@ -225,10 +274,36 @@ impl<T: Real> Columns<T> {
         &mut self.data[(self.len - 1) * self.stride..][..self.rows]
     }
 
+    /// Appends a copy of `column`.
+    pub fn push_slice(&mut self, column: &[T]) {
+        self.len += 1;
+        self.data.reserve(self.len * self.stride);
+        let Vector { data, start, len } = &mut self.data;
+        *len = self.len * self.stride;
+        data.extend_from_slice(column);
+        data.resize(*start + *len, T::ZERO);
+    }
+
+    /// Appends the columns of a matrix whose rows lie together, a cache line of each at a time.
+    pub fn push_by_rows(&mut self, source: MatRef<T>) {
+        let first = self.len;
+        self.resize(first + source.ncols());
+        for top in (0..self.rows).step_by(line::<T>()) {
+            let band = source.subrows(top, line::<T>().min(self.rows - top));
+            for (column, source) in self.iter_mut().skip(first).zip(band.col_iter()) {
+                column[top..].iter_mut().zip(source.iter()).for_each(|(to, &from)| *to = from);
+            }
+        }
+    }
+
+    pub fn copy_column(&mut self, from: usize, to: usize) {
+        self.data.copy_within(from * self.stride..(from + 1) * self.stride, to * self.stride);
+    }
+
     /// Moves the last column to `index`.
     pub fn swap_remove(&mut self, index: usize) {
         let last = self.len - 1;
-        self.data.copy_within(last * self.stride.., index * self.stride);
+        self.copy_column(last, index);
         self.resize(last);
     }
 

@@ -73,12 +73,6 @@ impl Options {
         }
     }
 
-    /// A large gallery's Gram matrix is too big to keep, and a loose fit needs only near samples.
-    pub(crate) fn shortlist(&self, features: &Features, samples: usize) -> Option<usize> {
-        let unasked = (self.penalty, self.residual_bound, self.sparsity) == (None, None, None);
-        (samples > 4096 && unasked && self.fits_loosely(features)).then_some(384)
-    }
-
     fn fits_loosely(&self, features: &Features) -> bool {
         self.codes_centred(features) && !self.projection.is_compressive()
     }

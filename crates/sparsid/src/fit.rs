@@ -99,7 +99,6 @@ impl Fit {
         atoms: Vec<f32>,
     ) -> Result<Self> {
         let mut gallery = Gallery::new(space.columns(&atoms), &roster.labels())?;
-        gallery.set_shortlist(options.shortlist(roster.features(), roster.len()));
         let coder = coder(roster, options, &space);
         let rivalry = options.rivalry(roster.features());
         Ok(Self { space, atoms, gallery, coder, residuals: options.residuals, rivalry })
@@ -111,7 +110,6 @@ impl Fit {
         let atoms = self.space.project_all(&roster.rows()[known..])?;
         self.gallery.append(self.space.columns(&atoms), &roster.labels()[known..])?;
         self.atoms.extend(atoms);
-        self.gallery.set_shortlist(options.shortlist(roster.features(), roster.len()));
         self.coder = coder(roster, options, &self.space);
         Ok(())
     }

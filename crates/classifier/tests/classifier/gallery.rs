@@ -4,7 +4,7 @@ use proptest::test_runner::RngSeed;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sparsid_classifier::{Error, Gallery};
-use sparsid_solvers::{Fmp, Homotopy, Omp, Solver};
+use sparsid_solvers::{Fmp, Homotopy, Omp, Solver, Workspace};
 
 const LABELS: [usize; 12] = [7, 3, 90, 7, 3, 90, 7, 3, 90, 7, 3, 90];
 
@@ -71,15 +71,26 @@ proptest! {
 }
 
 #[test]
-fn a_shortlist_finds_the_same_code_among_the_nearest_samples() {
-    let samples = random(200, 12, 0);
-    let probe: Vec<_> = (samples.col(10) - 0.7 * samples.col(4)).iter().copied().collect();
-    let mut gallery = Gallery::new(samples.as_ref(), &LABELS).unwrap();
-    for (size, support) in [(None, &[10, 4][..]), (Some(3), &[10, 4]), (Some(1), &[10])] {
-        gallery.set_shortlist(size);
-        let answer = gallery.classify(&Omp::new(2), &probe).unwrap();
-        assert_eq!((&*answer.code.support, answer.ranked().len()), (support, 3));
-    }
+fn a_non_negative_code_passes_over_an_opposite_sample() {
+    let gallery = Gallery::new(mat![[-1.0, 0.8], [0.0, 0.6]].as_ref(), &[0, 1]).unwrap();
+    let answer = gallery.classify(&Homotopy::atoms(1).non_negative(), &[1.0, 0.0]).unwrap();
+    assert_eq!((answer.best().class, &*answer.code.support), (1, &[1][..]));
+}
+
+#[test]
+fn a_robust_code_sees_through_gross_errors() {
+    let samples = random(300, 12, 0);
+    let mut gallery = Gallery::new(samples.subcols(0, 4), &LABELS[..4]).unwrap();
+    // Three entries in ten show another class, at ten times the brightness.
+    let entry = |i| if i % 10 < 3 { 10.0 * samples[(i, 0)] } else { samples[(i, 4)] };
+    let probe: Vec<f64> = (0..300).map(entry).collect();
+    let (solver, workspace) = (Homotopy::penalty(1e-4), &mut Workspace::new());
+    gallery.classify_robust_in(&solver, &probe, workspace).unwrap();
+    gallery.append(samples.subcols(4, 8), &LABELS[4..]).unwrap();
+    assert_eq!(gallery.classify(&solver, &probe).unwrap().best().class, LABELS[0]);
+    let answer = gallery.classify_robust_in(&solver, &probe, workspace).unwrap();
+    assert_eq!((answer.best().class, answer.best().nearest), (LABELS[4], 4));
+    assert!(answer.best().residual < 0.05 && answer.code.support.iter().all(|&j| j < 12));
 }
 
 #[test]

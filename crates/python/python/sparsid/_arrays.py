@@ -10,6 +10,10 @@ from scipy.sparse import csr_array, issparse
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Sparse: TypeAlias = "csr_array[np.floating[Any], tuple[int, int]]"
 CsrParts: TypeAlias = tuple[Floats, NDArray[Any], NDArray[Any]]
+# The coefficients, the number of atoms, the other fields of `Codes`, and how many stalled.
+CodeParts: TypeAlias = tuple[
+    CsrParts, int, Floats, NDArray[np.object_], NDArray[np.int64], Floats, int
+]
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -55,6 +59,33 @@ def matrix(name: str, value: object, dtype: np.dtype[Any] | None = None) -> Floa
     if array.ndim != 2:
         raise ValueError(f"`{name}` must have 2 dimensions, not {array.ndim}")
     return array
+
+
+def csr_parts(name: str, value: Any, dtype: np.dtype[Any] | None = None) -> CsrParts:
+    """Return the parts of any SciPy sparse matrix in CSR form, with ascending indices."""
+    if value.ndim != 2:
+        raise ValueError(f"`{name}` must have 2 dimensions, not {value.ndim}")
+    rows = value.tocsr()
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    index = np.promote_types(rows.indices.dtype, rows.indptr.dtype)
+    return (
+        np.ascontiguousarray(floats(name, rows.data[: rows.nnz], dtype)),
+        np.ascontiguousarray(rows.indices[: rows.nnz], index),
+        np.ascontiguousarray(rows.indptr, index),
+    )
+
+
+def booleans(name: str, value: object, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """Return `value`, which holds booleans or 0 and 1, broadcast to `shape`."""
+    array = numbers(name, value)
+    if array.dtype != bool and not np.isin(array, (0, 1)).all():
+        raise ValueError(f"`{name}` must hold only True and False")
+    try:
+        return np.broadcast_to(array.astype(bool, copy=False), shape)
+    except ValueError:
+        raise ValueError(f"`{name}` has shape {array.shape} where {shape} is needed") from None
 
 
 def sparse(parts: CsrParts, columns: int) -> Sparse:

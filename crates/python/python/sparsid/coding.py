@@ -1,16 +1,30 @@
 """Sparse codes of signals over a dictionary."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse, sparray, spmatrix
 
 from . import _native
-from ._arrays import FLOAT32, FLOAT64, Floats, Sparse, floats, matrix, sparse
+from ._arrays import (
+    FLOAT32,
+    FLOAT64,
+    CodeParts,
+    CsrParts,
+    Floats,
+    Sparse,
+    booleans,
+    csr_parts,
+    floats,
+    matrix,
+    sparse,
+)
 
 Rule: TypeAlias = Literal["correlation", "order_recursive"]
+Matrix: TypeAlias = "ArrayLike | sparray | spmatrix"
 
 
 @dataclass(slots=True, eq=False)
@@ -27,9 +41,10 @@ class Codes:
         Why each solve ended. "penalty", "residual", "l1_norm" and "atoms" name the goal that was
         reached. "least_squares": the goal is out of reach, and the code is the best fit.
         "plateau" and "iterations" are FMP's other rules. "stalled": the problem is too
-        ill-conditioned for the float type, and the code is only an estimate.
+        ill-conditioned for the float type, and the code is only an estimate; this also raises
+        scikit-learn's `ConvergenceWarning`.
     steps : ndarray of shape (n_signals,)
-        Path segments for the lasso, iterations for OMP and FMP.
+        Path segments and sweeps for the lasso, iterations for OMP and FMP.
     lam : ndarray of shape (n_signals,)
         The penalty at which each code is the lasso solution; 0 for OMP and FMP.
     """
@@ -68,8 +83,8 @@ class Dictionary:
 
     Parameters
     ----------
-    atoms : array-like of shape (n_atoms, n_features)
-        Of any norm. They are copied.
+    atoms : array-like or SciPy sparse array of shape (n_atoms, n_features)
+        Of any norm. Sparse atoms stay sparse.
     dtype : float32 or float64, optional
         The default is float32 for float32 and float16 atoms, and float64 for the rest.
     gram : {"auto", "whole", "columns", "none"}
@@ -77,6 +92,11 @@ class Dictionary:
         use, builds the rest once batches make it pay, and keeps none if it would pass the budget.
     gram_budget : int, optional
         The most bytes for "auto" and "columns". The default is 1 GiB.
+    copy : bool
+        With False, C-ordered atoms of the right `dtype` are used where they are, which is faster
+        for a single solve on a large array. They must not change while the dictionary lives.
+    centre : (offsets, shared), optional
+        Makes atom j ``atoms[j] - offsets[j] * shared``, without making sparse atoms dense.
 
     Examples
     --------
@@ -85,20 +105,34 @@ class Dictionary:
     array([[0., 0., 3.]])
     """
 
+    _dtype: np.dtype[np.floating[Any]]
+    _prepared: _native.Dictionary
+
     def __init__(
         self,
-        atoms: ArrayLike,
+        atoms: Matrix,
         *,
         dtype: DTypeLike | None = None,
         gram: Literal["auto", "whole", "columns", "none"] = "auto",
         gram_budget: int | None = None,
+        copy: bool = True,
+        centre: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None:
         if dtype is not None and dtype not in (FLOAT32, FLOAT64):
             raise ValueError(f"`dtype` must be float32 or float64, not {dtype!r}")
-        array = matrix("atoms", atoms, None if dtype is None else np.dtype(dtype))
-        self._dtype = FLOAT32 if array.itemsize == 4 else FLOAT64
+        wanted = None if dtype is None else np.dtype(dtype)
         self._gram = gram, gram_budget
-        self._prepared = _native.Dictionary(array, *self._gram)
+        if issparse(atoms):
+            parts = csr_parts("atoms", atoms, wanted)
+            self._dtype = FLOAT32 if parts[0].itemsize == 4 else FLOAT64
+            vectors = None if centre is None else _centre(centre, atoms.shape, self._dtype)
+            self._prepared = _native.Dictionary.sparse(parts, atoms.shape[1], vectors, *self._gram)
+            return
+        array = matrix("atoms", atoms, wanted)
+        self._dtype = FLOAT32 if array.itemsize == 4 else FLOAT64
+        if centre is not None:
+            array = array - np.outer(*_centre(centre, array.shape, self._dtype))
+        self._prepared = _native.Dictionary(array, copy, *self._gram)
 
     def lasso(
         self,
@@ -111,6 +145,8 @@ class Dictionary:
         positive: bool = False,
         ridge: float = 0.0,
         weights: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
+        start: "Codes | Matrix | None" = None,
         threads: int | None = None,
     ) -> Codes:
         """Minimise ½‖y − x @ atoms‖² + lam·Σ wⱼ|xⱼ| + ½·ridge·‖x‖² exactly, for each signal y.
@@ -134,10 +170,37 @@ class Dictionary:
             The elastic net's second penalty.
         weights : array-like of shape (n_atoms,), optional
             Each atom's wⱼ; the default is 1, and 0 leaves an atom unpenalised.
+        mask : boolean array-like of the signals' shape, optional
+            True where a value is known. The others, which may be NaN, count neither in the fit nor
+            in the residual, so ``coef @ atoms`` fills them in.
+        start : Codes, or array of shape (n_signals, n_atoms), optional
+            Codes near the answer, to start from. They change only the time that it takes, and are
+            used only with `lam` and no `k`.
         threads : int, optional
         """
         solver = _homotopy(lam, residual, l1_norm, k, positive, ridge, weights)
-        return self._solve(solver, signals, threads)
+        return self._solve(solver, signals, threads, mask, start)
+
+    def lasso_grid(
+        self,
+        signal: ArrayLike,
+        lams: ArrayLike,
+        *,
+        positive: bool = False,
+        ridge: ArrayLike = 0.0,
+        weights: ArrayLike | None = None,
+    ) -> Codes:
+        """Return one signal's code at each of the penalties `lams`, which may come in any order.
+
+        It is much faster than calling `lasso` for each. `ridge` is one number, or one for each.
+        """
+        penalties, ridges = floats("lams", lams, FLOAT64), floats("ridge", ridge, FLOAT64)
+        if penalties.ndim != 1 or ridges.shape not in ((), penalties.shape):
+            raise ValueError("`lams` must be a vector, and `ridge` a number or as long as `lams`")
+        solver = _homotopy(0.0, None, None, None, positive, 0.0, weights)
+        vector = floats("signal", signal, self._dtype)
+        ridges = np.broadcast_to(ridges, penalties.shape)
+        return _codes(self._prepared.grid(solver, vector, penalties, ridges), stacklevel=3)
 
     def lasso_path(
         self,
@@ -158,6 +221,8 @@ class Dictionary:
         parts, atoms, lams, stop = self._prepared.path(
             solver, floats("signal", signal, self._dtype)
         )
+        if stop == "stalled":
+            _warn_of_stall("The path ends early", stacklevel=2)
         return LassoPath(sparse(parts, atoms), lams, stop)
 
     def omp(
@@ -167,6 +232,7 @@ class Dictionary:
         *,
         residual: float | None = None,
         rule: Rule = "correlation",
+        mask: ArrayLike | None = None,
         threads: int | None = None,
     ) -> Codes:
         """Code each signal by orthogonal matching pursuit. Give `k`, `residual` or both.
@@ -181,9 +247,11 @@ class Dictionary:
         rule : {"correlation", "order_recursive"}
             Add the atom most correlated with the residual, as scikit-learn does, or the one that
             lowers the residual most, as SPAMS does. Neither depends on the atoms' norms.
+        mask : boolean array-like of the signals' shape, optional
+            True where a value is known; see `lasso`.
         threads : int, optional
         """
-        return self._solve(_native.omp(k, residual, rule), signals, threads)
+        return self._solve(_native.omp(k, residual, rule), signals, threads, mask)
 
     def fmp(
         self,
@@ -215,9 +283,10 @@ class Dictionary:
         """
         return self._solve(_native.fmp(k, residual, alpha, beta, min_gain), signals, threads)
 
-    def append(self, atoms: ArrayLike) -> None:
+    def append(self, atoms: Matrix) -> None:
         """Add one atom or several at the end, without preparing the others again."""
-        self._prepared.append(floats("atoms", atoms, self._dtype))
+        dense = atoms.toarray() if issparse(atoms) else atoms
+        self._prepared.append(floats("atoms", dense, self._dtype))
 
     def retain(self, keep: ArrayLike) -> None:
         """Keep only the atoms for which the boolean mask `keep` is true."""
@@ -228,7 +297,7 @@ class Dictionary:
 
     @property
     def atoms(self) -> Floats:
-        """A copy of the atoms, equal to those given to within rounding."""
+        """A dense copy of the atoms, equal to those given to within rounding."""
         return self._prepared.atoms()
 
     @property
@@ -259,15 +328,29 @@ class Dictionary:
         return f"<Dictionary of {len(self)} atoms with {self.shape[1]} features, {self._dtype}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"atoms": self.atoms, "gram": self._gram[0], "gram_budget": self._gram[1]}
+        state = {"gram": self._gram[0], "gram_budget": self._gram[1]}
+        if (stored := self._prepared.sparse_parts()) is None:
+            return {"atoms": self.atoms, **state}
+        (data, indices, indptr), centre = stored
+        parts = data, indices.astype(np.int64), indptr.astype(np.int64)
+        return {"atoms": csr_array(parts, shape=self.shape), "centre": centre, **state}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Dictionary.__init__(self, **state)
 
-    def _solve(self, solver: _native.Solver, signals: ArrayLike, threads: int | None) -> Codes:
+    def _solve(
+        self,
+        solver: _native.Solver,
+        signals: ArrayLike,
+        threads: int | None,
+        mask: ArrayLike | None = None,
+        start: "Codes | Matrix | None" = None,
+    ) -> Codes:
         array = floats("signals", signals, self._dtype)
-        parts, atoms, norms, stops, steps, lams = self._prepared.solve(solver, array, threads)
-        return Codes(sparse(parts, atoms), norms, stops, steps, lams)
+        known = None if mask is None else booleans("mask", mask, array.shape)
+        count = len(array) if array.ndim == 2 else 1
+        starts = None if start is None else _starts(start, (count, len(self)), self._dtype)
+        return _codes(self._prepared.solve(solver, array, known, starts, threads), stacklevel=4)
 
 
 def lasso_violation(
@@ -292,6 +375,42 @@ def lasso_violation(
         floats("coef", coef.toarray() if issparse(coef) else coef, FLOAT64),
         lam,
     )
+
+
+def _codes(parts: CodeParts, stacklevel: int) -> Codes:
+    """Return the codes, with a warning for the frame `stacklevel` if any has stalled."""
+    coef, atoms, norms, stops, steps, lams, stalled = parts
+    if stalled:
+        _warn_of_stall(f"{stalled} of {len(stops)} codes are only estimates", stacklevel)
+    return Codes(sparse(coef, atoms), norms, stops, steps, lams)
+
+
+def _warn_of_stall(consequence: str, stacklevel: int) -> None:
+    # Importing scikit-learn takes most of a second.
+    from sklearn.exceptions import ConvergenceWarning
+
+    message = f"{consequence}: the atoms are too ill-conditioned for their float type"
+    warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)
+
+
+def _starts(start: "Codes | Matrix", shape: tuple[int, int], dtype: np.dtype[Any]) -> CsrParts:
+    """Return the codes to start from as a CSR matrix's parts."""
+    given = start.coef if isinstance(start, Codes) else start
+    rows = csr_array(given if issparse(given) else np.atleast_2d(floats("start", given, dtype)))
+    if rows.shape != shape:
+        raise ValueError(f"`start` has shape {rows.shape} where {shape} is needed")
+    rows.check_format()
+    data, indices, indptr = csr_parts("start", rows, dtype)
+    return data, indices.astype(np.int64), indptr.astype(np.int64)
+
+
+def _centre(
+    centre: tuple[ArrayLike, ArrayLike], shape: tuple[int, ...], dtype: np.dtype[Any]
+) -> tuple[Floats, Floats]:
+    vectors = [floats("centre", vector, dtype) for vector in centre]
+    if [vector.shape for vector in vectors] != [(length,) for length in shape]:
+        raise ValueError(f"`centre` must be two vectors, of {shape[0]} and {shape[1]} entries")
+    return vectors[0], vectors[1]
 
 
 def _homotopy(

@@ -1,17 +1,20 @@
-//! Fast matching pursuit, after Abdel-Sayed, Khattab and Abu-Elyazeed.
+//! Fast matching pursuit (Abdel-Sayed, Khattab and Abu-Elyazeed, "Sparse Representation
+//! Classification via Fast Matching Pursuit for Face Recognition"): support identification, signal
+//! estimation, pruning and residual calculation, in turn.
 
-mod inverse;
-
-use crate::dictionary::Effort;
+use crate::atoms::Operator;
+use crate::driver::{Pursuit, Rounds, usual_support};
 use crate::error::{check_fraction, check_non_negative};
-use crate::pursuit::{Pursuit, Rounds, usual_support};
+use crate::factor::Inverse;
+use crate::gram::Effort;
 use crate::storage::Vector;
-use crate::{Dictionary, Real, Result, Stop, Workspace};
-use inverse::Inverse;
+use crate::tolerances as tol;
+use crate::{Real, Result, Stop, Workspace};
 
 /// Fast matching pursuit: add several atoms at a time, fit, and prune back to `k`.
 ///
-/// Pruning can raise the residual, so the code is the best iterate, not always the last.
+/// Pruning can raise the residual, so the code is the least-squares fit on the support of the best
+/// iterate, which is not always the last.
 ///
 /// ```
 /// use sparsid_solvers::Fmp;
@@ -69,7 +72,7 @@ pub(crate) struct State<T: Real> {
 }
 
 impl Rounds for Fmp {
-    fn check<T: Real>(&self, _: &Dictionary<T>) -> Result<()> {
+    fn check<T: Real>(&self, _: &Operator<T>) -> Result<()> {
         check_fraction("alpha", self.alpha)?;
         check_fraction("beta", self.beta)?;
         check_non_negative("residual", self.residual.unwrap_or(0.0))?;
@@ -80,14 +83,16 @@ impl Rounds for Fmp {
         Effort::greedy(self.k.min(10), self.k)
     }
 
-    fn start<T: Real>(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {
+    fn start<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) {
         let Workspace { pursuit, fmp: state, .. } = workspace;
-        let kept = usual_support(dictionary).min(self.k);
-        let atoms = kept + self.reduced_set().min(usual_support(dictionary));
+        let kept = usual_support(operator).min(self.k);
+        let atoms = kept + self.reduced_set().min(usual_support(operator));
+        pursuit.support.clear();
+        pursuit.values.clear();
         pursuit.reserve(atoms);
         state.inverse.reset(atoms);
         state.chosen.clear();
-        state.chosen.reserve(dictionary.len());
+        state.chosen.reserve(operator.len());
         state.targets.reserve(atoms);
         state.best_support.clear();
         state.best_support.reserve(atoms);
@@ -96,46 +101,45 @@ impl Rounds for Fmp {
         state.best_residual = pursuit.residual_norm;
     }
 
-    fn round<T: Real>(
-        &self,
-        dictionary: &Dictionary<T>,
-        workspace: &mut Workspace<T>,
-    ) -> Option<Stop> {
+    fn round<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) -> Option<Stop> {
         let Workspace { pursuit, fmp: state, .. } = workspace;
-        let stop = self.reached(pursuit).or_else(|| self.iterate(dictionary, pursuit, state));
+        let stop = self.reached(pursuit).or_else(|| self.iterate(operator, pursuit, state));
         let Some(stop) = stop else {
             pursuit.query.assign(&pursuit.values);
             return None;
         };
-        // No iterate is better than a least-squares fit, whatever rounding says.
-        if stop != Stop::LeastSquares {
-            pursuit.support.clone_from(&state.best_support);
-            pursuit.values.assign(&state.best_values);
+        // No iterate is better than a least-squares fit, unless rounding spoils that.
+        let is_spoilt = pursuit.rounding(operator.simd()) > pursuit.accuracy();
+        let stop = if stop == Stop::LeastSquares && is_spoilt { Stop::Stalled } else { stop };
+        if stop == Stop::LeastSquares {
+            state.best_support.clone_from(&pursuit.support);
+            state.best_values.assign(&pursuit.values);
         }
-        pursuit.update_residual(dictionary);
-        Some(stop)
+        Some(if state.fit_best(operator, pursuit) { stop } else { Stop::Stalled })
     }
 }
 
 impl Fmp {
     fn iterate<T: Real>(
         &self,
-        dictionary: &Dictionary<T>,
+        operator: &Operator<T>,
         pursuit: &mut Pursuit<T>,
         state: &mut State<T>,
     ) -> Option<Stop> {
         let before = pursuit.residual_norm;
-        if let Some(stop) = self.identify_support(dictionary, pursuit, state) {
+        if let Some(stop) = self.identify_support(operator, pursuit, state) {
             return Some(stop);
         }
-        state.estimate_signal(dictionary, pursuit);
-        let pruned = self.prune(dictionary, pursuit, state);
-        let after = self.calculate_residual(dictionary, pursuit, state);
+        state.estimate_signal(operator, pursuit);
+        let pruned = self.prune(operator, pursuit, state);
+        let after = self.calculate_residual(operator, pursuit, state);
         pursuit.steps += 1;
-        if after < state.best_residual {
+        // An iterate is as good as it will be once it is rounded.
+        let rounded = after.hypot(pursuit.rounding(operator.simd()));
+        if rounded < state.best_residual {
             state.best_support.clone_from(&pursuit.support);
             state.best_values.assign(&pursuit.values);
-            state.best_residual = after;
+            state.best_residual = rounded;
         }
         let plateau = pruned && before - after <= T::of(self.min_gain) * before;
         self.reached(pursuit).or(plateau.then_some(Stop::Plateau))
@@ -156,32 +160,33 @@ impl Fmp {
     /// Stops if none can.
     fn identify_support<T: Real>(
         &self,
-        dictionary: &Dictionary<T>,
+        operator: &Operator<T>,
         pursuit: &mut Pursuit<T>,
         state: &mut State<T>,
     ) -> Option<Stop> {
-        let simd = dictionary.simd();
-        let noise = T::of(8.0) * pursuit.noise(dictionary);
+        let simd = operator.simd();
+        let noise = T::of(tol::EXACT) * pursuit.noise(operator);
+        let allowed = pursuit.accuracy() * pursuit.peak;
         pursuit.product_to_correlations(simd);
-        let Pursuit { product: correlations, support, peak, .. } = pursuit;
+        let Pursuit { product: correlations, support, .. } = pursuit;
         let unfitted = support
             .iter()
             .fold(T::ZERO, |worst, &atom| worst.max(std::mem::take(&mut correlations[atom]).abs()));
-        let wanted = self.reduced_set().min(dictionary.rows() - support.len());
+        let wanted = self.reduced_set().min(operator.rows() - support.len());
         let mut passed_over = T::ZERO;
         let size = support.len();
         while support.len() == size {
             let largest = simd.largest(correlations.padded());
-            if largest.is_nan() || largest <= noise || size >= dictionary.rows() {
+            if largest.is_nan() || largest <= noise || size >= operator.rows() {
                 let left = largest.max(passed_over).max(unfitted);
-                let fitted = left <= noise.max(T::of(T::ACCURACY) * *peak);
+                let fitted = left <= noise.max(allowed);
                 // After pruning the estimate is no least-squares fit yet; fitting again makes it one.
                 let refit = !fitted && state.inverse.was_pruned();
                 return (!refit).then_some(if fitted { Stop::LeastSquares } else { Stop::Stalled });
             }
             let floor = noise.max(T::of(self.alpha) * largest * (T::ONE - T::epsilon()));
             simd.top(&mut state.chosen, correlations, floor, wanted);
-            state.inverse.join(dictionary, support, &state.chosen);
+            state.inverse.join(operator, support, &state.chosen);
             // If all of them lay in the span of the support, look further down.
             passed_over = passed_over.max(largest);
             state.chosen.iter().for_each(|&atom| correlations[atom] = T::ZERO);
@@ -192,18 +197,19 @@ impl Fmp {
     /// ‖y − Ax‖, from the Gram matrix unless that cancels too far to tell it from zero or the bound.
     fn calculate_residual<T: Real>(
         &self,
-        dictionary: &Dictionary<T>,
+        operator: &Operator<T>,
         pursuit: &mut Pursuit<T>,
         state: &mut State<T>,
     ) -> T {
-        let (simd, values) = (dictionary.simd(), &pursuit.values);
+        let (simd, values) = (operator.simd(), &pursuit.values);
         state.targets.gather(&pursuit.initial, &pursuit.support);
         let cross = simd.dot(state.targets.padded(), values.padded());
         let energy = T::ONE - cross - cross + state.inverse.energy(simd, values);
-        let doubt =
-            T::of(4096.0) * T::epsilon() * (T::ONE + simd.dot(values.padded(), values.padded()));
+        let doubt = T::of(tol::ENERGY_ROUNDING)
+            * T::epsilon()
+            * (T::ONE + simd.dot(values.padded(), values.padded()));
         if energy <= pursuit.scaled(self.residual.unwrap_or(0.0)).powi(2) + doubt {
-            return pursuit.update_residual(dictionary);
+            return pursuit.update_residual(operator);
         }
         pursuit.residual_norm = energy.sqrt();
         pursuit.residual_norm
@@ -212,7 +218,7 @@ impl Fmp {
     /// Keeps the k largest coefficients, and returns whether there were more.
     fn prune<T: Real>(
         &self,
-        dictionary: &Dictionary<T>,
+        operator: &Operator<T>,
         pursuit: &mut Pursuit<T>,
         state: &mut State<T>,
     ) -> bool {
@@ -227,7 +233,7 @@ impl Fmp {
             state.chosen.truncate(surplus);
             state.chosen.sort_unstable_by(|a, b| b.cmp(a));
         }
-        state.inverse.prune(dictionary.simd(), &state.chosen);
+        state.inverse.prune(operator.simd(), &state.chosen);
         for &place in &state.chosen {
             support.swap_remove(place);
             values.swap_remove(place);
@@ -237,9 +243,49 @@ impl Fmp {
 }
 
 impl<T: Real> State<T> {
+    /// Leaves the least-squares fit on the best support, corrected against the atoms. If the float
+    /// type cannot hold that fit, it leaves the best iterate and returns false.
+    fn fit_best(&mut self, operator: &Operator<T>, pursuit: &mut Pursuit<T>) -> bool {
+        let simd = operator.simd();
+        if pursuit.support != self.best_support {
+            pursuit.support.clear();
+            self.inverse.reset(0);
+            self.inverse.join(operator, &mut pursuit.support, &self.best_support);
+        }
+        self.estimate_signal(operator, pursuit);
+        let mut last_change = T::infinity();
+        loop {
+            pursuit.update_residual(operator);
+            operator.correlate_some(&mut self.targets, &pursuit.support, pursuit.residual.padded());
+            self.inverse.solve(simd, &mut pursuit.query, &self.targets);
+            // How much nearer to the signal the correction would bring the fit.
+            let change = simd.dot(pursuit.query.padded(), self.targets.padded()).abs().sqrt();
+            let rounding = pursuit.rounding(simd);
+            if change <= T::of(tol::EXACT) * (T::epsilon() + pursuit.noise(operator)) {
+                let is_whole = pursuit.support.len() == self.best_support.len();
+                let slack = pursuit.accuracy();
+                if is_whole
+                    && rounding <= slack
+                    && pursuit.residual_norm <= self.best_residual + slack
+                {
+                    return true;
+                }
+                break;
+            } else if change.is_nan() || change >= T::of(tol::REFINE_CONTRACTION) * last_change {
+                break;
+            }
+            simd.add(pursuit.values.padded_mut(), T::ONE, pursuit.query.padded());
+            last_change = change;
+        }
+        pursuit.support.clone_from(&self.best_support);
+        pursuit.values.assign(&self.best_values);
+        pursuit.update_residual(operator);
+        false
+    }
+
     /// The least-squares fit on the support.
-    fn estimate_signal(&mut self, dictionary: &Dictionary<T>, pursuit: &mut Pursuit<T>) {
+    fn estimate_signal(&mut self, operator: &Operator<T>, pursuit: &mut Pursuit<T>) {
         self.targets.gather(&pursuit.initial, &pursuit.support);
-        self.inverse.solve(dictionary.simd(), &mut pursuit.values, &self.targets);
+        self.inverse.solve(operator.simd(), &mut pursuit.values, &self.targets);
     }
 }

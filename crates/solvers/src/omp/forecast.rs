@@ -6,11 +6,12 @@
 //! steps still choose among all, and a column has the same bits however it was made, so a wrong
 //! guess costs only time.
 
-use super::cholesky::Cholesky;
-use super::front::Front;
-use crate::simd::{Deflation, MAX_TILES, TILE};
+use super::candidates::Candidates;
+use crate::Real;
+use crate::atoms::Operator;
+use crate::factor::Cholesky;
+use crate::kernels::{Deflation, MAX_TILES, TILE};
 use crate::storage::{Columns, Vector};
-use crate::{Dictionary, Real};
 
 /// The most steps that one pass serves.
 pub(super) const HORIZON: usize = MAX_TILES * TILE;
@@ -25,17 +26,17 @@ pub(super) struct Forecast<T: Real> {
     expected: Vec<usize>,
     met: usize,
     candidates: Vec<usize>,
-    stage: Front<T>,
+    stage: Candidates<T>,
     overlaps: Vector<T>,
     grams: Columns<T>,
 }
 
 impl<T: Real> Forecast<T> {
-    pub fn reset(&mut self, dictionary: &Dictionary<T>, support: usize) {
+    pub fn reset(&mut self, operator: &Operator<T>, support: usize) {
         self.expected.clear();
         self.met = 0;
-        let atoms = dictionary.len();
-        if Columns::<T>::column_bytes(atoms) * support >= SLOW || dictionary.columns_are_dear() {
+        let atoms = operator.len();
+        if Columns::<T>::column_bytes(atoms) * support >= SLOW || operator.columns_are_dear() {
             let most = 2 * CANDIDATES * (HORIZON + 1);
             self.expected.reserve(HORIZON);
             self.candidates.clear();
@@ -50,8 +51,8 @@ impl<T: Real> Forecast<T> {
     /// to pay, this drafts it along with the next few, of which `most` at most can be needed.
     pub fn drafts(
         &mut self,
-        dictionary: &Dictionary<T>,
-        front: &mut Front<T>,
+        operator: &Operator<T>,
+        all: &mut Candidates<T>,
         cholesky: &mut Cholesky<T>,
         (atom, deflation): (usize, Deflation<T>),
         most: usize,
@@ -59,17 +60,17 @@ impl<T: Real> Forecast<T> {
         if self.expected.get(self.met) != Some(&atom) {
             let steps = self.horizon(most);
             self.expected.clear();
-            if most < 2 || !(dictionary.column_is_dear(atom) || front.panel.bytes() >= SLOW) {
+            if most < 2 || !(operator.column_is_dear(atom) || all.panel.bytes() >= SLOW) {
                 return false;
             }
             let known = cholesky.len();
-            self.rehearse(dictionary, front, cholesky, (atom, deflation), steps);
+            self.rehearse(operator, all, cholesky, (atom, deflation), steps);
             cholesky.truncate(known);
             if self.expected.is_empty() {
                 return false;
             }
-            let gram = dictionary.gram_columns(&self.expected, &mut self.grams);
-            front.panel.draft_many(dictionary.simd(), self.expected.len(), gram, cholesky);
+            let gram = operator.gram_columns(&self.expected, &mut self.grams);
+            all.panel.draft_many(operator.simd(), self.expected.len(), gram, cholesky);
             self.met = 0;
         }
         self.met += 1;
@@ -85,22 +86,22 @@ impl<T: Real> Forecast<T> {
     /// Runs OMP on the candidates alone. It leaves the expected atoms' rows drafted in `cholesky`.
     fn rehearse(
         &mut self,
-        dictionary: &Dictionary<T>,
-        front: &Front<T>,
+        operator: &Operator<T>,
+        all: &Candidates<T>,
         cholesky: &mut Cholesky<T>,
         (mut atom, mut deflation): (usize, Deflation<T>),
         steps: usize,
     ) {
         let Self { expected, candidates, stage, overlaps, .. } = self;
-        let simd = dictionary.simd();
+        let simd = operator.simd();
         candidates.clear();
-        simd.shortlist(candidates, front.correlations.padded(), T::ZERO, CANDIDATES * (steps + 1));
+        simd.shortlist(candidates, all.correlations.padded(), T::ZERO, CANDIDATES * (steps + 1));
         candidates.truncate(2 * CANDIDATES * (steps + 1));
-        stage.select(front, candidates);
+        stage.select(all, candidates);
         overlaps.resize(candidates.len());
         expected.push(atom);
         while expected.len() < steps {
-            dictionary.overlaps(overlaps, atom, candidates);
+            operator.overlaps(overlaps, atom, candidates);
             stage.panel.draft(simd, overlaps.padded(), cholesky);
             let Some(place) = stage.advance(simd, deflation) else {
                 break;

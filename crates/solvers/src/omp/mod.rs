@@ -1,8 +1,8 @@
-//! Orthogonal matching pursuit.
+//! Orthogonal matching pursuit (Pati, Rezaiifar and Krishnaprasad 1993), with the progressive
+//! Cholesky update and the Gram matrix of Batch-OMP (Rubinstein, Zibulevsky and Elad 2008).
 
-mod cholesky;
+mod candidates;
 mod forecast;
-mod front;
 mod panel;
 mod rounds;
 

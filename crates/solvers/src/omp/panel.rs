@@ -1,8 +1,8 @@
 //! Every atom's product with each orthogonalised atom of the support.
 
-use super::cholesky::Cholesky;
-use crate::dictionary::gather;
+use crate::factor::Cholesky;
 use crate::storage::Columns;
+use crate::storage::gather;
 use crate::{Real, SimdLevel};
 
 /// A new column is its atom's Gram column less a combination of all earlier ones.

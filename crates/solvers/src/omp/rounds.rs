@@ -1,34 +1,52 @@
 //! OMP's steps: choose an atom, orthogonalise it, and take it out of the signal and of all atoms.
 
-use super::cholesky::Cholesky;
+use super::candidates::Candidates;
 use super::forecast::{Forecast, HORIZON};
-use super::front::Front;
 use super::{Omp, Rule};
-use crate::dictionary::Effort;
+use crate::atoms::Operator;
+use crate::driver::{Pursuit, Rounds, usual_support};
 use crate::error::check_non_negative;
-use crate::pursuit::{Pursuit, Rounds, usual_support};
-use crate::simd::Deflation;
+use crate::factor::Cholesky;
+use crate::gram::Effort;
+use crate::kernels::Deflation;
 use crate::storage::Vector;
-use crate::{Dictionary, Real, Result, Stop, Workspace};
+use crate::tolerances as tol;
+use crate::{Real, Result, Stop, Workspace};
+
+/// The steps between two looks at whether the call is cancelled.
+const POLL: usize = 16;
+
+/// What became of the best atom.
+enum Verdict {
+    Added,
+    /// Only rounding errors made it look good.
+    PassedOver,
+    /// It would lower the residual, but not in this float type.
+    Stall,
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct State<T: Real> {
     cholesky: Cholesky<T>,
-    front: Front<T>,
+    all: Candidates<T>,
     forecast: Forecast<T>,
     /// The signal's coefficients on the orthogonalised support.
     parts: Vec<T>,
     /// ‖r‖², by subtraction.
     energy: T,
-    /// Σ parts², which is about ‖x‖² and sets the rounding error in the correlations.
+    /// Σ parts²·gain, which is about ‖x‖² and sets the rounding error in the correlations.
     size: T,
-    /// Σ 1/D, which is about the factor by which a fit magnifies rounding errors.
+    /// Σ gain/D, which is about the factor by which a fit magnifies rounding errors.
     condition: T,
+    /// The atoms of the code to start from that are still to be taken, last first.
+    first_choices: Vec<usize>,
+    /// Whether an atom has been passed over for being too near the support's span.
+    has_passed_over: bool,
     scratch: Vector<T>,
 }
 
 impl Rounds for Omp {
-    fn check<T: Real>(&self, _: &Dictionary<T>) -> Result<()> {
+    fn check<T: Real>(&self, _: &Operator<T>) -> Result<()> {
         check_non_negative("residual", self.residual.unwrap_or(0.0))
     }
 
@@ -37,101 +55,122 @@ impl Rounds for Omp {
         Effort::greedy(k, k)
     }
 
-    fn start<T: Real>(&self, dictionary: &Dictionary<T>, workspace: &mut Workspace<T>) {
+    /// So that the code for k atoms extends the code for fewer, whichever type each needed.
+    fn continues_in_f64(&self) -> bool {
+        true
+    }
+
+    fn start<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) {
         let Workspace { pursuit, omp: state, .. } = workspace;
-        let support = usual_support(dictionary).min(self.max_atoms);
+        let support = usual_support(operator).min(self.max_atoms);
+        state.first_choices.clear();
+        state.first_choices.extend(pursuit.support.drain(..).rev());
+        state.has_passed_over = false;
+        pursuit.values.clear();
         pursuit.reserve(support);
         state.cholesky.reset(support + HORIZON);
         if pursuit.has_columns {
-            state.front.panel.reset(dictionary.len(), support + HORIZON);
-            state.forecast.reset(dictionary, support);
+            state.all.panel.reset(operator.len(), support + HORIZON);
+            state.forecast.reset(operator, support);
         }
         state.parts.clear();
         state.parts.reserve(support);
         state.scratch.reserve(support);
-        state.front.correlations.assign(&pursuit.initial);
-        state.front.free.resize(dictionary.len());
-        state.front.free.fill(T::ONE);
+        state.all.correlations.assign(&pursuit.initial);
+        state.all.free.resize(operator.len());
+        state.all.free.fill(T::ONE);
         (state.energy, state.size, state.condition) = (pursuit.residual_norm, T::ZERO, T::ZERO);
     }
 
-    fn round<T: Real>(
-        &self,
-        dictionary: &Dictionary<T>,
-        workspace: &mut Workspace<T>,
-    ) -> Option<Stop> {
+    fn round<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) -> Option<Stop> {
         let Workspace { pursuit, omp: state, .. } = workspace;
         let mut best = if pursuit.support.is_empty() {
-            if let Some(stop) = self.reached(dictionary, pursuit, state) {
+            if let Some(stop) = self.reached(operator, pursuit, state) {
                 return Some(stop);
             }
-            dictionary.simd().arg_largest(state.front.correlations.padded())
+            operator.simd().arg_largest(state.all.correlations.padded())
         } else {
             let deflation = state.deflation(self.rule);
-            state.front.deflate(dictionary.simd(), pursuit.product.padded(), deflation)
+            state.all.deflate(operator.simd(), pursuit.product.padded(), deflation)
         };
-        while let Some(atom) = best {
-            if !state.add(dictionary, pursuit, atom) {
-                best = state.next_best(dictionary, pursuit, self.rule);
-                continue;
+        while let Some(atom) = state.first_choices.pop().or(best) {
+            let is_cancelled = || pursuit.steps % POLL == POLL - 1 && operator.is_cancelled();
+            match if is_cancelled() { Verdict::Stall } else { state.add(operator, pursuit, atom) } {
+                Verdict::Added => {}
+                Verdict::PassedOver => {
+                    best = state.next_best(operator, pursuit, self.rule);
+                    continue;
+                }
+                Verdict::Stall => {
+                    state.fit(operator, pursuit);
+                    return Some(Stop::Stalled);
+                }
             }
-            if let Some(stop) = self.reached(dictionary, pursuit, state) {
+            if let Some(stop) = self.reached(operator, pursuit, state) {
                 return Some(stop);
             }
-            if pursuit.support.len() == dictionary.rows() {
+            if pursuit.support.len() == operator.rows() {
                 break;
             }
             if !pursuit.has_columns {
                 state.ask_for_column(pursuit);
                 return None;
             }
-            best = state.deflate_by_panel(dictionary, pursuit, atom, self);
+            best = state.deflate_by_panel(operator, pursuit, atom, self);
         }
-        state.fit(dictionary, pursuit);
-        Some(self.exhausted(dictionary, pursuit, state))
+        state.fit(operator, pursuit);
+        Some(self.exhausted(operator, pursuit, state))
     }
 }
 
 impl Omp {
     fn reached<T: Real>(
         &self,
-        dictionary: &Dictionary<T>,
+        operator: &Operator<T>,
         pursuit: &mut Pursuit<T>,
         state: &mut State<T>,
     ) -> Option<Stop> {
         let full = pursuit.support.len() >= self.max_atoms;
         // The running energy cancels, so it only says when the true residual is worth a look.
-        let doubt = T::of(8.0) * T::epsilon() * (T::ONE + state.size + state.condition);
+        let doubt = T::of(tol::EXACT) * T::epsilon() * (T::ONE + state.size + state.condition);
         let bound = self.residual.map(|bound| pursuit.scaled(bound));
         if !full && !bound.is_some_and(|bound| state.energy <= bound * bound + doubt) {
             return None;
         }
-        state.fit(dictionary, pursuit);
+        state.fit(operator, pursuit);
         if bound.is_some_and(|bound| pursuit.residual_norm <= bound) {
             return Some(Stop::Residual);
         }
-        full.then_some(Stop::Atoms)
+        full.then(|| if state.is_spoilt(operator, pursuit) { Stop::Stalled } else { Stop::Atoms })
     }
 
     /// The reason to give when no atom can be added.
     fn exhausted<T: Real>(
         &self,
-        dictionary: &Dictionary<T>,
+        operator: &Operator<T>,
         pursuit: &Pursuit<T>,
         state: &mut State<T>,
     ) -> Stop {
-        let rounding = T::of(8.0) * pursuit.noise(dictionary);
+        if state.is_spoilt(operator, pursuit) {
+            return Stop::Stalled;
+        }
+        let rounding = T::of(tol::EXACT) * pursuit.noise(operator);
         if self
             .residual
             .is_some_and(|bound| pursuit.residual_norm <= pursuit.scaled(bound) + rounding)
         {
             return Stop::Residual;
         }
-        let allowed = (T::of(T::ACCURACY) * pursuit.peak).max(T::of(8.0) * T::epsilon());
+        let allowed =
+            (pursuit.accuracy() * pursuit.peak).max(T::of(tol::EXACT) * pursuit.output_epsilon());
         // A unit atom's correlation is at most the residual's norm.
         if pursuit.residual_norm > allowed {
-            dictionary.correlate(&mut state.front.correlations, pursuit.residual.padded());
-            if dictionary.simd().largest(state.front.correlations.padded()) > allowed {
+            // An atom near the span can lower the residual far more than its correlation shows.
+            if T::IS_NARROW && pursuit.support.len() < operator.rows().min(operator.len()) {
+                return Stop::Stalled;
+            }
+            operator.correlate(&mut state.all.correlations, pursuit.residual.padded());
+            if operator.simd().largest(state.all.correlations.padded()) > allowed {
                 return Stop::Stalled;
             }
         }
@@ -140,48 +179,65 @@ impl Omp {
 }
 
 impl<T: Real> State<T> {
-    /// Adds `atom` to the support, unless only rounding errors made it look good.
-    fn add(&mut self, dictionary: &Dictionary<T>, pursuit: &mut Pursuit<T>, atom: usize) -> bool {
-        let (simd, len) = (dictionary.simd(), pursuit.support.len());
+    /// Whether OMP has left its course, with a code so large that rounding is the likely cause.
+    fn is_spoilt(&self, operator: &Operator<T>, pursuit: &Pursuit<T>) -> bool {
+        self.has_passed_over && pursuit.rounding(operator.simd()) > pursuit.accuracy()
+    }
+
+    /// Adds `atom` to the support, if that is sure to lower the residual.
+    fn add(&mut self, operator: &Operator<T>, pursuit: &mut Pursuit<T>, atom: usize) -> Verdict {
+        let (simd, len) = (operator.simd(), pursuit.support.len());
         let within = if pursuit.has_columns {
-            self.cholesky.draft(self.front.panel.row(atom))
+            self.cholesky.draft(self.all.panel.row(atom))
         } else {
             self.scratch.resize(len);
-            dictionary.overlaps(&mut self.scratch, atom, &pursuit.support);
+            operator.overlaps(&mut self.scratch, atom, &pursuit.support);
             self.cholesky.forward(simd, &mut self.scratch);
             self.cholesky.draft(self.scratch.iter().copied())
         };
-        let (pivot, correlation) = (T::ONE - within, self.front.correlations[atom]);
-        self.front.free[atom] = T::ZERO;
+        let (pivot, correlation) = (T::ONE - within, self.all.correlations[atom]);
+        self.all.free[atom] = T::ZERO;
 
-        // Both errors grow with the atom's fit by the support, which is rarely worth computing.
-        let squared_noise =
-            (T::of(2.0) * T::epsilon()).powi(2) * (pursuit.peak.powi(2) + self.size);
-        let is_sound = |gain: T| {
-            pivot > T::of(4.0) * T::epsilon() * gain && correlation.powi(2) > squared_noise * gain
-        };
-        if !is_sound(T::of(256.0) * (T::ONE + self.condition)) {
+        // The atoms themselves are known only to the caller's ε, whatever type the work is in.
+        let (epsilon, output) = (T::epsilon(), pursuit.output_epsilon());
+        let least_pivot =
+            T::of(tol::DEPENDENT * tol::PIVOT_ROUNDING) * epsilon.max(output * output);
+        let margin = T::of(tol::CORRELATION_ROUNDING).powi(2);
+        let noise = margin * ((output * pursuit.peak).powi(2) + epsilon * epsilon * self.size);
+        let square = correlation * correlation;
+        let is_sound = |gain: T| pivot > least_pivot * gain && square > noise * gain;
+        // Both errors grow with the gain, which is rarely worth computing.
+        let mut gain = self.cholesky.estimated_gain();
+        if !is_sound(T::of(tol::GAIN_MARGIN) * (gain + self.condition)) {
             self.scratch.assign(self.cholesky.row(len));
             self.cholesky.backward(&mut self.scratch);
-            if !is_sound(T::ONE + simd.dot(self.scratch.padded(), self.scratch.padded())) {
+            gain = T::ONE + simd.dot(self.scratch.padded(), self.scratch.padded());
+            if !is_sound(gain) {
+                self.has_passed_over = true;
                 // If the best correlation is rounding at any gain, so are the others.
-                if correlation.powi(2) <= squared_noise {
-                    self.front.free.fill(T::ZERO);
+                if square <= noise && self.first_choices.is_empty() {
+                    self.all.free.fill(T::ZERO);
                 }
-                return false;
+                let is_real = square > noise * gain;
+                return if T::IS_NARROW && is_real { Verdict::Stall } else { Verdict::PassedOver };
             }
         }
-
         let inverse_pivot = pivot.recip();
         let part = correlation * inverse_pivot;
+        let size = self.size + part * part * gain;
+        // The step must win more than rounding the larger code will lose.
+        if part * correlation <= margin * output * output * size {
+            self.has_passed_over = true;
+            return Verdict::PassedOver;
+        }
         self.cholesky.accept(inverse_pivot);
         self.parts.push(part);
         self.energy -= part * correlation;
-        self.size += part * part;
-        self.condition += inverse_pivot;
+        self.size = size;
+        self.condition += gain * inverse_pivot;
         pursuit.support.push(atom);
         pursuit.steps += 1;
-        true
+        Verdict::Added
     }
 
     /// How to take the newest orthogonalised atom out of the others.
@@ -197,29 +253,29 @@ impl<T: Real> State<T> {
     /// Chooses again after an atom was turned down.
     fn next_best(
         &mut self,
-        dictionary: &Dictionary<T>,
+        operator: &Operator<T>,
         pursuit: &Pursuit<T>,
         rule: Rule,
     ) -> Option<usize> {
         let nothing = Deflation { part: T::ZERO, inverse_pivot: T::ZERO, ..self.deflation(rule) };
         let any_column = pursuit.initial.padded();
-        self.front.deflate(dictionary.simd(), any_column, nothing)
+        self.all.deflate(operator.simd(), any_column, nothing)
     }
 
     fn deflate_by_panel(
         &mut self,
-        dictionary: &Dictionary<T>,
+        operator: &Operator<T>,
         pursuit: &mut Pursuit<T>,
         atom: usize,
         solver: &Omp,
     ) -> Option<usize> {
-        let (simd, deflation) = (dictionary.simd(), self.deflation(solver.rule));
-        let Self { forecast, front, cholesky, .. } = self;
+        let (simd, deflation) = (operator.simd(), self.deflation(solver.rule));
+        let Self { forecast, all, cholesky, .. } = self;
         let to_come = solver.max_atoms - pursuit.support.len();
-        if !forecast.drafts(dictionary, front, cholesky, (atom, deflation), to_come) {
-            front.panel.draft(simd, dictionary.gram_column(atom, &mut pursuit.product), cholesky);
+        if !forecast.drafts(operator, all, cholesky, (atom, deflation), to_come) {
+            all.panel.draft(simd, operator.gram_column(atom, &mut pursuit.product), cholesky);
         }
-        front.advance(simd, deflation)
+        all.advance(simd, deflation)
     }
 
     /// Leaves the newest orthogonalised atom as the query.
@@ -232,25 +288,25 @@ impl<T: Real> State<T> {
 
     /// Brings the values and the residual up to date. If the support is ill-conditioned, corrects
     /// the fit against the atoms themselves, which wins back the digits that a Gram matrix loses.
-    fn fit(&mut self, dictionary: &Dictionary<T>, pursuit: &mut Pursuit<T>) {
-        let (simd, atoms) = (dictionary.simd(), dictionary.columns());
+    fn fit(&mut self, operator: &Operator<T>, pursuit: &mut Pursuit<T>) {
+        let simd = operator.simd();
         pursuit.values.assign(&self.parts);
         self.cholesky.backward(&mut pursuit.values);
-        pursuit.update_residual(dictionary);
+        pursuit.update_residual(operator);
         let values = pursuit.values.padded();
         let mut error = self.condition.max(simd.dot(values, values)) * T::epsilon();
         let mut last_change = T::infinity();
-        while error > T::of(1e3) * T::epsilon() {
+        while error > T::of(tol::REFINE) * T::epsilon() {
             let Pursuit { support, residual, values, .. } = pursuit;
             self.scratch.resize(support.len());
-            simd.dots([&mut self.scratch[..]], atoms, |i| support[i], [residual.padded()]);
+            operator.correlate_some(&mut self.scratch, support, residual.padded());
             self.cholesky.solve(simd, &mut self.scratch);
             let change = simd.largest(self.scratch.padded()) / simd.largest(values.padded());
-            if change.is_nan() || change >= T::of(0.5) * last_change {
+            if change.is_nan() || change >= T::of(tol::REFINE_CONTRACTION) * last_change {
                 break;
             }
             simd.add(values.padded_mut(), T::ONE, self.scratch.padded());
-            pursuit.update_residual(dictionary);
+            pursuit.update_residual(operator);
             (error, last_change) = (change, change);
         }
     }

@@ -116,8 +116,9 @@ fn fmp_says_why_it_stopped<T: Real>() {
             Stop::Residual => assert!(code.residual_norm.into() <= bound + problem.rounding(&code)),
             Stop::LeastSquares => assert!(unfitted(&problem, &code, &all) <= 1.0, "{code:?}"),
             Stop::Plateau => {}
-            other => assert!(other == Stop::Stalled && size_of::<T>() == 4, "{code:?}"),
+            other => return assert!(other == Stop::Stalled && size_of::<T>() == 4, "{code:?}"),
         }
+        assert!(unfitted(&problem, &code, &code.support) <= 1.0, "{code:?}");
     });
 }
 
@@ -151,7 +152,9 @@ fn fmp_matches_the_paper_step_for_step() {
             }
         }
         let mut expected = vec![0.0; 150];
-        best.1.iter().for_each(|&(j, x)| expected[j] = x / norm(&problem.atom(j)));
+        let support: Vec<usize> = best.1.iter().map(|entry| entry.0).collect();
+        let fit = least_squares(&unit_atoms(&problem, &support), &signal).0;
+        support.iter().zip(fit).for_each(|(&j, x)| expected[j] = x / norm(&problem.atom(j)));
         assert_dense(&code, &expected);
     }
 }

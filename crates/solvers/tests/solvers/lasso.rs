@@ -1,7 +1,7 @@
 //! The homotopy against the lasso's optimality conditions.
 
 use rand::RngExt;
-use sparsid_solvers::{Code, Homotopy, Real, Stop};
+use sparsid_solvers::{Code, Homotopy, Knot, Real, Stop};
 
 use crate::in_both_types;
 use crate::problems::{Case, KINDS, Kind, Problem, for_cases, norm};
@@ -19,7 +19,10 @@ in_both_types!(
 );
 
 /// Adds each of the options to about a quarter of the solvers. Returns the weights too.
-fn with_options<T: Real>(mut solver: Homotopy, problem: &mut Problem<T>) -> (Homotopy, Vec<f64>) {
+pub fn with_options<T: Real>(
+    mut solver: Homotopy,
+    problem: &mut Problem<T>,
+) -> (Homotopy, Vec<f64>) {
     let (rng, mut weights) = (&mut problem.rng, vec![1.0; problem.atoms.ncols()]);
     if rng.random_bool(0.25) {
         solver = solver.non_negative();
@@ -37,7 +40,7 @@ fn with_options<T: Real>(mut solver: Homotopy, problem: &mut Problem<T>) -> (Hom
 
 /// A solver may give up only where the code is so large that rounding it spoils the accuracy.
 #[track_caller]
-fn assert_optimal<T: Real>(problem: &Problem<T>, solver: &Homotopy, code: &Code<T>) {
+pub fn assert_optimal<T: Real>(problem: &Problem<T>, solver: &Homotopy, code: &Code<T>) {
     let violation = solver.violation(problem.atoms.as_ref(), &problem.signal, code).unwrap();
     if code.stop == Stop::Stalled {
         let largest = problem.dictionary.norms().iter().fold(0.0, |a: f64, &b| a.max(b.into()));
@@ -147,14 +150,20 @@ fn the_path_is_optimal_between_its_knots<T: Real>() {
 }
 
 fn an_atom_limit_stops_where_the_path_first_passes_it<T: Real>() {
-    for seed in 0..20 {
-        let problem = Case::gaussian(40, 400, seed).build::<T>();
-        let code = problem.solve(&Homotopy::atoms(5));
-        assert_eq!((code.stop, code.support.len()), (Stop::Atoms, 5));
-        assert_optimal(&problem, &Homotopy::atoms(5), &code);
+    for seed in 0..60 {
+        let (problem, k) =
+            (Case::gaussian(40, 900, seed).build::<T>().with_noise(), 3 + seed as usize / 2);
+        let code = problem.solve(&Homotopy::atoms(k));
+        assert_eq!((code.stop, code.support.len()), (Stop::Atoms, k));
+        assert_optimal(&problem, &Homotopy::atoms(k), &code);
         let path = Homotopy::penalty(0.01).path(&problem.dictionary, &problem.signal).unwrap();
-        let past = path.knots.iter().position(|knot| knot.support.len() > 5).unwrap();
-        assert!((path.knots[past - 1].penalty / code.penalty - T::ONE).abs() < T::of(1e-3));
+        // An atom that leaves is zero at the later knot, and one that joins at the earlier.
+        let size = |pair: &[Knot<T>]| {
+            pair[0].support.len()
+                + pair[1].support.iter().filter(|j| !pair[0].support.contains(j)).count()
+        };
+        let past = path.knots.windows(2).find(|pair| size(pair) > k).unwrap();
+        assert!((past[0].penalty / code.penalty - T::ONE).abs() < T::of(1e-3), "seed {seed}");
     }
 }
 

@@ -2,11 +2,14 @@
 
 mod agreement;
 mod allocation;
+mod atoms;
 mod dictionary;
 mod greedy;
 mod hard_cases;
 mod lasso;
+mod polynomial;
 mod problems;
+mod routes;
 
 /// Runs each generic test in both float types.
 macro_rules! in_both_types {

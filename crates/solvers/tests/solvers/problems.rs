@@ -22,6 +22,8 @@ pub enum Kind {
     Integer,
     /// Atom norms from 1e-4 to 1e4.
     BadlyScaled,
+    /// Standardised products of up to three of a few variables that lie far from zero.
+    Polynomial,
 }
 
 pub const KINDS: [Kind; 5] =
@@ -44,6 +46,21 @@ pub fn cases(kinds: &'static [Kind]) -> impl Strategy<Value = Case> {
 
 /// Checks a property on `count` seeded cases. `PROPTEST_CASES` sets another count.
 pub fn for_cases(count: u32, kinds: &'static [Kind], property: impl Fn(Case)) {
+    check(count, cases(kinds), property);
+}
+
+/// The same with hundreds of rows, tall and wide.
+pub fn for_large_cases(count: u32, property: impl Fn(Case)) {
+    let kinds = prop::sample::select([&KINDS[..], &[Kind::Gaussian, Kind::Polynomial]].concat());
+    let cases = (kinds, 100..400usize, 50..700usize, any::<u64>());
+    check(
+        count,
+        cases.prop_map(|(kind, rows, atoms, seed)| Case { kind, rows, atoms, seed }),
+        property,
+    );
+}
+
+fn check(count: u32, cases: impl Strategy<Value = Case>, property: impl Fn(Case)) {
     let cases_wanted = std::env::var("PROPTEST_CASES").map_or(count, |n| n.parse().unwrap());
     let config = ProptestConfig {
         cases: cases_wanted,
@@ -52,7 +69,7 @@ pub fn for_cases(count: u32, kinds: &'static [Kind], property: impl Fn(Case)) {
         max_shrink_iters: 0,
         ..ProptestConfig::default()
     };
-    let outcome = TestRunner::new(config).run(&cases(kinds), |case| {
+    let outcome = TestRunner::new(config).run(&cases, |case| {
         property(case);
         Ok(())
     });
@@ -114,6 +131,20 @@ impl Case {
                 let least = rng.random_range(-1..=0);
                 Mat::from_fn(rows, count, |_, _| f64::from(rng.random_range(least..=1)))
             }
+            Kind::Polynomial => {
+                let variables = gaussian(&mut rng, rows, 12);
+                let factor = |i, v: usize| if v == 0 { 1.0 } else { 8.0 + variables[(i, v % 12)] };
+                let terms =
+                    (1..).flat_map(|c| (0..=c).flat_map(move |b| (0..=b).map(move |a| [a, b, c])));
+                let terms: Vec<[usize; 3]> = terms.take(count).collect();
+                let raw = Mat::from_fn(rows, count, |i, j| {
+                    terms[j].map(|v| factor(i, v)).iter().product::<f64>()
+                });
+                let means: Vec<f64> = raw.col_iter().map(|a| a.sum() / rows as f64).collect();
+                let centred = Mat::from_fn(rows, count, |i, j| raw[(i, j)] - means[j]);
+                let norms: Vec<f64> = centred.col_iter().map(|a| a.norm_l2()).collect();
+                Mat::from_fn(rows, count, |i, j| centred[(i, j)] / norms[j])
+            }
             Kind::BadlyScaled => {
                 let norms: Vec<f64> =
                     (0..count).map(|_| 10f64.powf(rng.random_range(-4.0..4.0))).collect();
@@ -149,6 +180,12 @@ pub fn widen<T: Real>(values: &[T]) -> Vec<f64> {
 }
 
 impl<T: Real> Problem<T> {
+    /// The same atoms, and a signal that has nothing to do with them.
+    pub fn with_noise(mut self) -> Self {
+        self.signal = column(&cast(gaussian(&mut self.rng, self.signal.len(), 1).as_ref()), 0);
+        self
+    }
+
     pub fn atom(&self, index: usize) -> Vec<f64> {
         widen(&column(&self.atoms, index))
     }

@@ -1,11 +1,8 @@
 """Sparse codes as features."""
 
-import warnings
 from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
@@ -126,9 +123,6 @@ class SparseCoder(Transformer):
         if samples.shape[1] != n_features:
             raise ValueError(f"`X` has {samples.shape[1]} features, and `dictionary` {n_features}")
         codes: Codes = getattr(dictionary, self._solver())(samples, **self._options(n_features))
-        if stalled := np.count_nonzero(codes.stop == "stalled"):
-            message = f"{stalled} codes are only estimates: the dictionary is too ill-conditioned"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return codes.coef
 
     def _solver(self) -> str:

@@ -1,0 +1,54 @@
+//! Some of another dictionary's atoms, with no copy.
+
+use super::{Atoms, Norms, SparseAtom};
+use crate::{Real, SimdLevel};
+
+#[derive(Debug)]
+pub(crate) struct Subset<'a, T: Real> {
+    all: &'a dyn Atoms<T>,
+    chosen: &'a [usize],
+    norms: Norms<T>,
+}
+
+impl<'a, T: Real> Subset<'a, T> {
+    /// `chosen` ascends.
+    pub fn new(all: &'a dyn Atoms<T>, chosen: &'a [usize]) -> Self {
+        let mut norms = Norms::default();
+        chosen.iter().for_each(|&atom| norms.push(all.norms().given[atom]));
+        Self { all, chosen, norms }
+    }
+
+    fn among_all(&self, atoms: &[usize]) -> Vec<usize> {
+        atoms.iter().map(|&atom| self.chosen[atom]).collect()
+    }
+}
+
+impl<T: Real> Atoms<T> for Subset<'_, T> {
+    fn rows(&self) -> usize {
+        self.all.rows()
+    }
+
+    fn norms(&self) -> &Norms<T> {
+        &self.norms
+    }
+
+    fn correlate(&self, simd: SimdLevel, out: &mut [T], vector: &[T]) {
+        self.all.correlate_some(simd, out, self.chosen, vector);
+    }
+
+    fn correlate_some(&self, simd: SimdLevel, out: &mut [T], atoms: &[usize], vector: &[T]) {
+        self.all.correlate_some(simd, out, &self.among_all(atoms), vector);
+    }
+
+    fn synthesise(&self, simd: SimdLevel, out: &mut [T], support: &[usize], weights: &[T]) {
+        self.all.synthesise(simd, out, &self.among_all(support), weights);
+    }
+
+    fn matrix(&self) -> Option<faer::MatRef<'_, T>> {
+        self.all.matrix().filter(|_| self.len() == self.all.len())
+    }
+
+    fn sparse_atom(&self, atom: usize) -> Option<SparseAtom<'_, T>> {
+        self.all.sparse_atom(self.chosen[atom])
+    }
+}

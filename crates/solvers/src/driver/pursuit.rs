@@ -1,0 +1,164 @@
+//! One signal on its way to a code: the state that all solvers share.
+
+use faer::ColRef;
+
+use crate::atoms::{Operator, normalise};
+use crate::storage::Vector;
+use crate::{Code, Real, SimdLevel, Stop};
+
+/// The signal and the atoms have unit norm here, so that no scale
+/// can overflow and tolerances are plain multiples of the type's epsilon.
+#[derive(Debug, Default)]
+pub(crate) struct Pursuit<T: Real> {
+    pub signal: Vector<T>,
+    /// The norm of the signal as given.
+    pub scale: T,
+    /// Aᵀy.
+    pub initial: Vector<T>,
+    /// ‖Aᵀy‖∞.
+    pub peak: T,
+    /// Whether Gram columns are at hand. If not, a query is the cheapest way to any product.
+    pub has_columns: bool,
+    pub support: Vec<usize>,
+    pub values: Vector<T>,
+    pub query: Vector<T>,
+    /// AᵀA·query.
+    pub product: Vector<T>,
+    pub residual: Vector<T>,
+    pub residual_norm: T,
+    pub penalty: T,
+    pub steps: usize,
+    /// Whether this is a second try in `f64`, whose code will be rounded to `f32`.
+    pub is_for_f32: bool,
+    /// Whether the code came from such a try, so that the solver's own state does not match it.
+    pub was_rescued: bool,
+}
+
+impl<T: Real> Pursuit<T> {
+    /// Starts on a signal whose `signal`, `scale` and `initial` are in place, with an empty support.
+    pub fn begin(&mut self, operator: &Operator<T>, has_columns: bool) {
+        self.has_columns = has_columns;
+        self.peak = operator.simd().largest(self.initial.padded());
+        self.support.clear();
+        self.values.clear();
+        self.query.clear();
+
+        self.product.resize(operator.len());
+        self.residual.resize(operator.rows());
+        self.residual_norm = if self.scale > T::ZERO { T::ONE } else { T::ZERO };
+        (self.penalty, self.steps, self.was_rescued) = (T::ZERO, 0, false);
+    }
+
+    /// Takes the support and values of a checked code. Entries for the same atom add up.
+    pub fn start_from(&mut self, operator: &Operator<T>, code: &Code<T>) {
+        let sums = &mut self.product;
+        sums.fill(T::ZERO);
+        code.iter().for_each(|(atom, value)| sums[atom] += value);
+        for &atom in &code.support {
+            let value = std::mem::take(&mut sums[atom]) * operator.norms()[atom] / self.scale;
+            if value != T::ZERO && value.is_finite() {
+                self.support.push(atom);
+                self.values.push(value);
+            }
+        }
+    }
+
+    /// The ε of the type that the caller gets.
+    pub fn output_epsilon(&self) -> T {
+        if self.is_for_f32 { T::of(f32::EPSILON.into()) } else { T::epsilon() }
+    }
+
+    /// The [`Real::ACCURACY`] of that type.
+    pub fn accuracy(&self) -> T {
+        T::of(if self.is_for_f32 { f32::ACCURACY } else { T::ACCURACY })
+    }
+
+    /// How far rounding the values to that type moves the residual.
+    pub fn rounding(&self, simd: SimdLevel) -> T {
+        self.output_epsilon() * simd.dot(self.values.padded(), self.values.padded()).sqrt()
+    }
+
+    /// Makes room for a support of `atoms`.
+    pub fn reserve(&mut self, atoms: usize) {
+        self.support.reserve(atoms);
+        self.values.reserve(atoms);
+        self.query.reserve(atoms);
+    }
+
+    /// A length in the caller's units, in ours.
+    pub fn scaled(&self, length: f64) -> T {
+        if length == 0.0 { T::ZERO } else { T::of(length / self.scale.into()).min(T::max_value()) }
+    }
+
+    /// Turns the product into Aᵀ(y − A·query).
+    pub fn product_to_correlations(&mut self, simd: SimdLevel) {
+        if self.support.is_empty() {
+            self.product.assign(&self.initial);
+        } else {
+            simd.mix(self.product.padded_mut(), -T::ONE, T::ONE, self.initial.padded());
+        }
+    }
+
+    /// The rounding error in a correlation, at the present values.
+    pub fn noise(&self, operator: &Operator<T>) -> T {
+        let values = self.values.padded();
+        T::epsilon() * (self.peak + operator.simd().dot(values, values).sqrt())
+    }
+
+    /// Computes y − Ax from the atoms, which is precise however small it is, and returns its norm.
+    pub fn update_residual(&mut self, operator: &Operator<T>) -> T {
+        let (simd, residual) = (operator.simd(), self.residual.padded_mut());
+        operator.synthesise(residual, &self.support, &self.values);
+        simd.mix(residual, -T::ONE, T::ONE, self.signal.padded());
+        self.residual_norm = simd.dot(residual, residual).sqrt();
+        self.residual_norm
+    }
+
+    /// Each non-zero coefficient, in the caller's units.
+    pub fn coefficients(&self, operator: &Operator<T>) -> impl Iterator<Item = (usize, T)> {
+        let inverse_norms = &operator.inverse_norms()[..];
+        let entries = self.support.iter().zip(self.values.iter());
+        entries
+            .map(move |(&atom, &value)| (atom, value * self.scale * inverse_norms[atom]))
+            .filter(|&(_, value)| value != T::ZERO)
+    }
+
+    pub fn write(&self, operator: &Operator<T>, stop: Stop, code: &mut Code<T>) {
+        code.support.clear();
+        code.values.clear();
+        code.support.reserve(self.support.len());
+        code.values.reserve(self.support.len());
+        let mut finite = self.residual_norm.is_finite();
+        for (atom, value) in self.coefficients(operator) {
+            code.support.push(atom);
+            code.values.push(value);
+            finite &= value.is_finite();
+        }
+        code.residual_norm = self.residual_norm * self.scale;
+        (code.penalty, code.steps) = (self.penalty, self.steps);
+        code.stop = if finite { stop } else { Stop::Stalled };
+    }
+
+    /// Answers the query without help from other signals.
+    pub fn multiply(&mut self, operator: &Operator<T>) {
+        let product = self.product.padded_mut();
+        if !(self.has_columns && operator.combine_gram(product, &self.support, &self.query)) {
+            operator.synthesise(self.residual.padded_mut(), &self.support, &self.query);
+            operator.correlate(&mut self.product, self.residual.padded());
+        }
+    }
+
+    /// Takes in a signal of the right length, and correlates it. `None` if it is not finite.
+    pub fn load(&mut self, operator: &Operator<T>, signal: ColRef<T>) -> Option<()> {
+        self.signal.resize(operator.rows());
+        self.scale = normalise(operator.simd(), self.signal.padded_mut(), signal)?;
+        operator.correlate(&mut self.initial, self.signal.padded());
+        Some(())
+    }
+}
+
+/// The support size to make room for, so that the next signal allocates nothing: the rank, up to a
+/// size where growing on demand costs nothing beside the solve.
+pub(crate) fn usual_support<T: Real>(operator: &Operator<T>) -> usize {
+    operator.len().min(operator.rows() + 1).min(1024)
+}

@@ -1,0 +1,199 @@
+//! The working set of coordinate descent, in `f32`.
+//!
+//! Descent needs the product of each atom with Ad, for the step d from where the round began. It
+//! keeps the *image* of d: Ad itself, or AᵀAd once the working set's Gram matrix has paid for itself.
+//! Each round begins from correlations in the solve's own type, so the model's rounding errors cost
+//! only a millionth of the round's step, as in iterative refinement.
+
+use std::ops::Range;
+
+use faer::Par;
+
+use crate::atoms::{Operator, SparseAtom};
+use crate::storage::{Columns, Vector};
+use crate::{Real, SimdLevel, gram};
+
+/// How many multiply-adds a matrix product in `f32` does while a sweep reads one entry.
+pub(super) const PRODUCT_SPEED: f64 = 6.0;
+/// How many dense entries a sweep reads in the time of a sparse one.
+const SPARSE_COST: usize = 10;
+/// What updating a coordinate costs beside its entries, in entries.
+const UPDATE_COST: usize = 200;
+
+#[derive(Debug)]
+enum Entries {
+    /// A column of `dense`.
+    Dense(usize),
+    /// Part of `indices` and `values`. With an offset o along a shared unit vector u, two atoms have
+    /// the product sᵀs′ − p·p′ + q·q′, where p = sᵀu and q = p − o. The image ends with Σd·p and Σd·q.
+    Sparse { range: Range<usize>, centring: [f32; 2] },
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Model {
+    pub atoms: Vec<usize>,
+    entries: Vec<Entries>,
+    dense: Columns<f32>,
+    indices: Vec<u32>,
+    values: Vec<f32>,
+    gram: Columns<f32>,
+    uses_gram: bool,
+    rows: usize,
+    /// The entries that sweeps have read for want of a Gram matrix.
+    forgone: f64,
+}
+
+impl Model {
+    pub fn clear(&mut self) {
+        self.atoms.clear();
+        self.entries.clear();
+        self.indices.clear();
+        self.values.clear();
+        self.gram.reset(0);
+        (self.uses_gram, self.forgone) = (false, 0.0);
+    }
+
+    /// Takes in the atoms that have been pushed to `atoms` since there were `old`.
+    pub fn extend<T: Real>(&mut self, operator: &Operator<T>, old: usize) {
+        let (simd, count) = (operator.simd(), self.atoms.len());
+        let narrow = |value: T| value.into() as f32;
+        if let Some(whole) = operator.whole_gram() {
+            self.uses_gram = true;
+            self.gram.grow_rows(count);
+            for &atom in &self.atoms[old..] {
+                let (column, source) = (self.gram.push(), whole.column(atom));
+                column.iter_mut().zip(&self.atoms).for_each(|(to, &row)| *to = narrow(source[row]));
+            }
+            let (_, block, mut image, _) = self.gram.as_mat_mut().split_at_mut(old, old);
+            return image.copy_from(block.as_ref().transpose());
+        }
+        if old == 0 {
+            self.rows = operator.rows();
+            self.dense.reset(self.rows);
+        }
+        if !operator.is_sparse() {
+            // Address space alone, so that growing need not move what is there.
+            self.dense.reserve(self.rows, operator.len().min(2 * self.rows).max(count));
+        }
+        let mut unit = Vector::zeros(if operator.is_sparse() { 0 } else { self.rows });
+        for &atom in &self.atoms[old..] {
+            let Some(sparse) = operator.atoms().sparse_atom(atom) else {
+                self.entries.push(Entries::Dense(self.dense.len()));
+                operator.synthesise(unit.padded_mut(), &[atom], &[T::ONE]);
+                let pairs = self.dense.push().iter_mut().zip(unit.iter());
+                simd.vectorised(
+                    #[inline(always)]
+                    || pairs.for_each(|(to, &from)| *to = narrow(from)),
+                );
+                continue;
+            };
+            let along = if sparse.shared.is_empty() { T::ZERO } else { sparse.dot(sparse.shared) };
+            let range = self.indices.len()..self.indices.len() + sparse.indices.len();
+            self.indices.extend_from_slice(sparse.indices);
+            self.values.extend(sparse.values.iter().copied().map(narrow));
+            let centring = [along, along - sparse.offset].map(narrow);
+            self.entries.push(Entries::Sparse { range, centring });
+        }
+        self.uses_gram &= old == count;
+    }
+
+    /// Builds or extends the Gram matrix if sweeps have lost as much as that costs, and then brings
+    /// `image` of `step` into its terms. Returns whether it did.
+    pub fn switch_to_gram(
+        &mut self,
+        simd: SimdLevel,
+        step: impl Iterator<Item = f64>,
+        image: &mut Vector<f32>,
+    ) -> bool {
+        let (count, known) = (self.atoms.len(), self.gram.len());
+        let products = (count * count - known * known) as f64 / 2.0 * self.rows as f64;
+        if self.uses_gram || self.dense.len() < count || self.forgone < products / PRODUCT_SPEED {
+            return false;
+        }
+        let known = Some(&self.gram).filter(|_| known > 0);
+        let Some(gram) = gram::extend(known, self.dense.as_mat(), Par::Seq, &|| false) else {
+            return false;
+        };
+        (self.gram, self.uses_gram) = (gram, true);
+        self.forgone -= products / PRODUCT_SPEED;
+        let step: Vec<f32> = step.map(|step| step as f32).collect();
+        image.resize(count);
+        simd.combine(image.padded_mut(), &self.gram, |i| i, &step);
+        true
+    }
+
+    /// Counts a sweep that read `read` atoms and moved `moved`. Returns its cost in entries.
+    pub fn count_sweep(&mut self, read: usize, moved: usize) -> f64 {
+        let count = self.atoms.len();
+        let by_gram = (moved * (count + UPDATE_COST)) as f64;
+        if self.uses_gram {
+            return by_gram;
+        }
+        let stored = self.dense.len() * self.rows + SPARSE_COST * self.values.len();
+        let cost = ((read + moved / 2) * (stored / count.max(1) + UPDATE_COST)) as f64;
+        self.forgone += (cost - by_gram).max(0.0);
+        cost
+    }
+
+    /// Whether [`product`](Self::product) costs nothing.
+    pub fn uses_gram(&self) -> bool {
+        self.uses_gram
+    }
+
+    pub fn image_len(&self) -> usize {
+        if self.uses_gram { self.atoms.len() } else { self.rows + 2 }
+    }
+
+    /// The product of an atom with Ad.
+    #[inline]
+    pub fn product(&self, simd: SimdLevel, place: usize, image: &[f32]) -> f32 {
+        if self.uses_gram {
+            return image[place];
+        }
+        match &self.entries[place] {
+            &Entries::Dense(slot) => simd.long_dot(self.dense.column(slot), image),
+            Entries::Sparse { range, centring: [p, q] } => {
+                self.sparse(range).dot(image) - p * image[self.rows] + q * image[self.rows + 1]
+            }
+        }
+    }
+
+    /// Moves one coordinate of d.
+    #[inline]
+    pub fn add(&self, simd: SimdLevel, place: usize, step: f32, image: &mut [f32]) {
+        if self.uses_gram {
+            return simd.add(image, step, self.gram.column(place));
+        }
+        match &self.entries[place] {
+            &Entries::Dense(slot) => simd.add(image, step, self.dense.column(slot)),
+            Entries::Sparse { range, centring: [p, q] } => {
+                self.sparse(range).add_to(image, step);
+                image[self.rows] += step * p;
+                image[self.rows + 1] += step * q;
+            }
+        }
+    }
+
+    /// How much ½‖Ad‖² grows as d moves by `change`, whose image is `change_image`.
+    pub fn growth(
+        &self,
+        simd: SimdLevel,
+        image: &[f32],
+        change: &[f64],
+        change_image: &[f32],
+    ) -> f64 {
+        let midway = |i: usize| f64::from(image[i] + 0.5 * change_image[i]);
+        if self.uses_gram {
+            return change.iter().enumerate().map(|(i, change)| change * midway(i)).sum();
+        }
+        let dot = |other| f64::from(simd.long_dot(change_image, other));
+        dot(image) + 0.5 * dot(change_image)
+            - 2.0 * f64::from(change_image[self.rows]) * midway(self.rows)
+    }
+
+    #[inline]
+    fn sparse(&self, range: &Range<usize>) -> SparseAtom<'_, f32> {
+        let (indices, values) = (&self.indices[range.clone()], &self.values[range.clone()]);
+        SparseAtom { indices, values, offset: 0.0, shared: &[] }
+    }
+}

@@ -1,0 +1,197 @@
+//! The solution at each of a list of penalties.
+//!
+//! Each solve goes on from the last. Checking each against all atoms would still take most of the
+//! time, so one solve to the smallest penalty first finds the atoms that matter. The list is solved
+//! on those, with their Gram matrix, and one matrix product then checks all its codes.
+
+use faer::Par;
+
+use super::Homotopy;
+use super::goal::Goal;
+use crate::atoms::{Derived, Operator, Subset, normalise};
+use crate::driver::{self, Rounds};
+use crate::gram::{self, Store};
+use crate::storage::{Columns, Vector};
+use crate::tolerances as tol;
+use crate::{Cancel, Code, Dictionary, Gram, Real, Result, Stop, Workspace};
+
+/// A list shorter than this does not repay a Gram matrix.
+const FEW: usize = 8;
+/// The most atoms that get one: 512 MiB of `f64`.
+const MOST_ATOMS: usize = 8192;
+/// Up to this many atoms for each penalty, the Gram matrix of all costs less than the check.
+const ATOMS_A_PENALTY: usize = 4;
+/// The codes that one matrix product checks.
+const BLOCK: usize = 64;
+
+impl Homotopy {
+    /// The solution at each (λ, ridge) of `penalties`, which may come in any order. It is much
+    /// faster than solving each alone. Of this solver it uses the weights and the sign constraint.
+    ///
+    /// ```
+    /// use sparsid_solvers::{Dictionary, Homotopy, faer::Mat};
+    ///
+    /// let dictionary = Dictionary::new(Mat::<f64>::identity(2, 2).as_ref())?;
+    /// let penalties = [(2.0, 0.0), (0.5, 0.0), (0.5, 1.0)];
+    /// let codes = Homotopy::penalty(0.0).solve_grid(&dictionary, &[3.0, 1.0], &penalties, &|| false)?;
+    /// assert_eq!(codes[0].support, [0]);
+    /// assert!((codes[2].to_dense(2)[1] - 0.25).abs() < 1e-12);
+    /// # Ok::<(), sparsid_solvers::Error>(())
+    /// ```
+    pub fn solve_grid<T: Real>(
+        &self,
+        dictionary: &Dictionary<T>,
+        signal: &[T],
+        penalties: &[(f64, f64)],
+        cancel: Cancel,
+    ) -> Result<Vec<Code<T>>> {
+        let operator = &dictionary.operator(cancel);
+        let mut order = Vec::from_iter(0..penalties.len());
+        order.sort_by(|&a, &b| penalties[b].0.total_cmp(&penalties[a].0));
+        let codes = vec![Code::default(); penalties.len()];
+        let mut grid = Grid { solver: self.clone(), signal, penalties, codes };
+        order.iter().try_for_each(|&index| grid.solver_at(index).check(operator))?;
+        let mut workspace = Workspace::new();
+        driver::load(operator, signal, &mut workspace)?;
+
+        let likely = grid.likely_atoms(operator, &order, &mut workspace)?;
+        let missed = match likely.filter(|likely| (1..=MOST_ATOMS).contains(&likely.len())) {
+            Some(likely) => grid.solve_on(operator, &likely, &order)?,
+            None => vec![true; order.len()],
+        };
+        for run in order.chunk_by(|&a, &b| missed[a] == missed[b]).filter(|run| missed[run[0]]) {
+            grid.follow(operator, run, &mut workspace)?;
+        }
+        Ok(grid.codes)
+    }
+}
+
+struct Grid<'a, T> {
+    solver: Homotopy,
+    signal: &'a [T],
+    penalties: &'a [(f64, f64)],
+    codes: Vec<Code<T>>,
+}
+
+impl<T: Real> Grid<'_, T> {
+    fn solver_at(&self, index: usize) -> Homotopy {
+        let (lambda, ridge) = self.penalties[index];
+        Homotopy { goal: Goal::Penalty(lambda), ridge, max_atoms: None, ..self.solver.clone() }
+    }
+
+    /// Solves for the penalties `run` in turn, starting from the first one's present code.
+    fn follow(
+        &mut self,
+        operator: &Operator<T>,
+        run: &[usize],
+        workspace: &mut Workspace<T>,
+    ) -> Result<()> {
+        let mut last = None;
+        for &index in run {
+            let solver = self.solver_at(index);
+            let Workspace { pursuit, lasso: state, .. } = workspace;
+            let can_resume = last.is_some_and(|last: usize| self.codes[last].stop != Stop::Stalled);
+            let stop = if can_resume && state.resume(&solver, operator, pursuit) {
+                driver::finish(&solver, operator, workspace)?
+            } else {
+                let (has_gram, start) = (operator.whole_gram().is_some(), last.unwrap_or(index));
+                driver::run(&solver, operator, workspace, has_gram, Some(&self.codes[start]))?
+            };
+            workspace.pursuit.write(operator, stop, &mut self.codes[index]);
+            last = Some(index);
+        }
+        Ok(())
+    }
+
+    /// The atoms that come near to joining on the way to the last penalty, if knowing them pays.
+    fn likely_atoms(
+        &self,
+        operator: &Operator<T>,
+        order: &[usize],
+        workspace: &mut Workspace<T>,
+    ) -> Result<Option<Vec<usize>>> {
+        let all = 0..operator.len();
+        if order.len() < FEW {
+            return Ok(None);
+        } else if all.len() <= ATOMS_A_PENALTY * order.len() {
+            return Ok(Some(all.collect()));
+        }
+        workspace.lasso.watched = vec![false; all.len()];
+        let (solver, has_gram) =
+            (self.solver_at(order[order.len() - 1]), operator.whole_gram().is_some());
+        driver::run(&solver, operator, workspace, has_gram, None)?;
+        let (state, support) = (&mut workspace.lasso, &workspace.pursuit.support);
+        let mut watched = std::mem::take(&mut state.watched);
+        support.iter().for_each(|&atom| watched[atom] = true);
+        let likely: Vec<usize> = all.clone().filter(|&atom| watched[atom]).collect();
+        let spared = (all.len() as f64).powi(2) - (likely.len() as f64).powi(2);
+        let is_most = spared <= (ATOMS_A_PENALTY * order.len()) as f64 * all.len() as f64;
+        Ok(Some(if is_most { all.collect() } else { likely }))
+    }
+
+    /// Solves for all penalties on the `likely` atoms. Returns which codes need others too.
+    fn solve_on(
+        &mut self,
+        operator: &Operator<T>,
+        likely: &[usize],
+        order: &[usize],
+    ) -> Result<Vec<bool>> {
+        let subset = Subset::new(operator.atoms(), likely);
+        let whole = gram::build(&subset, operator.simd(), Par::Seq, &|| operator.is_cancelled());
+        operator.check_cancelled()?;
+        let derived = Derived::with_gram(Store::holding(Gram::None, whole));
+        let (part, mut workspace) = (operator.over(&subset, &derived), Workspace::new());
+        driver::load(&part, self.signal, &mut workspace)?;
+        workspace.lasso.is_on_grid = true;
+        let weights = self.solver.weights.take();
+        self.solver.weights = weights.as_ref().map(|all| likely.iter().map(|&j| all[j]).collect());
+        self.follow(&part, order, &mut workspace)?;
+        self.solver.weights = weights;
+
+        let places = self.codes.iter_mut().flat_map(|code| &mut code.support);
+        places.for_each(|place| *place = likely[*place]);
+        if likely.len() == operator.len() {
+            return Ok(vec![false; order.len()]);
+        }
+        self.check(operator, likely)
+    }
+
+    /// Whether each code leaves some atom outside the `likely` ones over its bound.
+    fn check(&self, operator: &Operator<T>, likely: &[usize]) -> Result<Vec<bool>> {
+        let simd = operator.simd();
+        let mut weights = operator.inverse_norms().clone();
+        for (unit, &weight) in
+            weights.iter_mut().zip(self.solver.weights.iter().flat_map(|w| w.iter()))
+        {
+            *unit *= T::of(weight);
+        }
+        let (mut signal, mut levels) =
+            (Vector::zeros(operator.rows()), Vector::zeros(operator.len()));
+        let given = faer::ColRef::from_slice(self.signal);
+        let scale = normalise(simd, signal.padded_mut(), given).unwrap_or_default();
+        let mirror = if self.solver.non_negative { T::ZERO } else { -T::ONE };
+        let [mut residuals, mut correlations] = [(); 2].map(|()| Columns::default());
+        residuals.reset(operator.rows());
+        let mut missed = Vec::new();
+        for (codes, penalties) in self.codes.chunks(BLOCK).zip(self.penalties.chunks(BLOCK)) {
+            operator.check_cancelled()?;
+            residuals.resize(codes.len());
+            for (place, code) in codes.iter().enumerate() {
+                let values: Vec<T> =
+                    code.iter().map(|(j, x)| x * operator.norms()[j] / scale).collect();
+                operator.synthesise(residuals.column_mut(place), &code.support, &values);
+                simd.mix(residuals.column_mut(place), -T::ONE, T::ONE, signal.padded());
+            }
+            operator.correlate_many(&mut correlations, &residuals);
+            for (place, &(lambda, _)) in penalties.iter().enumerate() {
+                let column = correlations.column_mut(place);
+                likely.iter().for_each(|&atom| column[atom] = T::ZERO);
+                let level = T::of(lambda / scale.into()).min(T::max_value());
+                let (_, excess) =
+                    simd.entry_levels(levels.padded_mut(), column, weights.padded(), level, mirror);
+                missed.push(excess > T::of(tol::JOIN) * T::epsilon() || lambda == 0.0);
+            }
+        }
+        Ok(missed)
+    }
+}

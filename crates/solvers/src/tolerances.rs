@@ -1,0 +1,86 @@
+//! Every tolerance, with its reason.
+//!
+//! Atoms and signals have unit norm inside a solve, so most are multiples of the float type's ε, or
+//! of the *noise*: ε·(‖Aᵀy‖∞ + ‖x‖), the rounding error of one correlation. An atom's *gain* is one
+//! plus the squared norm of its least-squares fit by the support. The error in its squared distance
+//! from the support's span, its *pivot*, is about ε times that.
+
+// What a lasso code must meet.
+
+/// The most that an `f64` code breaches the optimality conditions, as a fraction of ‖Aᵀy‖∞.
+pub const ACCURACY_F64: f64 = 1e-8;
+/// The same in `f32`: both are about √ε.
+pub const ACCURACY_F32: f64 = 1e-4;
+/// The largest duality gap in `f64`, as a fraction of the objective. At a small λ any close fit
+/// meets the optimality conditions, and only the gap tells it from the solution.
+pub const GAP_F64: f64 = 1e-8;
+/// The same in `f32`. The gap is about noise ÷ λ, so a tighter one would send ordinary penalties to
+/// `f64`.
+pub const GAP_F32: f64 = 1e-3;
+/// A breach of up to this much noise is rounding: a sum's error is a few times its terms'.
+pub const EXACT: f64 = 8.0;
+/// Coordinate descent never lands on the solution, so it aims at this share of the accuracy, which
+/// leaves room for the error in the coefficients to be larger than that in the correlations.
+pub const DESCENT_AIM: f64 = 0.1;
+/// An `f32` solve that is done again in `f64` takes λ to be at least this many of `f32`'s ε. Below
+/// that it would fit the errors with which the atoms were rounded.
+pub const LEAST_NARROW_PENALTY: f64 = 4.0;
+
+// The homotopy.
+
+/// A breach of more noise than this is repaired. It is below [`EXACT`], so that a code near that
+/// line does not wait on it.
+pub const REPAIR: f64 = 4.0;
+/// A support that drifts from its bounds by more noise than this has a worn factor.
+pub const REFACTOR_DRIFT: f64 = 64.0;
+/// So has one whose last removal magnified ε to more than this.
+pub const REFACTOR_REMOVAL: f64 = 1e-2;
+/// An atom joins only if it would end more noise than this over its bound, which lets twins rest.
+pub const JOIN: f64 = 2.0;
+/// Below this much noise, no check can tell λ from zero.
+pub const LEAST_PENALTY: f64 = 16.0;
+/// To break ties, bounds start up to this share of the accuracy apart.
+pub const JITTER: f64 = 0.1;
+/// A round makes progress if λ falls to this share of its lowest value,
+pub const PENALTY_PROGRESS: f64 = 1.0 - 1e-6;
+/// or the breach to this share of its lowest at that λ.
+pub const BREACH_PROGRESS: f64 = 0.9;
+/// The error of a residual's norm, in units of ε plus noise.
+pub const RESIDUAL_ROUNDING: f64 = 2.0;
+/// The relative error of an ℓ1 norm, in ε.
+pub const L1_ROUNDING: f64 = 16.0;
+/// The homotopy lands within this many such errors of a bound.
+pub const BOUND_MARGIN: f64 = 4.0;
+/// A squared residual from the Gram matrix has lost four digits when it is this share of its terms.
+pub const GRAM_RESIDUAL_CANCELS: f64 = 1e-4;
+
+// Pivots.
+
+/// A pivot's rounding error, in ε times the gain.
+pub const PIVOT_ROUNDING: f64 = 4.0;
+/// An atom whose pivot is within this many such errors may lie in the support's span.
+pub const DEPENDENT: f64 = 16.0;
+/// FMP's explicit inverse needs pivots of this many ε times the gain.
+pub const INVERSE_PIVOT: f64 = 32.0;
+
+// The greedy solvers.
+
+/// A correlation's rounding error, in noise times the root of the gain.
+pub const CORRELATION_ROUNDING: f64 = 2.0;
+/// OMP estimates each gain, and works it out only if one this many times as large would matter.
+pub const GAIN_MARGIN: f64 = 256.0;
+/// OMP corrects a fit against the atoms while it may be off by more than this many ε.
+pub const REFINE: f64 = 1e3;
+/// Such corrections have converged once one is more than this share of the last.
+pub const REFINE_CONTRACTION: f64 = 0.5;
+/// The error of FMP's squared residual from the Gram matrix, in ε·(1 + ‖x‖²), with room for supports
+/// of thousands.
+pub const ENERGY_ROUNDING: f64 = 4096.0;
+
+// Sparse atoms.
+
+/// Centring that leaves less than this share of an atom's square is done outright, since doing it in
+/// each product would lose more than a digit.
+pub const CENTRING_CANCELS: f64 = 1.0 / 16.0;
+/// What centring leaves of a constant atom, in ε.
+pub const CENTRING_ROUNDING: f64 = 8.0;

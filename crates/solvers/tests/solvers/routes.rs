@@ -1,0 +1,132 @@
+//! Large supports, warm starts and grids reach the optimum that the path does.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rand::RngExt;
+use sparsid_solvers::faer::ColRef;
+use sparsid_solvers::{Code, Error, Fmp, Homotopy, Omp, Options, Real, Solver, Stop, Workspace};
+
+use crate::in_both_types;
+use crate::lasso::{assert_optimal, with_options};
+use crate::problems::{Case, KINDS, assert_dense, for_cases, for_large_cases, widen};
+
+in_both_types!(
+    large_problems_are_solved,
+    a_large_support_takes_fewer_steps_than_it_has_atoms,
+    a_ridge_may_take_in_far_more_atoms_than_rows,
+    any_start_leads_to_the_optimum,
+    a_grid_is_optimal_at_each_penalty,
+);
+
+fn large_problems_are_solved<T: Real>() {
+    for_large_cases(24, |case| {
+        let mut problem = case.build::<T>();
+        let lambda = problem.peak() * 10f64.powf(problem.rng.random_range(-3.5..-0.5));
+        let (solver, _) = with_options(Homotopy::penalty(lambda), &mut problem);
+        assert_optimal(&problem, &solver, &problem.solve(&solver));
+    });
+}
+
+fn a_large_support_takes_fewer_steps_than_it_has_atoms<T: Real>() {
+    let problem = Case::gaussian(900, 400, 1).build::<T>().with_noise();
+    let solver = Homotopy::penalty(0.01 * problem.peak());
+    let (code, path) = (problem.solve(&solver), solver.path(&problem.dictionary, &problem.signal));
+    let end = path.unwrap().knots.pop().unwrap();
+    let expected = Code { support: end.support, values: end.values, ..Code::default() };
+    assert_dense(&code, &widen(&expected.to_dense(400)));
+    assert!(code.steps < 100 && code.support.len() > 300, "{code:?}");
+}
+
+fn a_ridge_may_take_in_far_more_atoms_than_rows<T: Real>() {
+    let problem = Case::gaussian(50, 20_000, 2).build::<T>();
+    for (share, ridge) in [(1e-5, 1.0), (1e-5, 1e3), (0.0, 1.0), (1e-5, 1e-2)] {
+        let solver = Homotopy::penalty(share * problem.peak()).ridge(ridge);
+        let code = problem.solve(&solver);
+        assert!(code.stop == Stop::Penalty && code.steps < 5000, "{solver:?}: {}", code.steps);
+        assert_optimal(&problem, &solver, &code);
+    }
+}
+
+fn any_start_leads_to_the_optimum<T: Real>() {
+    for_cases(150, &KINDS, |case| {
+        let mut problem = case.build::<T>();
+        let peak = problem.peak();
+        let mut penalty = || peak * 10f64.powf(problem.rng.random_range(-3.0..0.1));
+        let (lambda, other) = (penalty(), penalty());
+        let (solver, _) = with_options(Homotopy::penalty(lambda), &mut problem);
+        let mut start = problem.solve(&Homotopy::penalty(other));
+        for _ in 0..problem.rng.random_range(0..3) * case.rows {
+            start.support.push(problem.rng.random_range(0..case.atoms));
+            start.values.push(T::of(problem.rng.random_range(-1e-3..1e-3)));
+        }
+        let code = solver.solve_from(&problem.dictionary, &problem.signal, &start).unwrap();
+        assert_optimal(&problem, &solver, &code);
+    });
+}
+
+fn a_grid_is_optimal_at_each_penalty<T: Real>() {
+    let check = |case: Case| {
+        let mut problem = case.build::<T>();
+        let (solver, _) = with_options(Homotopy::penalty(0.0), &mut problem);
+        let (count, ratio) =
+            (problem.rng.random_range(1..20), f64::from(problem.rng.random_bool(0.4)));
+        let peak = problem.peak();
+        let mut penalty = || peak * 10f64.powf(problem.rng.random_range(-2.5..0.1));
+        let penalties: Vec<_> = (0..count).map(|_| penalty()).map(|l| (l, ratio * l)).collect();
+        let codes = solver.solve_grid(&problem.dictionary, &problem.signal, &penalties, &|| false);
+        for (code, (lambda, ridge)) in codes.unwrap().iter().zip(penalties) {
+            assert!(code.penalty == T::of(lambda) || code.stop == Stop::Stalled);
+            assert_optimal(&problem, &solver.clone().ridge(ridge), code);
+            let error = crate::problems::norm(&problem.residual(code)) - code.residual_norm.into();
+            assert!(
+                error.abs() <= 0.01 * T::ACCURACY * problem.signal_norm() + problem.rounding(code)
+            );
+        }
+    };
+    for_cases(60, &KINDS, check);
+    for_large_cases(6, check);
+}
+
+#[test]
+fn a_start_at_the_solution_takes_no_path() {
+    let problem = Case::gaussian(60, 500, 3).build::<f64>().with_noise();
+    let solver = Homotopy::penalty(0.05 * problem.peak());
+    let cold = problem.solve(&solver);
+    let warm = solver.solve_from(&problem.dictionary, &problem.signal, &cold).unwrap();
+    assert!(cold.steps > 40 && warm.steps < 3, "{} {}", cold.steps, warm.steps);
+    let outside = Code { support: vec![500], values: vec![1.0], ..Code::default() };
+    let refusal = solver.solve_from(&problem.dictionary, &problem.signal, &outside).unwrap_err();
+    assert!(refusal.to_string().contains("start"));
+}
+
+#[test]
+fn omp_takes_the_atoms_of_its_start_first() {
+    let problem = Case::gaussian(30, 50, 3).build::<f64>().with_noise();
+    let start = Code { support: vec![7, 3], values: vec![1.0, 1.0], ..Code::default() };
+    let code = Omp::new(5).solve_from(&problem.dictionary, &problem.signal, &start).unwrap();
+    assert_eq!((&code.support[..2], code.support.len()), (&[7, 3][..], 5));
+}
+
+#[test]
+fn every_solver_can_be_cancelled_midway() {
+    let problem = Case::gaussian(300, 400, 4).build::<f32>().with_noise();
+    let (signal, mut workspace) = (ColRef::from_slice(&problem.signal).as_mat(), Workspace::new());
+    let (lasso, exact) = (Homotopy::penalty(0.01), Homotopy::residual(0.01));
+    for solver in [&lasso as &dyn Solver<f32>, &exact, &Omp::new(200), &Fmp::new(200).beta(0.05)] {
+        for patience in [0, 2, 7] {
+            let asked = AtomicUsize::new(0);
+            let cancel = || asked.fetch_add(1, Ordering::Relaxed) >= patience;
+            let (options, codes) =
+                (Options { cancel: &cancel, ..Options::default() }, &mut [Code::default()]);
+            let outcome =
+                solver.solve_into(&problem.dictionary, signal, codes, &options, &mut workspace);
+            assert_eq!(outcome, Err(Error::Cancelled));
+        }
+        let code = solver.solve_in(&problem.dictionary, &problem.signal, &mut workspace).unwrap();
+        assert_ne!(code.stop, Stop::Stalled);
+    }
+    assert_eq!(
+        lasso.path_unless(&problem.dictionary, &problem.signal, &|| true),
+        Err(Error::Cancelled)
+    );
+}
