@@ -37,7 +37,7 @@ fn on_problem<T: Real>(criterion: &mut Criterion, recipe: &Recipe, problem: &Pro
 }
 
 fn solvers(criterion: &mut Criterion) {
-    for recipe in RECIPES.iter().filter(|recipe| recipe.atoms < 2000) {
+    for recipe in &RECIPES {
         if let Some(problem) = recipe.build().unwrap() {
             on_problem::<f64>(criterion, recipe, &problem);
             on_problem::<f32>(criterion, recipe, &problem);

@@ -1,114 +1,183 @@
-"""Time SPAMS, scikit-learn and celer on one problem.
+"""Time sparsid's solvers beside SPAMS, scikit-learn, celer, skglm and adelie, all from Python.
 
-Usage: solvers.py FOLDER ROWS K LAMBDA THREADS SINGLES TASK...
-
-FOLDER holds `atoms` and `signals`, as columns of raw float64. Prints a JSON list with each call's
-time per signal and the cost of each of its answers, which the Rust side checks.
+Prints Markdown tables of how many times faster sparsid is than the fastest peer, and draws them.
 """
 
+import argparse
 import json
+import math
+import os
+import subprocess
 import sys
-import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+from statistics import geometric_mean
+from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
-import scipy.sparse
-import spams
-from numpy.typing import NDArray
-from timing import fastest
+from solver_problems import CODING, MASKED, REAL, REGRESSION, gaussian
 
-Matrix = NDArray[np.floating[Any]]
-Call = Callable[[Matrix], Any]
+Order = dict[str, Any]
+# For each job, each library's seconds.
+Times = dict[str, dict[str, float]]
 
+OURS = ("sparsid", "sparsid, no copy")
+PEERS = ("scikit-learn", "SPAMS", "adelie", "celer", "skglm")
+SHARES = (0.1, 0.01, 0.001)
+RULES = ("correlation", "order_recursive")
+# A peer is stopped once it has taken this many times as long as sparsid, or this many seconds.
+MOST_TIMES, MOST_SECONDS = 50, 5.0
 
-@dataclass
-class Problem:
-    """The dictionary and the settings."""
-
-    atoms: Matrix
-    k: int
-    lam: float
-    threads: int
-
-    def spams_call(self, method: str, atoms: Matrix) -> Call:
-        """Return SPAMS's solver for `method`, in the precision of `atoms`."""
-        if method == "lasso":
-            return partial(spams.lasso, D=atoms, lambda1=self.lam, numThreads=self.threads)
-        # Without `eps` and `lambda1`, the float32 solver often returns zeros.
-        return partial(spams.omp, D=atoms, L=self.k, eps=0.0, lambda1=0.0, numThreads=self.threads)
-
-    def spams_with_gram(self) -> Call:
-        """Return SPAMS's lasso on a Gram matrix that is computed beforehand."""
-        gram = (self.atoms.T @ self.atoms).T
-        solve = partial(spams.lasso, Q=gram, lambda1=self.lam, numThreads=1)
-        return lambda y: solve(y, q=np.asfortranarray(self.atoms.T @ y))
-
-    def others(self, method: str) -> Iterator[tuple[str, Call]]:
-        """Yield the solvers of scikit-learn and celer, for one signal."""
-        import celer
-        from sklearn import linear_model
-
-        atoms, alpha = self.atoms, self.lam / len(self.atoms)
-        if method == "omp":
-            omp = partial(linear_model.orthogonal_mp, n_nonzero_coefs=self.k)
-            yield "scikit-learn", lambda y: omp(atoms, y[:, 0])
-            return
-        lars = partial(linear_model.lars_path, method="lasso", return_path=False, max_iter=10**5)
-        yield "scikit-learn", lambda y: lars(atoms, y[:, 0], alpha_min=alpha)[2]
-        # An iterative solver counts at the loosest tolerance that reaches the objective.
-        for peer, estimator in (("scikit-learn", linear_model.Lasso), ("celer", celer.Lasso)):
-            for tol in (1e-4, 1e-6):
-                model = estimator(alpha, fit_intercept=False, max_iter=10**4, tol=tol)
-                yield peer, partial(lambda model, y: model.fit(atoms, y[:, 0]).coef_, model)
-
-    def costs(self, method: str, signals: Matrix, codes: Any) -> list[float]:
-        """Return each code's lasso objective, or its residual norm for OMP."""
-        codes = scipy.sparse.csc_array(codes).astype(np.float64)
-        residuals = np.linalg.norm(signals - self.atoms @ codes, axis=0)
-        if method == "lasso":
-            residuals = residuals**2 / 2 + self.lam * abs(codes).sum(axis=0)
-        return [float(cost) for cost in np.nan_to_num(residuals, nan=1e300)]
+# Each measure's problems, and its jobs as (method, mode, share).
+MEASURES: dict[str, tuple[list[str], list[tuple[str, str, float]]]] = {
+    "One lasso, fresh": (list(REGRESSION), [("lasso", "one", share) for share in SHARES]),
+    "Path of 100 penalties": (list(REGRESSION), [("lasso", "path", 0.01)]),
+    "Batch lasso, fresh": (list(CODING), [("lasso", "batch", 0)]),
+    "One lasso, prepared": (list(CODING), [("lasso", "prepared", 0)]),
+    "Masked lasso": (list(MASKED), [("lasso", "masked", 0)]),
+    "Batch OMP, fresh": (list(CODING), [("order_recursive", "batch", 0)]),
+    "One OMP, fresh": (list(CODING), [(rule, "fresh", 0) for rule in RULES]),
+    "One OMP, prepared": (list(CODING), [("correlation", "prepared", 0)]),
+    "Masked OMP": (list(MASKED), [("order_recursive", "masked", 0)]),
+}
 
 
-def measure(problem: Problem, signals: Matrix, singles: int, task: str) -> Iterator[dict[str, Any]]:
-    """Yield the timings of a task: METHOD-float64, -float32, -spams, -gram or -others."""
-    method, kind = task.split("-")
+def run(library: str, orders: list[Order], kernel: str = "") -> list[dict[str, Any]]:
+    """Return a library's result for each order, on one thread."""
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS")}
+    environment |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
+    environment |= {"OPENBLAS_CORETYPE": kernel} if kernel else {}
+    # adelie needs an older NumPy than the others do.
+    python = os.environ["SPARSID_ADELIE_PYTHON"] if library == "adelie" else sys.executable
+    command = [python, str(Path(__file__).with_name("solver_worker.py")), library]
+    output = subprocess.check_output(command, input=json.dumps(orders), env=environment, text=True)
+    return list(json.loads(output.splitlines()[-1]))
 
-    def timing(peer: str, seconds: float, codes: Any) -> dict[str, Any]:
-        costs = problem.costs(method, signals[:, : codes.shape[1]], codes)
-        return {"task": task, "peer": peer, "seconds": seconds / len(costs), "costs": costs}
 
-    if kind.startswith("float"):
-        solve = problem.spams_call(method, problem.atoms.astype(kind, order="F"))
-        yield timing("SPAMS", *fastest(partial(solve, signals.astype(kind, order="F"))))
-        return
-    if kind == "others":
-        calls = list(problem.others(method))
-    elif kind == "gram":
-        calls = [("SPAMS", problem.spams_with_gram())]
-    else:
-        calls = [("SPAMS", problem.spams_call(method, problem.atoms))]
-    columns = [np.asfortranarray(signals[:, [j]]) for j in range(singles)]
-    for peer, call in calls:
-        seconds, codes = fastest(partial(lambda call: [call(y) for y in columns], call))
-        sparse = [scipy.sparse.csc_array(code.reshape((-1, 1))) for code in codes]
-        yield timing(peer, seconds, scipy.sparse.hstack(sparse))
+def best_blas_kernel(folder: Path) -> str:
+    """Return the OpenBLAS kernel that suits SPAMS, whose own choice is old on a new CPU."""
+    import sparsid
+
+    gaussian(256, 1024, 8, 200).save(file := folder / "trial.npz")
+    trial = {"file": str(file), "method": RULES[1], "mode": "batch", "share": 0, "limit": 60}
+    kernels = {"avx512": ["Haswell", "SkylakeX"], "avx2": ["Haswell"]}
+    choices = ["", *kernels.get(sparsid.Dictionary([[1.0]]).simd, [])]
+    return min(choices, key=lambda kernel: run("SPAMS", [trial], kernel)[0]["seconds"])
+
+
+def key(problem: str, job: tuple[str, str, float]) -> str:
+    """Return the name of a job, which a filter is matched against."""
+    return f"{problem} {job[0]} {job[1]} {job[2]}"
+
+
+def measure(times: Times, wanted: str, folder: Path) -> None:
+    """Time sparsid on the wanted jobs, and each peer that `times` lacks."""
+    orders: dict[str, Order] = {}
+    for name, build in (REGRESSION | CODING).items():
+        jobs = [job for names, jobs in MEASURES.values() if name in names for job in jobs]
+        jobs = [job for job in jobs if wanted in key(name, job)]
+        if jobs and ("SPARSID_DATA" in os.environ or not name.startswith(REAL)):
+            build().save(file := folder / f"{name}.npz")
+            for job in jobs:
+                fields = dict(zip(("method", "mode", "share"), job, strict=True))
+                orders[key(name, job)] = fields | {"file": str(file), "limit": 600}
+    kernel = None
+    for library in OURS + PEERS:
+        is_general = library in ("sparsid", "scikit-learn", "SPAMS")
+        modes = ("one", "path", "fresh") if library in OURS else ("one", "path")
+        names = [name for name, order in orders.items() if is_general or order["mode"] in modes]
+        if library in PEERS:
+            names = [name for name in names if library not in times[name]]
+            for name in names:
+                best = min(times[name].get(peer, math.inf) for peer in PEERS)
+                orders[name]["limit"] = min(best, limit(times[name]))
+        if names:
+            print(f"{library}: {len(names)} jobs", file=sys.stderr)
+            kernel = best_blas_kernel(folder) if library == "SPAMS" else ""
+            results = run(library, [orders[name] for name in names], kernel)
+            for name, result in zip(names, results, strict=True):
+                if library in OURS:
+                    orders[name].setdefault("costs", result["costs"])
+                elif result["seconds"] == math.inf:
+                    times[name].setdefault("limit", limit(times[name]))
+                times.setdefault(name, {})[library] = result["seconds"]
+
+
+def limit(seconds: dict[str, float]) -> float:
+    """Return how long a peer may take."""
+    return min(MOST_TIMES * seconds["sparsid"], MOST_SECONDS)
+
+
+def fastest_peer(seconds: dict[str, float]) -> tuple[float, str]:
+    """Return its time and name. If none gave an accurate answer, the time is the limit."""
+    best = min((seconds.get(peer, math.inf), peer) for peer in PEERS)
+    return best if best[0] < math.inf else (seconds["limit"], "none in time")
+
+
+def report(times: Times) -> dict[str, dict[str, list[float]]]:
+    """Print the tables, and return each measure's ratios with and without our copy."""
+    ratios: dict[str, dict[str, list[float]]] = {}
+    for title, (problems, jobs) in MEASURES.items():
+        names = [name for p in problems for job in jobs if (name := key(p, job)) in times]
+        if names:
+            print(f"\n| {title} | ms | Fastest peer | Times faster | With no copy |\n" + "|---" * 5)
+        for name in names:
+            (theirs, peer), seconds = fastest_peer(times[name]), times[name]
+            found = {ours: theirs / seconds[ours] for ours in OURS if ours in seconds}
+            cells = " | ".join(f"{ratio:.2f}" for ratio in found.values())
+            print(f"| {name} | {1e3 * seconds['sparsid']:.3g} | {peer} | {cells} |")
+            for ours, ratio in found.items():
+                ratios.setdefault(title, {}).setdefault(ours, []).append(ratio)
+    print("\n| Measure | Geometric mean | Worst | With no copy | Worst |\n" + "|---" * 5)
+    for title, kinds in ratios.items():
+        cells = " | ".join(f"{geometric_mean(r):.2f} | {min(r):.2f}" for r in kinds.values())
+        print(f"| {title} | {cells} |")
+    return ratios
+
+
+def draw(ratios: dict[str, dict[str, list[float]]], path: Path) -> None:
+    """Draw a dot for each problem, and a bar at each geometric mean."""
+    from matplotlib import rcParams
+    from matplotlib.figure import Figure
+
+    rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "sparsid"})
+    figure = Figure(figsize=(7.5, 4), layout="constrained")
+    axes = figure.subplots()
+    for row, kinds in enumerate(ratios.values()):
+        for (ours, found), colour in zip(kinds.items(), ("#0b5394", "#e69138"), strict=False):
+            height = row + (0.17 if ours != OURS[0] else -0.17) * (len(kinds) > 1)
+            label = ("Dictionary(atoms)", "copy=False")[OURS.index(ours)] if row == 0 else None
+            axes.plot(found, [height] * len(found), "o", ms=4, color=colour, alpha=0.6, label=label)
+            axes.plot(geometric_mean(found), height, "|", ms=11, mew=2, color="black")
+    axes.axvline(1, color="grey")
+    axes.set_xscale("log")
+    ticks = [1, 2, 5, 10, 20, 50, 100]
+    axes.set_xticks(ticks, [f"{tick}\N{MULTIPLICATION SIGN}" for tick in ticks])
+    axes.set_yticks(range(len(ratios)), list(ratios))
+    axes.invert_yaxis()
+    axes.set_xlabel("Speed against the fastest peer; bars are geometric means")
+    axes.grid(axis="x", alpha=0.3)
+    axes.legend(loc="lower right")
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
 def main() -> None:
-    """Run the tasks on the command line."""
-    folder, rows, k, lam, threads, singles, *tasks = sys.argv[1:]
-    atoms, signals = (
-        np.fromfile(Path(folder, name)).reshape(-1, int(rows)).T for name in ("atoms", "signals")
-    )
-    warnings.simplefilter("ignore")
-    problem = Problem(atoms, int(k), float(lam), int(threads))
-    timings = [t for task in tasks for t in measure(problem, signals, int(singles), task)]
-    json.dump(timings, sys.stdout)
+    """Run the benchmark."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("filter", nargs="?", default="", help="run the jobs whose names hold this")
+    parser.add_argument("--times", type=Path, help="keep the times here, and reuse the peers'")
+    parser.add_argument("--plot", type=Path, help="draw the ratios to this SVG file")
+    options = parser.parse_args()
+    is_kept = options.times and options.times.exists()
+    times: Times = json.loads(options.times.read_text()) if is_kept else {}
+    with TemporaryDirectory() as folder:
+        measure(times, options.filter, Path(folder))
+    if options.times:
+        options.times.write_text(json.dumps(times, indent=1))
+    if not times:
+        parser.error(f"no job has `{options.filter}` in its name")
+    ratios = report(times)
+    if options.plot:
+        draw(ratios, options.plot)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
-use sparsid_solvers::SimdLevel;
 
 /// A command that runs `script` in the peers' environment, with BLAS and OpenMP on `threads` threads.
 pub fn script(script: &str, threads: usize) -> Result<Command> {
@@ -27,16 +26,4 @@ pub fn answer<T: DeserializeOwned>(command: &mut Command) -> Result<T> {
         command.stderr(Stdio::inherit()).output().context("cannot run the peers' Python")?;
     ensure!(output.status.success(), "{command:?} failed ({})", output.status);
     serde_json::from_slice(&output.stdout).with_context(|| format!("{command:?} printed no result"))
-}
-
-/// The OpenBLAS kernels to try. SPAMS's own choice is an old one on CPUs that it does not know.
-pub fn blas_kernels() -> Vec<Option<&'static str>> {
-    let kernel = |level: SimdLevel| match level.name() {
-        "avx2" => Some("Haswell"),
-        "avx512" => Some("SkylakeX"),
-        _ => None,
-    };
-    let mut kernels: Vec<_> = SimdLevel::available().into_iter().map(kernel).collect();
-    kernels.dedup();
-    kernels
 }

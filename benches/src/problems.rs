@@ -1,7 +1,5 @@
 //! Sparse coding problems, with unit atoms and unit signals.
 
-use std::fs;
-
 use anyhow::Result;
 use faer::{Mat, MatRef};
 use rand::seq::index;
@@ -11,7 +9,6 @@ use rand_distr::StandardNormal;
 use sparsid_datasets::{Dataset, Folder, Split};
 use sparsid_features::{Extractor, Pixels};
 use sparsid_solvers::Real;
-use tempfile::TempDir;
 
 /// The lasso's penalty on every problem.
 pub const LAMBDA: f64 = 0.01;
@@ -22,19 +19,6 @@ pub struct Problem {
     pub atoms: Mat<f64>,
     /// As columns.
     pub signals: Mat<f64>,
-}
-
-impl Problem {
-    /// A folder with the files `atoms` and `signals`, as columns of raw `f64`, for the peers.
-    pub fn save(&self) -> Result<TempDir> {
-        let folder = tempfile::tempdir()?;
-        let bytes = |matrix: &Mat<f64>| -> Vec<u8> {
-            matrix.col_iter().flat_map(|c| c.iter().flat_map(|x| x.to_ne_bytes())).collect()
-        };
-        fs::write(folder.path().join("atoms"), bytes(&self.atoms))?;
-        fs::write(folder.path().join("signals"), bytes(&self.signals))?;
-        Ok(folder)
-    }
 }
 
 /// How to make a problem.
@@ -59,8 +43,8 @@ enum Source {
     Correlated(usize),
 }
 
-/// The problems that the peers are timed on.
-pub const RECIPES: [Recipe; 11] = [
+/// The problems of the criterion benchmarks.
+pub const RECIPES: [Recipe; 7] = [
     Recipe::new(Source::Att, 100, 200, 5),
     Recipe::new(Source::YaleB, 100, 1209, 32),
     Recipe::new(Source::YaleB, 500, 1209, 32),
@@ -68,20 +52,11 @@ pub const RECIPES: [Recipe; 11] = [
     Recipe::new(Source::Gaussian(1000), 256, 1024, 32),
     Recipe::new(Source::Gaussian(20_000), 16, 32, 3),
     Recipe::new(Source::Correlated(1000), 128, 512, 12),
-    Recipe::new(Source::Correlated(1000), 64, 4096, 6),
-    Recipe::new(Source::Gaussian(200), 512, 4096, 100),
-    Recipe::new(Source::Gaussian(64), 1024, 2048, 300),
-    Recipe::new(Source::Gaussian(128), 1024, 20_000, 30),
 ];
 
 impl Recipe {
     const fn new(source: Source, rows: usize, atoms: usize, k: usize) -> Self {
         Self { source, rows, atoms, k }
-    }
-
-    /// Independent Gaussian atoms, and signals that are `k` of them plus 5% noise.
-    pub const fn gaussian(rows: usize, atoms: usize, k: usize, signals: usize) -> Self {
-        Self::new(Source::Gaussian(signals), rows, atoms, k)
     }
 
     /// Such as `yaleb 100x1209 k=32`.

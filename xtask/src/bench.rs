@@ -1,17 +1,25 @@
 //! `cargo xtask bench`.
 
+use std::process::Command;
+
 use anyhow::{Result, ensure};
 use clap::Args;
 
 use crate::peers;
-use crate::run::{bench_program, cargo, run};
+use crate::run::{bench_program, cargo, root, run};
 
-/// Each suite's name, and its program in `benches/src/bin`.
-const PEER_SUITES: &[(&str, &str)] = &[
-    ("solvers", "solver_peers"),
-    ("recognition", "recognition_peers"),
-    ("photos", "photo_peers"),
-    ("python", "python_peers"),
+/// What runs a suite.
+enum Runner {
+    /// A program in `benches/src/bin`.
+    Program(&'static str),
+    /// A script in `benches/peers`, which gets the Python package.
+    Script(&'static str),
+}
+
+const PEER_SUITES: &[(&str, Runner)] = &[
+    ("solvers", Runner::Script("solvers.py")),
+    ("recognition", Runner::Program("recognition_peers")),
+    ("photos", Runner::Program("photo_peers")),
 ];
 
 /// Run the criterion benchmarks, or time other libraries beside this one
@@ -24,6 +32,9 @@ pub struct Bench {
     /// Time the peers on the same problems in the same run, check every answer, and print the ratios
     #[arg(long)]
     peers: bool,
+    /// Options for the suite, such as `--plot FILE` for the solvers
+    #[arg(last = true, requires = "peers")]
+    options: Vec<String>,
 }
 
 impl Bench {
@@ -39,12 +50,18 @@ impl Bench {
         let names: Vec<_> = PEER_SUITES.iter().map(|(name, _)| *name).collect();
         ensure!(!chosen.is_empty(), "no suite `{suite}`; there are: {}", names.join(", "));
         let python = peers::python()?;
-        for &(name, program) in chosen {
-            let mut command = bench_program(program);
-            if name == "python" {
-                command.env("PYTHONPATH", crate::wheel::install(&python)?);
-            }
-            run(command.args(within).env(peers::PYTHON, &python))?;
+        for (_, runner) in chosen {
+            let mut command = match runner {
+                Runner::Program(program) => bench_program(program),
+                Runner::Script(script) => {
+                    let mut command = Command::new(&python);
+                    command.arg(root().join("benches/peers").join(script));
+                    command.env("PYTHONPATH", crate::wheel::install(&python)?);
+                    command.env(peers::ADELIE_PYTHON, peers::adelie_python()?);
+                    command
+                }
+            };
+            run(command.args(within).args(&self.options).env(peers::PYTHON, &python))?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::run::{root, run, target_dir};
 
-/// Builds the package with its stopwatch, and returns the folder to put in `PYTHONPATH`. The
+/// Builds the package, and returns the folder to put in `PYTHONPATH`. The
 /// environment of `python` stays as it is.
 pub fn install(python: &Path) -> Result<PathBuf> {
     let folder = target_dir().join("python-bench");
@@ -15,7 +15,6 @@ pub fn install(python: &Path) -> Result<PathBuf> {
     run(Command::new(python)
         .args(["-m", "pip", "install", "--quiet", "--no-deps", "--upgrade"])
         .arg("--target")
-        .args([&folder, root()])
-        .env("MATURIN_PEP517_ARGS", "--features stopwatch"))?;
+        .args([&folder, root()]))?;
     Ok(folder)
 }

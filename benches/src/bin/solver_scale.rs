@@ -1,14 +1,11 @@
-//! How the solvers scale with the number of atoms, and how close OMP's inner loop is to the speed at
-//! which this CPU reads its cache.
-
-use std::hint::black_box;
+//! How the solvers scale with the number of atoms, in time and in memory.
 
 use anyhow::{Result, ensure};
-use faer::{Col, Mat, Par};
+use faer::{Mat, Par};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sparsid_benches::timing::fastest;
-use sparsid_solvers::{Dictionary, Gram, Homotopy, Omp, Real, Solver, Stop, Workspace};
+use sparsid_solvers::{Dictionary, Homotopy, Omp, Real, Solver, Stop};
 
 const ROWS: usize = 256;
 const SIGNALS: usize = 64;
@@ -45,36 +42,11 @@ fn main() -> Result<()> {
         );
     }
     println!("\nPeak memory is the whole process's, with the caller's own copy of the atoms.");
-    bandwidth()
+    Ok(())
 }
 
 fn peak_bytes() -> Option<f64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
     Some(line.trim_end_matches("kB").trim().parse::<f64>().ok()? * 1024.0)
-}
-
-fn bandwidth() -> Result<()> {
-    let (rows, count, k) = (100, 1209, 32);
-    let dictionary = Dictionary::with_gram(random::<f64>(rows, count).as_ref(), Gram::Whole)?;
-    let (signal, mut workspace) = (random::<f64>(rows, 1), Workspace::new());
-    let (solve, steps) = fastest(|| {
-        Omp::new(k)
-            .solve_in(&dictionary, signal.col_as_slice(0), &mut workspace)
-            .map(|code| code.steps)
-    });
-    ensure!(steps? == k);
-    // Aᵀy reads every atom. Step i reads a Gram column and i − 1 earlier ones, and then updates two.
-    let columns = rows + (1..k).map(|i| i + 2).sum::<usize>();
-    let panel = Col::<f64>::ones(count * k);
-    let (read, total) = fastest(|| (0..16).map(|_| black_box(&panel).sum()).sum::<f64>());
-    ensure!(total == (16 * count * k) as f64);
-    let rate =
-        |columns: usize, seconds: f64| (columns * count * size_of::<f64>()) as f64 / seconds / 1e9;
-    let (ours, plain) = (rate(columns, solve), rate(16 * k, read));
-    println!(
-        "\nOMP on {rows}x{count}, k = {k}, reads {ours:.0} GB/s: {:.0}% of a plain sum's {plain:.0} GB/s.",
-        100.0 * ours / plain
-    );
-    Ok(())
 }
