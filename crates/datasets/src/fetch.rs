@@ -4,18 +4,12 @@ use std::{
     env, fs,
     io::{self, Cursor, Read},
     path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
 };
 
 use sha2::{Digest, Sha256};
-use ureq::{Agent, tls::TlsConfig};
 
+use crate::download::{MAX_BYTES, download};
 use crate::{Error, Result};
-
-/// Well above the largest download, which is under 40 MB.
-const MAX_BYTES: u64 = 100 << 20;
-const PATIENCE: Option<Duration> = Some(Duration::from_secs(30));
 
 /// Something that can be fetched, pinned by its digest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,7 +126,10 @@ impl Cache {
                 }
                 _ => asset.url.to_owned(),
             };
-            let failed = |reason: String| Error::Download { url: url.clone(), reason };
+            let failed = |reason: String| Error::Download {
+                url: url.clone(),
+                reason: format!("{reason}. {}", self.other_ways(asset)),
+            };
             let files = download(&url, progress).and_then(|bytes| asset.unpack(bytes));
             let files = files.map_err(|error| failed(error.to_string()))?;
             if !asset.matches(&files) {
@@ -141,6 +138,18 @@ impl Cache {
             self.store(asset, &files).map_err(Error::io(&self.folder))?;
         }
         Ok(self.folder.join(asset.name))
+    }
+
+    fn other_ways(&self, asset: &Asset) -> String {
+        let (what, variable) = match *asset {
+            Asset::ATT => ("its photos, unpacked as att/s1/1.pgm and so on,", "SPARSID_CACHE"),
+            _ => ("the file", "SPARSID_MODELS"),
+        };
+        format!(
+            "Put {what} in {} or in a folder that {variable} names, or set SPARSID_MIRROR to the \
+             address of a folder that serves it",
+            self.folder.display()
+        )
     }
 
     /// Writes the files aside and renames them into place.
@@ -165,25 +174,4 @@ impl Cache {
             publish(asset.name.as_ref())
         }
     }
-}
-
-fn download(url: &str, mut progress: impl FnMut(u64, Option<u64>)) -> io::Result<Vec<u8>> {
-    // ring builds in seconds with the compiler that links Rust, unlike the default provider.
-    #[allow(
-        deprecated,
-        reason = "public files that are checked by digest need no post-quantum TLS"
-    )]
-    let crypto = Arc::new(rustls::crypto::ring::default_provider());
-    let config = Agent::config_builder()
-        .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).build())
-        .timeout_connect(PATIENCE)
-        .timeout_per_read(PATIENCE);
-    let response = config.build().new_agent().get(url).call().map_err(ureq::Error::into_io)?;
-    let total = response.body().content_length();
-    let mut body = response.into_body().into_with_config().limit(MAX_BYTES).reader();
-    let mut bytes = Vec::new();
-    while body.by_ref().take(1 << 16).read_to_end(&mut bytes)? > 0 {
-        progress(bytes.len() as u64, total);
-    }
-    Ok(bytes)
 }

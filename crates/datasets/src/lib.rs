@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(feature = "fetch")]
+mod download;
 mod error;
 #[cfg(feature = "fetch")]
 mod fetch;

@@ -1,13 +1,16 @@
 //! Every download here comes from a server on the loopback interface.
 
 use std::{
-    fs,
-    io::{BufRead, BufReader, Cursor, Write},
-    net::TcpListener,
+    env, fs,
+    io::{BufRead, BufReader, Cursor, Read, Write},
+    net::{TcpListener, TcpStream},
     path::PathBuf,
+    process::Command,
+    sync::{Arc, mpsc},
     thread,
 };
 
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use sparsid_datasets::{Asset, Cache, Dataset, Folder};
 use tempfile::TempDir;
 use zip::{ZipWriter, write::SimpleFileOptions};
@@ -57,7 +60,8 @@ fn a_failed_download_names_its_cause_and_leaves_nothing() {
     ] {
         let folder = TempDir::new().unwrap();
         let error = fetch(asset, &folder, response).unwrap_err();
-        assert!(error.contains(cause), "{error}");
+        assert!(error.contains(cause) && error.contains("SPARSID_MIRROR"), "{error}");
+        assert_eq!(error.contains("SPARSID_MODELS"), asset != Asset::ATT, "{error}");
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
     }
 }
@@ -81,4 +85,92 @@ fn att_is_fetched_once_and_mended_when_damaged() {
     fetch(Asset::ATT, &folder, ok(&archive)).unwrap();
     assert_eq!(Folder::open(&att).unwrap().len(), 400);
     assert!(att.join("notes.txt").exists());
+}
+
+/// A server for one connection. It gives its address, and then what `serve` returns.
+fn server<T: Send + 'static>(
+    serve: impl FnOnce(TcpStream) -> T + Send + 'static,
+) -> (String, mpsc::Receiver<T>) {
+    let (listener, (sender, receiver)) =
+        (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let address = listener.local_addr().unwrap().to_string();
+    thread::spawn(move || sender.send(serve(listener.accept().unwrap().0)));
+    (address, receiver)
+}
+
+fn first_bytes(mut stream: TcpStream) -> u8 {
+    let mut first = [0];
+    stream.read_exact(&mut first).unwrap();
+    first[0]
+}
+
+/// The error of a fetch from `mirror` with these variables. They are shared by a process's threads,
+/// so `test` is run again in a process of its own, where it must first call `fetch_if_child`.
+fn error_with(test: &str, mirror: &str, variables: &[(&str, &str)]) -> String {
+    let mut child = Command::new(env::current_exe().unwrap());
+    for name in ["all_proxy", "http_proxy", "https_proxy", "no_proxy", "ssl_cert_file"] {
+        child.env_remove(name).env_remove(name.to_uppercase());
+    }
+    child.args([test, "--include-ignored", "--nocapture"]).env("MIRROR_OF_TEST", mirror);
+    String::from_utf8(child.envs(variables.iter().copied()).output().unwrap().stderr).unwrap()
+}
+
+fn fetch_if_child() {
+    if let Ok(mirror) = env::var("MIRROR_OF_TEST") {
+        let folder = TempDir::new().unwrap().path().to_owned();
+        eprintln!("{:?}", Cache { folder, mirror: Some(mirror) }.fetch(&Asset::YUNET, |_, _| ()));
+        std::process::exit(0);
+    }
+}
+
+#[test]
+fn the_most_specific_proxy_is_used() {
+    fetch_if_child();
+    // Which of the mirror, the HTTP proxy and the SOCKS proxy is reached, and with what first byte.
+    let reached = |names: &[&str]| {
+        let servers = [(); 3].map(|()| server(first_bytes));
+        let [mirror, http, socks] = [("https", 0), ("http", 1), ("socks5", 2)]
+            .map(|(scheme, i)| format!("{scheme}://{}", servers[i].0));
+        let all = [
+            ("HTTPS_PROXY", &*http),
+            ("all_proxy", &socks),
+            ("NO_PROXY", "127.0.0.1"),
+            ("https_proxy", "a b"),
+        ];
+        let variables: Vec<_> = all.into_iter().filter(|(name, _)| names.contains(name)).collect();
+        error_with("the_most_specific_proxy", &mirror, &variables);
+        servers.map(|(_, heard)| heard.recv_timeout(std::time::Duration::from_millis(100)).ok())
+    };
+    let (tls, connect, socks5) = (Some(22), Some(b'C'), Some(5));
+    assert_eq!(reached(&["HTTPS_PROXY", "all_proxy"]), [None, connect, None]);
+    assert_eq!(reached(&["all_proxy"]), [None, None, socks5]);
+    assert_eq!(reached(&["HTTPS_PROXY", "NO_PROXY"]), [tls, None, None]);
+    assert_eq!(reached(&["https_proxy"]), [None; 3]);
+}
+
+#[test]
+#[ignore = "needs the openssl command"]
+fn the_systems_certificates_are_trusted_and_no_others() {
+    fetch_if_child();
+    let folder = TempDir::new().unwrap();
+    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out certificate \
+        -subj /CN=mirror -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    let made = Command::new("openssl").args(request.split(' ')).current_dir(&folder).output();
+    assert!(made.unwrap().status.success());
+    let [certificate, key] = ["certificate", "key"].map(|name| folder.path().join(name));
+    let error = |variables: &[(&str, &str)]| {
+        let chain = vec![CertificateDer::from_pem_file(&certificate).unwrap()];
+        #[allow(deprecated, reason = "it picks ring, the only provider that is built")]
+        let config = rustls::ServerConfig::builder().with_no_client_auth();
+        let config = config.with_single_cert(chain, PrivateKeyDer::from_pem_file(&key).unwrap());
+        let connection = rustls::ServerConnection::new(Arc::new(config.unwrap())).unwrap();
+        let (address, _) = server(|stream| {
+            let mut stream = rustls::StreamOwned::new(connection, stream);
+            BufReader::new(&mut stream).lines().map_while(Result::ok).find(String::is_empty);
+            stream.write_all(&ok(b"another network"))
+        });
+        error_with("the_systems_certificates", &format!("https://{address}"), variables)
+    };
+    assert!(error(&[]).contains("UnknownIssuer"), "{}", error(&[]));
+    assert!(error(&[("SSL_CERT_FILE", certificate.to_str().unwrap())]).contains("digest"));
 }
