@@ -6,6 +6,8 @@ mod embedder;
 mod error;
 mod face;
 mod feed;
+#[cfg_attr(not(feature = "any-network"), path = "no_interpreter.rs")]
+mod interpreter;
 mod network;
 mod onnx;
 mod photo;

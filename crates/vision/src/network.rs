@@ -3,14 +3,13 @@
 use std::{
     fmt, fs,
     path::{Path, PathBuf},
-    process,
-    sync::{Arc, OnceLock},
+    sync::Arc,
 };
 
 use prost::bytes::Bytes;
-use rten::{Model, ModelOptions, RunOptions, ThreadPool, Value};
 use sha2::{Digest as _, Sha256};
 
+use crate::interpreter::{Failure, Interpreter, ThreadPool};
 use crate::{Error, Result, onnx::Onnx, plan::Plan};
 
 /// The SHA-256 of a network's file. It prints as hexadecimal.
@@ -63,24 +62,18 @@ pub struct Network {
 enum Engine {
     Plan(Plan),
     /// For a network with any operator that a plan lacks.
-    Interpreter(Box<Model>),
+    Interpreter(Interpreter),
 }
-
-type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 impl Engine {
     fn new(onnx: Onnx) -> Result<Self, Failure> {
         if onnx.graph.inputs.len() != 1 || onnx.graph.outputs.is_empty() {
             return Err("it must have one input, and an output".into());
         }
-        if let Some(plan) = Plan::compile(&onnx) {
-            return Ok(Self::Plan(plan));
+        match Plan::compile(&onnx) {
+            Some(plan) => Ok(Self::Plan(plan)),
+            None => Interpreter::new(onnx).map(Self::Interpreter),
         }
-        // rten optimises on its global pool, whose threads a forked process would wait for in vain.
-        static POOL_OWNER: OnceLock<u32> = OnceLock::new();
-        let mut options = ModelOptions::with_all_ops();
-        options.enable_optimization(*POOL_OWNER.get_or_init(process::id) == process::id());
-        Ok(Self::Interpreter(options.load(onnx.into_plain_file())?.into()))
     }
 
     fn run(
@@ -89,22 +82,12 @@ impl Engine {
         size: (usize, usize),
         threads: &Threads,
     ) -> Result<Vec<Vec<f32>>, Failure> {
-        let model = match self {
+        match self {
             Self::Plan(plan) => {
-                return Ok(plan.run(&planes, size).ok_or("its layers do not fit its input")?);
+                Ok(plan.run(&planes, size).ok_or("its layers do not fit its input")?)
             }
-            Self::Interpreter(model) => model,
-        };
-        let input =
-            (model.input_ids()[0], Value::from_shape([1, 3, size.1, size.0], planes)?.into());
-        let options = RunOptions::default().with_thread_pool(Some(threads.0.clone()));
-        let values = model.run(vec![input], model.output_ids(), Some(options))?;
-        let flat = |value: Value| Some(value.into_tensor::<f32>()?.into_data());
-        Ok(values
-            .into_iter()
-            .map(flat)
-            .collect::<Option<_>>()
-            .ok_or("its output is not 32-bit floats")?)
+            Self::Interpreter(interpreter) => interpreter.run(planes, size, &threads.0),
+        }
     }
 }
 

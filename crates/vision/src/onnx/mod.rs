@@ -1,7 +1,7 @@
 //! Reads an ONNX file, and tidies what exporters and quantisers leave in it.
 
 pub mod messages;
-#[cfg(test)]
+#[cfg(all(test, feature = "any-network"))]
 mod tests;
 pub mod weights;
 
@@ -9,7 +9,7 @@ use std::collections::HashSet;
 
 use prost::{DecodeError, Message, bytes::Bytes};
 
-use self::messages::{Attribute, Graph, Model, Node, Weight};
+use self::messages::{Attribute, Graph, Model, Node};
 use self::weights::Weights;
 
 /// Operators that pass an image on with the same levels.
@@ -18,7 +18,6 @@ const SCALING: [&str; 5] = ["Add", "Sub", "Mul", "Div", "BatchNormalization"];
 
 /// The content of an ONNX file.
 pub(crate) struct Onnx {
-    version: Option<i64>,
     pub graph: Graph,
     pub weights: Weights,
 }
@@ -32,7 +31,7 @@ impl Onnx {
         // Quantisers leave the weights that they replace listed as inputs.
         let used: HashSet<_> = graph.nodes.iter().flat_map(|node| &node.inputs).collect();
         graph.inputs.retain(|input| used.contains(&input.name));
-        Ok(Self { version: model.version, graph, weights })
+        Ok(Self { graph, weights })
     }
 
     /// The declared shape of the input, with 0 for a free dimension.
@@ -56,21 +55,6 @@ impl Onnx {
             }
             takes_input && SCALING.contains(&&*node.operator)
         })
-    }
-
-    /// A file that rten accepts. Node names are dropped, because rten confuses them with values of
-    /// the same name. So are declared shapes, which would tie a network to one input size.
-    pub fn into_plain_file(self) -> Vec<u8> {
-        let Self { version, mut graph, weights } = self;
-        let mut lacking: HashSet<_> = graph.nodes.iter().flat_map(|node| &node.inputs).collect();
-        graph.nodes.iter().flat_map(|node| &node.outputs).for_each(|name| _ = lacking.remove(name));
-        graph.weights.retain(|w| Weight::decode(w.clone()).is_ok_and(|w| lacking.remove(&w.name)));
-        let folded = lacking.iter().filter_map(|&name| Some(weights.get(name)?.to_weight(name)));
-        graph.weights.extend(folded.map(|weight| weight.encode_to_vec().into()));
-        for value in graph.inputs.iter_mut().chain(&mut graph.outputs) {
-            value.kind = None;
-        }
-        Model { version, graph: Some(graph) }.encode_to_vec()
     }
 }
 
