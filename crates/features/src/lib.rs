@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+pub mod cells;
 mod error;
 mod gabor;
 mod gray;

@@ -15,7 +15,7 @@ const SIDE: usize = 64;
 /// The responses taken along each side.
 const GRID: usize = 16;
 /// The cells along each side.
-const CELLS: usize = 10;
+pub(crate) const CELLS: usize = 10;
 const SCALES: usize = 4;
 /// The orientations within a right angle. Each has a mirror image.
 const ANGLES: usize = 4;

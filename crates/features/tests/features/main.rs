@@ -1,5 +1,6 @@
 //! Views, resizing and Gabor features, against naive references.
 
+mod cells;
 mod gabor;
 mod pixels;
 mod views;
