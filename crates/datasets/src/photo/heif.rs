@@ -1,29 +1,26 @@
 //! HEIC and AVIF, through libheif, which also turns the picture upright.
 
-use std::{
-    fs::File,
-    io::{BufReader, Seek},
-};
+use std::io::{Seek, SeekFrom};
 
 use image::{DynamicImage, RgbaImage, metadata::Orientation};
 use libheif_rs::{ColorSpace, DecodingOptions, HeifContext, LibHeif, RgbChroma, StreamReader};
 
-use super::{Decoded, Header};
+use super::{Decoded, Header, Source};
 
-fn context(file: &mut BufReader<File>) -> Decoded<HeifContext<'_>> {
-    let size = file.get_ref().metadata()?.len();
+fn context(file: &mut Box<dyn Source>) -> Decoded<HeifContext<'_>> {
+    let size = file.seek(SeekFrom::End(0))?;
     file.rewind()?;
     Ok(HeifContext::read_from_reader(Box::new(StreamReader::new(file, size)))?)
 }
 
-pub(super) fn header(file: &mut BufReader<File>) -> Decoded<Header> {
+pub(super) fn header(file: &mut Box<dyn Source>) -> Decoded<Header> {
     let context = context(file)?;
     let handle = context.primary_image_handle()?;
     let (width, height) = (handle.width() as usize, handle.height() as usize);
     Ok(Header { width, height, orientation: Orientation::NoTransforms })
 }
 
-pub(super) fn decode(file: &mut BufReader<File>) -> Decoded<DynamicImage> {
+pub(super) fn decode(file: &mut Box<dyn Source>) -> Decoded<DynamicImage> {
     let library = LibHeif::new_checked()?;
     let context = context(file)?;
     let handle = context.primary_image_handle()?;

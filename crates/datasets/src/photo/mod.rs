@@ -8,8 +8,8 @@ mod jpeg;
 mod tiff;
 
 use std::{
-    fs::File,
-    io::{BufRead, BufReader, Seek},
+    fmt,
+    io::{BufRead, Cursor, Seek},
     path::{Path, PathBuf},
 };
 
@@ -35,12 +35,22 @@ pub fn read_image_reduced(path: impl AsRef<Path>, min_side: usize) -> Result<Gra
 }
 
 /// An image file whose header is read and within the limits, but whose pixels are not decoded.
-#[derive(Debug)]
 pub struct Photo {
     path: PathBuf,
-    file: BufReader<File>,
+    file: Box<dyn Source>,
     codec: Codec,
     header: Header,
+}
+
+/// A file, or its bytes in memory.
+trait Source: BufRead + Seek + Send + Sync {}
+
+impl<S: BufRead + Seek + Send + Sync> Source for S {}
+
+impl fmt::Debug for Photo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Photo({:?}, {:?}, {:?})", self.path, self.codec, self.header)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -62,8 +72,15 @@ struct Header {
 impl Photo {
     /// Opens a JPEG, PNG, PNM, BMP, GIF, TIFF or WebP file, or HEIC or AVIF with the `heif` feature.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let mut file = crate::file::open(path)?;
+        Self::new(Box::new(crate::file::open(path.as_ref())?), path.as_ref())
+    }
+
+    /// Takes the content of such a file. Errors call it by `name`.
+    pub fn from_bytes(bytes: Vec<u8>, name: &str) -> Result<Self> {
+        Self::new(Box::new(Cursor::new(bytes)), name.as_ref())
+    }
+
+    fn new(mut file: Box<dyn Source>, path: &Path) -> Result<Self> {
         let start = file.fill_buf().map_err(Error::io(path))?;
         let codec = format::codec(start).map_err(|reason| Error::content(path, reason))?;
         let header = match codec {
@@ -77,6 +94,11 @@ impl Photo {
         let pixels = header.width.saturating_mul(header.height);
         limits::check(path, "pixels", pixels, limits::MAX_PIXELS)?;
         Ok(Self { path: path.to_owned(), file, codec, header })
+    }
+
+    /// The file's path, or the name that its bytes were given.
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     /// The width and height of the whole photo, upright.
