@@ -1,5 +1,6 @@
 //! What the benchmarks share: problems, a stopwatch, and the way to the peers.
 
+pub mod faces;
 pub mod opencv;
 pub mod peers;
 pub mod problems;

@@ -2,6 +2,7 @@
 
 mod android;
 mod bench;
+mod calibrate;
 mod cross;
 mod fixtures;
 mod peers;
@@ -18,6 +19,7 @@ use clap::Parser;
 enum Task {
     Android(android::Android),
     Bench(bench::Bench),
+    Calibrate(calibrate::Calibrate),
     /// Render the faces in fixtures/ again
     Fixtures,
     Reproduce(reproduce::Reproduce),
@@ -28,6 +30,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Android(android) => android.run(),
         Task::Bench(bench) => bench.run(),
+        Task::Calibrate(calibrate) => calibrate.run(),
         Task::Fixtures => fixtures::write(),
         Task::Reproduce(reproduce) => reproduce.run(),
         Task::TestArm(test_arm) => test_arm.run(),

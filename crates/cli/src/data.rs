@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use sparsid::{Encoded, Encoder, Features, Samples};
+use sparsid::{Admission, Encoded, Encoder, Features, LeftOut, Recognizer, Samples};
 use sparsid_datasets::{
     Columns, Dataset, Folder, Labels, Table, TableOptions, Warning, is_photo, list_photos,
 };
@@ -84,6 +84,14 @@ impl Data {
         }
     }
 
+    /// The photos, of which a table has none.
+    pub fn paths(&self) -> &[PathBuf] {
+        match self {
+            Self::Photos { paths, .. } => paths,
+            Self::Table { .. } => &[],
+        }
+    }
+
     pub fn labels(&self) -> &Labels {
         match self {
             Self::Photos { labels, .. } => labels,
@@ -131,21 +139,23 @@ pub fn read_samples<'a>(
     })
 }
 
-/// Names and leaves out the photos with no clear subject, and gives the indices of the rest.
-pub fn keep_certain(samples: &mut Samples, place: impl Fn(usize) -> Place) -> Result<Vec<usize>> {
-    for (sample, doubt) in samples.doubts() {
-        console::warn(format_args!("{}: left out: {doubt}", place(sample)));
+/// Enrols `samples`, and names those that are left out. Gives the indices of the rest.
+pub fn enrol(
+    model: &mut Recognizer,
+    samples: Samples,
+    force: bool,
+    place: impl Fn(usize) -> Place,
+) -> Result<Vec<usize>> {
+    let warn = |sample, doubt| console::warn(format_args!("{}: left out: {doubt}", place(sample)));
+    let (mut kept, doubts) = (vec![true; samples.len()], Vec::from_iter(samples.doubts()));
+    let admission = if force { Admission::Forced } else { Admission::Checked };
+    let added = model.add(samples, admission, &console::progress);
+    added.inspect_err(|_| doubts.into_iter().for_each(|(sample, doubt)| warn(sample, doubt)))?;
+    for &LeftOut { sample, doubt, .. } in model.left_out() {
+        warn(sample, doubt);
+        kept[sample] = false;
     }
-    for sample in (0..samples.len()).filter(|&sample| samples.is_blank(sample)) {
-        if samples.doubts().all(|(doubtful, _)| doubtful != sample) {
-            console::warn(format_args!("{}: looks blank or noisy", place(sample)));
-        }
-    }
-    let certain = samples.certain()?;
-    if certain.len() < samples.len() {
-        *samples = samples.select(&certain);
-    }
-    Ok(certain)
+    Ok((0..kept.len()).filter(|&sample| kept[sample]).collect())
 }
 
 /// A file, and for a table the row of data, counted from 1.
@@ -154,6 +164,12 @@ pub struct Place {
     input: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     row: Option<usize>,
+}
+
+impl From<&Path> for Place {
+    fn from(path: &Path) -> Self {
+        Self { input: path.display().to_string(), row: None }
+    }
 }
 
 impl std::fmt::Display for Place {

@@ -11,7 +11,7 @@ use std::{io, num::NonZeroUsize, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 
-use commands::{completions, demo, enroll, eval, fetch, forget, identify, info, train, verify};
+use commands::*;
 
 /// Recognise faces, and classify any vectors, by sparse representation.
 #[derive(Parser)]
@@ -39,15 +39,18 @@ enum Command {
     Train(train::Args),
     Identify(identify::Args),
     Verify(verify::Args),
+    Compare(compare::Args),
     Enroll(enroll::Args),
     Forget(forget::Args),
+    Rename(rename::Args),
+    Set(set::Args),
     Eval(eval::Args),
     Info(info::Args),
     Fetch(fetch::Args),
     Completions(completions::Args),
 }
 
-/// The exit code of `verify` for a face that is not let in.
+/// The exit code of `verify` for a face that is not let in, and of `compare` for two people.
 const REJECTED: u8 = 1;
 /// The exit code of any error, as of clap's own.
 const FAILED: u8 = 2;
@@ -76,10 +79,13 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     match cli.command {
         Command::Identify(args) => return identify::run(args),
         Command::Verify(args) => return verify::run(args),
+        Command::Compare(args) => return compare::run(args),
         Command::Demo(args) => demo::run(args)?,
         Command::Train(args) => train::run(args)?,
         Command::Enroll(args) => enroll::run(args)?,
         Command::Forget(args) => forget::run(args)?,
+        Command::Rename(args) => rename::run(args)?,
+        Command::Set(args) => set::run(args)?,
         Command::Eval(args) => eval::run(args)?,
         Command::Info(args) => info::run(args)?,
         Command::Fetch(args) => fetch::run(args)?,

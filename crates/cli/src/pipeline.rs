@@ -2,9 +2,10 @@
 
 use std::{path::PathBuf, str::FromStr};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use sparsid::{Encoder, Features, Options, ProjectionKind, Residuals, Samples, SolverKind};
+use sparsid::{Encoder, EncoderChoice, FeatureKind, Features, Options, Samples};
+use sparsid::{ProjectionKind, Residuals, SolverKind};
 
 use crate::console;
 use crate::data::{Data, TableArgs};
@@ -12,16 +13,16 @@ use crate::data::{Data, TableArgs};
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Pipeline (the defaults need no tuning)")]
 pub struct Pipeline {
-    /// What describes a photo: gabor, pixels, or onnx:FILE for an embedding network [default: gabor]
-    #[arg(long, value_name = "KIND", value_parser = parse_features)]
+    /// What describes a photo: sface, gabor, pixels or onnx:FILE [default: sface, or gabor for crops]
+    #[arg(long, value_name = "KIND")]
     features: Option<FeatureKind>,
     /// The size that `--features pixels` resizes to, such as 84x96
     #[arg(long, value_name = "WxH", value_parser = parse_size)]
     size: Option<(usize, usize)>,
-    /// Find and align the face in each photo [default: if most are larger than 512 px]
+    /// Find and align the face in each photo [default: unless most are upright crops of up to 200 px]
     #[arg(long)]
     detect: bool,
-    /// Take each photo to be a cropped face, whatever its size
+    /// Take each photo to be cut down to the face, whatever its size
     #[arg(long, conflicts_with = "detect")]
     cropped: bool,
     /// How features are compressed [default: whiten]
@@ -33,6 +34,12 @@ pub struct Pipeline {
     /// How the sparse code is found [default: homotopy]
     #[arg(long, value_name = "KIND", value_parser = one_of::<SolverKind>(SolverKind::NAMES))]
     solver: Option<SolverKind>,
+    /// Code each probe with a sparse error beside it, for corrupted or covered pixels
+    #[arg(long)]
+    robust: bool,
+    /// The share of strangers that may be accepted, such as 0.01 or 1% [default: 0.1%]
+    #[arg(long, value_name = "RATE", value_parser = parse_rate)]
+    far: Option<f64>,
     /// The seed of random splits and projections [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -54,13 +61,6 @@ pub struct Pipeline {
     threshold: Option<f32>,
 }
 
-#[derive(Clone, PartialEq)]
-enum FeatureKind {
-    Gabor,
-    Pixels,
-    Onnx(PathBuf),
-}
-
 impl Pipeline {
     /// `base` with the flags that were given.
     pub fn options(&self, base: Options) -> Result<Options> {
@@ -73,80 +73,64 @@ impl Pipeline {
             residual_bound: self.residual_bound.or(base.residual_bound),
             sparsity: self.sparsity.or(base.sparsity),
             residuals: self.residuals.unwrap_or(base.residuals),
+            robust: self.robust || base.robust,
+            far: self.far.unwrap_or(base.far),
             threshold: self.threshold.or(base.threshold),
-            ..base
         };
-        options.check()?;
-        Ok(options)
+        self.choice().check()?;
+        Ok(options.resolved()?)
     }
 
-    /// Whether the flags that were given are true of `encoder`.
-    pub fn agrees_with(&self, encoder: &Encoder) -> Result<bool> {
-        let contrary = if encoder.detector().is_some() { self.cropped } else { self.detect };
-        let chosen = self.features.is_some() || self.size.is_some();
-        Ok(!contrary && (!chosen || self.describer()?.features() == encoder.features()))
+    pub fn choice(&self) -> EncoderChoice {
+        let detect = (self.detect || self.cropped).then_some(self.detect);
+        EncoderChoice { features: self.features.clone(), size: self.size, detect }
     }
 
-    /// What turns `data` into features.
-    pub fn encoder(&self, data: &Data) -> Result<Encoder> {
-        let paths = match data {
-            Data::Photos { paths, .. } => paths,
-            Data::Table { table, .. } => {
-                let (dim, names) = (table.columns().count(), table.columns().names());
-                let encoder =
-                    Encoder::new(Features::Vectors { dim, columns: names.map(<[_]>::to_vec) })?;
-                let why = "a table's features are its numbers";
-                ensure!(
-                    self.agrees_with(&encoder)?,
-                    "--features, --size and --detect are for photos: {why}"
-                );
-                return Ok(encoder);
-            }
-        };
-        let encoder = self.describer()?;
-        if !self.detect {
-            if self.cropped || !sparsid::look_uncropped(paths) {
-                return Ok(encoder);
-            }
-            console::note(
-                "Detecting faces, as the photos are larger than 512 px; --cropped turns this off.",
+    /// What turns `inputs`, all photos or all tables, into features.
+    pub fn encoder(&self, inputs: &[&Data]) -> Result<Encoder> {
+        let choice = self.choice();
+        if let Some(Data::Table { table, .. }) = inputs.first() {
+            let (dim, columns) =
+                (table.columns().count(), table.columns().names().map(<[_]>::to_vec));
+            let encoder = Encoder::new(Features::Vectors { dim, columns })?;
+            ensure!(
+                choice.continuing(&encoder)?.is_some(),
+                "--features, --size and --detect are for photos: a table's features are its numbers"
             );
+            return Ok(encoder);
         }
-        Ok(encoder.fetch_detector(console::downloading)?)
-    }
-
-    /// What describes a face once it is cropped.
-    fn describer(&self) -> Result<Encoder> {
-        Ok(match (&self.features, self.size) {
-            (Some(FeatureKind::Pixels), Some((width, height))) => Encoder::pixels(width, height)?,
-            (_, Some(_)) => bail!("--size goes with --features pixels"),
-            (Some(FeatureKind::Pixels), None) => Encoder::new(Features::PIXELS)?,
-            (Some(FeatureKind::Onnx(file)), None) => Encoder::embedding(file)?,
-            (Some(FeatureKind::Gabor) | None, None) => Encoder::gabor(),
-        })
+        let paths: Vec<_> = inputs.iter().flat_map(|data| data.paths()).collect();
+        chosen(&choice, sparsid::look_uncropped(&paths))
     }
 }
 
-/// The flags that calibrate the threshold.
+/// The encoder for photos that are `whole` or not. The user is told what was chosen for them.
+pub fn chosen(choice: &EncoderChoice, whole: bool) -> Result<Encoder> {
+    let encoder = choice.encoder(whole, console::downloading)?;
+    if let Some(note) = choice.note(&encoder) {
+        let other = if encoder.detector().is_some() { "--cropped" } else { "--detect" };
+        let advice =
+            if choice.detect.is_none() { format!("; {other} changes this") } else { String::new() };
+        console::note(format_args!("{note}{advice}."));
+    }
+    Ok(encoder)
+}
+
+/// The flags that give a cohort.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Strangers")]
 pub struct Cohort {
-    /// Other people's samples, to calibrate the threshold on. Without them it is conservative
+    /// Other people's samples, from any camera. Likeness to them counts against a probe
     #[arg(long, value_name = "DATA")]
     cohort: Option<PathBuf>,
-    /// The share of strangers that may be accepted, such as 0.01 or 1% [default: 0.1%]
-    #[arg(long, value_name = "RATE", requires = "cohort", value_parser = parse_rate)]
-    far: Option<f64>,
     /// The labels of a cohort that is a table without any
     #[arg(long, value_name = "FILE", requires = "cohort", hide_short_help = true)]
     cohort_labels: Option<PathBuf>,
 }
 
 impl Cohort {
-    /// The default options, with this false-accept rate.
-    pub fn options(&self) -> Options {
-        let defaults = Options::default();
-        Options { far: self.far.unwrap_or(defaults.far), ..defaults }
+    pub fn is_given(&self) -> bool {
+        self.cohort.is_some()
     }
 
     pub fn samples(&self, encoder: &Encoder, table: &TableArgs) -> Result<Option<Samples>> {
@@ -164,24 +148,13 @@ where
     PossibleValuesParser::new(names).try_map(|name| name.parse())
 }
 
-fn parse_features(text: &str) -> Result<FeatureKind, &'static str> {
-    match text {
-        "gabor" => Ok(FeatureKind::Gabor),
-        "pixels" => Ok(FeatureKind::Pixels),
-        _ => match text.strip_prefix("onnx:") {
-            None | Some("") => Err("expected gabor, pixels or onnx:FILE"),
-            Some(file) => Ok(FeatureKind::Onnx(file.into())),
-        },
-    }
-}
-
 fn parse_size(text: &str) -> Result<(usize, usize), &'static str> {
     let sides = text.split_once(['x', 'X', '×']);
     let size = sides.and_then(|(width, height)| width.parse().ok().zip(height.parse().ok()));
     size.ok_or("expected a width and a height, such as 84x96")
 }
 
-fn parse_rate(text: &str) -> Result<f64, &'static str> {
+pub fn parse_rate(text: &str) -> Result<f64, &'static str> {
     let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
     Ok(number.parse::<f64>().map_err(|_| "expected a share, such as 0.01 or 1%")? / whole)
 }

@@ -23,14 +23,16 @@ pub fn solver_error(mut error: sparsid_solvers::Error) -> PyErr {
 
 /// What the system refused is an `OSError` of the matching kind, and the rest is a `ValueError`.
 pub fn model_error(error: impl Into<sparsid::Error>) -> PyErr {
-    use sparsid::Error::{Dataset, Io, NetworkMissing, Vision};
+    use sparsid::Error::{Dataset, Io, NetworkMissing, NoNetwork, Vision};
     let error = error.into();
     let kind = match error.root() {
         Io(cause)
         | Dataset(datasets::Error::Io { cause, .. })
         | Vision(vision::Error::Io { cause, .. }) => cause.kind(),
         NetworkMissing { .. } => ErrorKind::NotFound,
-        Dataset(datasets::Error::Download { .. } | datasets::Error::NoCache) => ErrorKind::Other,
+        Dataset(datasets::Error::Download { .. } | datasets::Error::NoCache) | NoNetwork(_) => {
+            ErrorKind::Other
+        }
         _ => return value_error(error),
     };
     io::Error::new(kind, error.to_string()).into()

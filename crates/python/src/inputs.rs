@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use sparsid::datasets::{self, Dataset, Folder};
-use sparsid::{Encoded, Encoder, Gray, Photo};
+use sparsid::{Encoded, Encoder, Gray, Photo, Recognizer, Sighting};
 
 use crate::errors::{model_error, value_error};
 
@@ -21,6 +22,7 @@ pub enum Held<'py> {
     Gray(PyReadonlyArray2<'py, u8>),
     Rgb(PyReadonlyArray3<'py, u8>),
     Vector(PyReadonlyArray1<'py, f32>),
+    Bytes(PyBackedBytes),
     File(PathBuf),
 }
 
@@ -29,6 +31,7 @@ pub enum Source<'a> {
     Gray(&'a [u8], usize, usize),
     Rgb(&'a [u8], usize, usize),
     Vector(&'a [f32]),
+    Bytes(&'a [u8]),
     File(&'a PathBuf),
 }
 
@@ -40,6 +43,7 @@ impl Held<'_> {
             }
             Self::Rgb(image) => Source::Rgb(image.as_slice()?, image.shape()[1], image.shape()[0]),
             Self::Vector(vector) => Source::Vector(vector.as_slice()?),
+            Self::Bytes(bytes) => Source::Bytes(bytes),
             Self::File(path) => Source::File(path),
         })
     }
@@ -51,6 +55,7 @@ impl Source<'_> {
             Self::Gray(data, width, height) => encoder.encode(Gray::new(data, width, height)?),
             Self::Rgb(..) => encoder.encode_photo(&self.photo()?),
             Self::Vector(vector) => encoder.encode(vector),
+            Self::Bytes(bytes) => encoder.encode_opened(opened(bytes)?),
             Self::File(path) => encoder.encode_file(path),
         }
     }
@@ -70,9 +75,22 @@ impl Source<'_> {
         match *self {
             Self::Gray(_, width, height) | Self::Rgb(_, width, height) => Some((width, height)),
             Self::File(path) => Some(datasets::Photo::open(path).ok()?.size()),
+            Self::Bytes(bytes) => Some(opened(bytes).ok()?.size()),
             Self::Vector(_) => None,
         }
     }
+
+    pub fn identify_faces(&self, recognizer: &Recognizer) -> sparsid::Result<Vec<Sighting>> {
+        match *self {
+            Self::File(path) => recognizer.identify_faces_in(datasets::Photo::open(path)?),
+            Self::Bytes(bytes) => recognizer.identify_faces_in(opened(bytes)?),
+            _ => recognizer.identify_faces(&self.photo()?),
+        }
+    }
+}
+
+fn opened(bytes: &[u8]) -> datasets::Result<datasets::Photo> {
+    datasets::Photo::from_bytes(bytes.to_vec(), "the image's bytes")
 }
 
 /// Whether these are whole photos, by the rule of the command line.
@@ -115,14 +133,24 @@ pub fn list_people(py: Python<'_>, root: PathBuf) -> PyResult<(Vec<PathBuf>, Tex
     Ok((paths, names.collect(), texts(folder.warnings())))
 }
 
-/// The photos in a folder, and the warnings.
+/// The photos in a folder, and the warnings. With a person's name and the members' names, only
+/// those that may be enrolled as that person.
 #[pyfunction]
-pub fn list_photos(py: Python<'_>, root: PathBuf) -> PyResult<(Vec<PathBuf>, Texts)> {
+pub fn list_photos(
+    py: Python<'_>,
+    root: PathBuf,
+    of: Option<(String, Texts)>,
+) -> PyResult<(Vec<PathBuf>, Texts)> {
     let listing = (py.detach(|| datasets::list_photos(&root))).map_err(model_error)?;
     if listing.photos.is_empty() {
         return Err(model_error(datasets::Error::NoPhotos(root)));
     }
-    Ok((listing.photos, texts(&listing.warnings)))
+    let mut photos = listing.photos;
+    if let Some((name, members)) = of {
+        let own = sparsid::photos_of(&name, &root, &photos, &members).map_err(model_error)?;
+        photos = own.into_iter().map(|photo| photos[photo].clone()).collect();
+    }
+    Ok((photos, texts(&listing.warnings)))
 }
 
 type Texts = Vec<String>;

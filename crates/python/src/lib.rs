@@ -25,7 +25,7 @@ use pyo3::prelude::*;
 mod native {
     #[pymodule_export]
     use crate::{
-        classifier::{best_classes, class_scores, learn_rows},
+        classifier::Classifier,
         coherence::{mutual_coherence, spectral_norm, welch_bound},
         dictionary::Dictionary,
         inputs::{list_people, list_photos, look_uncropped, to_8_bit},

@@ -5,16 +5,16 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 use std::{mem, process};
 
+use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::sync::RwLockExt;
 use pyo3::types::{PyBytes, PyDict};
 use rayon::prelude::*;
-use sparsid::datasets::clean_name;
-use sparsid::{Encoded, Encoder, Identification, Input, Recognizer, SILENT, Samples};
+use sparsid::{Admission, Encoded, Encoder, Identification, Input, Recognizer, SILENT, Samples};
 
 use crate::arguments::{Any, optional, required};
 use crate::errors::{at, model_error, value_error};
-use crate::inputs::{Held, Source};
+use crate::inputs::Held;
 use crate::pipeline;
 use crate::threads::{Threads, in_pieces};
 
@@ -26,16 +26,35 @@ type Answer = (Option<String>, String, f32, String);
 /// Images, and the name of each.
 type Named<'py> = (Vec<Held<'py>>, Vec<String>);
 
+/// The index of each image that something is wrong with, and what.
+type Doubts = Vec<(usize, String)>;
+
+/// An exception, from Python or from the model.
+struct Failure(PyErr);
+
+impl From<sparsid::Error> for Failure {
+    fn from(error: sparsid::Error) -> Self {
+        Self(model_error(error))
+    }
+}
+
 #[pyclass(frozen, module = "sparsid._native")]
 pub struct Model {
     recognizer: RwLock<Recognizer>,
     /// The process in which the networks' threads run.
     process: AtomicU32,
+    /// What was chosen for the user as the model was made.
+    #[pyo3(get)]
+    note: Option<String>,
 }
 
 impl Model {
     fn of(recognizer: Recognizer) -> Self {
-        Self { recognizer: RwLock::new(recognizer), process: AtomicU32::new(process::id()) }
+        Self {
+            recognizer: RwLock::new(recognizer),
+            process: AtomicU32::new(process::id()),
+            note: None,
+        }
     }
 
     fn read(&self, py: Python<'_>) -> RwLockReadGuard<'_, Recognizer> {
@@ -43,11 +62,7 @@ impl Model {
     }
 
     /// The recogniser, with its networks open in this process.
-    pub fn ready(
-        &self,
-        py: Python<'_>,
-        threads: Threads,
-    ) -> PyResult<RwLockReadGuard<'_, Recognizer>> {
+    fn ready(&self, py: Python<'_>, threads: Threads) -> PyResult<RwLockReadGuard<'_, Recognizer>> {
         let is_forked = || self.process.load(Ordering::Acquire) != process::id();
         if self.read(py).encoder().uses_networks() && is_forked() {
             self.change(py, threads, |recognizer| {
@@ -63,7 +78,7 @@ impl Model {
         Ok(self.read(py))
     }
 
-    pub fn change<R: Send>(
+    fn change<R: Send>(
         &self,
         py: Python<'_>,
         threads: Threads,
@@ -72,6 +87,41 @@ impl Model {
         let lock = self.recognizer.write_py_attached(py);
         let recognizer = &mut *lock.unwrap_or_else(PoisonError::into_inner);
         threads.run(py, || change(recognizer))?.map_err(model_error)
+    }
+
+    fn samples(
+        &self,
+        py: Python<'_>,
+        threads: Threads,
+        argument: &str,
+        (images, names): Named,
+    ) -> PyResult<Samples> {
+        let encoder = self.ready(py, threads)?.encoder().clone();
+        let mut samples = Samples::new(encoder.clone());
+        encode(py, threads, &encoder, argument, &images, |first, encoded| {
+            let mut named = names.iter().skip(first).zip(&encoded);
+            named.try_for_each(|(name, encoded)| samples.push(name, encoded))
+        })?;
+        Ok(samples)
+    }
+
+    /// Puts the frames of one attempt to `ask`. They use no pool, so they stay on this thread.
+    fn judge<R: Send>(
+        &self,
+        frames: &[Held],
+        name: Any,
+        threads: Any,
+        ask: fn(&Recognizer, &[Input], Option<&str>) -> sparsid::Result<R>,
+    ) -> PyResult<R> {
+        let (py, name) = (name.py(), optional::<String>("name", name)?);
+        let frames: Vec<_> = frames.iter().map(Held::source).collect::<PyResult<_>>()?;
+        let recognizer = &*self.ready(py, Threads::new(threads)?)?;
+        let judge = || {
+            let encoded = frames.iter().map(|frame| frame.encode(recognizer.encoder()));
+            let encoded = encoded.collect::<sparsid::Result<Vec<_>>>()?;
+            ask(recognizer, &Vec::from_iter(encoded.iter().map(Input::from)), name.as_deref())
+        };
+        py.detach(judge).map_err(model_error)
     }
 }
 
@@ -82,13 +132,14 @@ impl Model {
         features: Any,
         size: Any,
         detect: Any,
+        whole: bool,
         options: &Bound<'_, PyDict>,
         threads: Any,
     ) -> PyResult<Self> {
         let options = pipeline::options(options)?;
-        let encoder = pipeline::encoder(features, size, detect, Threads::new(threads)?)?;
-        let recognizer = Recognizer::new(encoder, options);
-        recognizer.map(Self::of).map_err(model_error)
+        let (encoder, note) =
+            pipeline::encoder(features, size, detect, whole, Threads::new(threads)?)?;
+        Ok(Self { note, ..Self::of(Recognizer::new(encoder, options).map_err(model_error)?) })
     }
 
     #[staticmethod]
@@ -118,57 +169,125 @@ impl Model {
         saved.map_err(model_error)
     }
 
+    /// Calls `change` with the model in a file, or with `None`, and saves the one that it returns.
+    #[staticmethod]
+    fn update(py: Python<'_>, path: PathBuf, change: Py<PyAny>) -> PyResult<()> {
+        let apply = |old: Option<Recognizer>| {
+            let old = old.map(|old| opened(Ok(old)).map(Self::of)).transpose()?;
+            Python::attach(|py| {
+                let new = change.call1(py, (old,)).and_then(|new| Ok(new.extract::<Py<Self>>(py)?));
+                let bytes = new.map_err(Failure)?.get().read(py).to_bytes()?;
+                Ok(Recognizer::from_bytes(&bytes)?)
+            })
+        };
+        py.detach(|| Recognizer::update(path, apply).map(drop)).map_err(|Failure(error)| error)
+    }
+
+    /// As JSON.
+    fn photos(&self, py: Python<'_>, threads: Any) -> PyResult<String> {
+        let recognizer = &*self.read(py);
+        let photos = Threads::new(threads)?.run(py, || recognizer.photos())?;
+        serde_json::to_string(&photos).map_err(value_error)
+    }
+
     /// As JSON.
     fn info(&self, py: Python<'_>) -> PyResult<String> {
         serde_json::to_string(&self.read(py).info()).map_err(value_error)
     }
 
     fn takes_vectors(&self, py: Python<'_>) -> bool {
-        let recognizer = self.read(py);
-        matches!(recognizer.encoder().features(), sparsid::Features::Vectors { .. })
+        self.read(py).encoder().features().is_table()
     }
 
-    /// Replaces what was learned. Returns a warning for each photo that is left out.
-    fn train(
-        &self,
-        py: Python<'_>,
-        members: Named,
-        cohort: Option<Named>,
-        threads: Any,
-    ) -> PyResult<Vec<String>> {
-        let (threads, mut warnings) = (Threads::new(threads)?, Vec::new());
-        let encoder = self.ready(py, threads)?.encoder().clone();
-        let mut read = |name, named| samples(py, threads, &encoder, name, named, &mut warnings);
-        let members = read("data", members)?;
-        let cohort = cohort.map(|cohort| read("cohort", cohort)).transpose()?;
+    /// Gives the index of each image that is left out, and why.
+    fn enroll(&self, argument: &str, named: Named, force: Any, threads: Any) -> PyResult<Doubts> {
+        let (py, threads) = (force.py(), Threads::new(threads)?);
+        let admission =
+            if required("force", force)? { Admission::Forced } else { Admission::Checked };
+        let samples = self.samples(py, threads, argument, named)?;
         self.change(py, threads, |recognizer| {
-            let options = recognizer.options().clone();
-            *recognizer = Recognizer::train_with(members, cohort, options, SILENT)?;
-            Ok(warnings)
+            recognizer.add(samples, admission, SILENT)?;
+            Ok(recognizer
+                .left_out()
+                .iter()
+                .map(|out| (out.sample, out.doubt.to_string()))
+                .collect())
         })
     }
 
-    /// Returns a warning for each photo that is left out.
-    fn enroll(&self, py: Python<'_>, named: Named, threads: Any) -> PyResult<Vec<String>> {
-        let (threads, mut warnings) = (Threads::new(threads)?, Vec::new());
-        let encoder = self.ready(py, threads)?.encoder().clone();
-        let samples = samples(py, threads, &encoder, "images", named, &mut warnings)?;
-        self.change(py, threads, |recognizer| recognizer.enroll(&samples))?;
-        Ok(warnings)
+    fn set_cohort(&self, py: Python<'_>, cohort: Option<Named>, threads: Any) -> PyResult<()> {
+        let threads = Threads::new(threads)?;
+        let cohort = cohort.map(|named| self.samples(py, threads, "cohort", named)).transpose()?;
+        self.change(py, threads, |recognizer| recognizer.set_cohort(cohort))
     }
 
-    fn forget(&self, name: Any, threads: Any) -> PyResult<usize> {
-        let (py, name) = (name.py(), clean_name(&required::<String>("name", name)?));
-        self.change(py, Threads::new(threads)?, |recognizer| recognizer.forget(&name))
+    /// With neither, it goes back to the default.
+    fn set_strictness(&self, threshold: Any, far: Any, threads: Any) -> PyResult<()> {
+        let (py, threshold) = (far.py(), optional::<f64>("threshold", threshold)?);
+        let far = optional("far", far)?.unwrap_or(sparsid::Bar::DEFAULT_FAR);
+        self.change(py, Threads::new(threads)?, |recognizer| match threshold {
+            Some(threshold) => recognizer.set_threshold(Some(threshold as f32)),
+            None => recognizer.set_far(far),
+        })
     }
 
-    fn verify(&self, image: Held, name: Any, threads: Any) -> PyResult<Answer> {
-        let (py, image) = (name.py(), image.source()?);
-        let name = optional::<String>("name", name)?.map(|name| clean_name(&name));
-        let recognizer = &*self.ready(py, Threads::new(threads)?)?;
-        // A single probe uses no pool, so it stays on this thread.
-        let verify = || recognizer.verify(&image.encode(recognizer.encoder())?, name.as_deref());
-        py.detach(verify).map(answer).map_err(model_error)
+    fn forget(&self, name: Any, photo: Any, threads: Any) -> PyResult<usize> {
+        let (py, name) = (name.py(), required::<String>("name", name)?);
+        let number = optional::<u64>("photo", photo)?.map(|n| n.try_into().unwrap_or(u32::MAX));
+        self.change(py, Threads::new(threads)?, |recognizer| match number {
+            Some(number) => recognizer.forget_photo(&name, number).map(|()| 1),
+            None => recognizer.forget(&name),
+        })
+    }
+
+    fn rename(&self, old: Any, new: Any, force: Any, threads: Any) -> PyResult<()> {
+        let (py, force) = (old.py(), required("force", force)?);
+        let (old, new) = (required::<String>("old", old)?, required::<String>("new", new)?);
+        self.change(py, Threads::new(threads)?, |recognizer| recognizer.rename(&old, &new, force))
+    }
+
+    fn verify(&self, frames: Vec<Held>, name: Any, threads: Any) -> PyResult<Answer> {
+        self.judge(&frames, name, threads, Recognizer::attempt).map(answer)
+    }
+
+    /// The answer, and its reasons as JSON.
+    fn explain(&self, frames: Vec<Held>, name: Any, threads: Any) -> PyResult<(Answer, String)> {
+        let reasons = self.judge(&frames, name, threads, Recognizer::why)?;
+        let json = serde_json::to_string(&reasons).map_err(value_error)?;
+        Ok((answer(reasons.identification), json))
+    }
+
+    fn compare(&self, a: Held, b: Held, threads: Any) -> PyResult<(bool, f32, f32)> {
+        let (py, a, b) = (threads.py(), a.source()?, b.source()?);
+        let encoder = self.ready(py, Threads::new(threads)?)?.encoder().clone();
+        let found =
+            py.detach(|| sparsid::compare(&encoder, &a.encode(&encoder)?, &b.encode(&encoder)?));
+        found.map(|found| (found.same, found.score, found.threshold)).map_err(model_error)
+    }
+
+    /// One row for each image, and the index of each that has no clear face, with the reason.
+    fn encode<'py>(
+        &self,
+        images: Vec<Held>,
+        projected: bool,
+        threads: Any<'_, 'py>,
+    ) -> PyResult<(Bound<'py, PyArray2<f32>>, Doubts)> {
+        let (py, threads) = (threads.py(), Threads::new(threads)?);
+        let (recognizer, mut values, mut doubts) =
+            (&*self.ready(py, threads)?, Vec::new(), Vec::new());
+        encode(py, threads, recognizer.encoder(), "images", &images, |first, faces| {
+            for (face, index) in faces.iter().zip(first..) {
+                doubts.extend(face.doubt().map(|doubt| (index, doubt.to_string())));
+                match projected {
+                    true => values.extend(recognizer.classifier().project(face)?),
+                    false => values.extend(face.values()),
+                }
+            }
+            Ok(())
+        })?;
+        let dim =
+            if projected { recognizer.info().dims } else { recognizer.encoder().features().dim() };
+        Ok((PyArray1::from_vec(py, values).reshape([images.len(), dim])?, doubts))
     }
 
     fn identify_many(&self, images: Vec<Held>, threads: Any) -> PyResult<Vec<Answer>> {
@@ -187,10 +306,7 @@ impl Model {
     fn identify_faces(&self, image: Held, threads: Any) -> PyResult<Vec<(Answer, [usize; 4])>> {
         let (py, threads, image) = (threads.py(), Threads::new(threads)?, image.source()?);
         let recognizer = &*self.ready(py, threads)?;
-        let faces = threads.run(py, || match image {
-            Source::File(path) => recognizer.identify_faces_in_files(&[path]).remove(0),
-            _ => recognizer.identify_faces(&image.photo()?),
-        })?;
+        let faces = threads.run(py, || image.identify_faces(recognizer))?;
         let faces = faces.map_err(model_error)?.into_iter();
         Ok(faces.map(|face| (answer(face.identification), face.bounds)).collect())
     }
@@ -225,28 +341,4 @@ fn encode(
         };
         threads.run(py, work)?.map_err(model_error)
     })
-}
-
-/// The samples to learn from. A photo with no clear subject is left out, and named in `warnings`.
-fn samples(
-    py: Python<'_>,
-    threads: Threads,
-    encoder: &Encoder,
-    argument: &str,
-    (images, names): Named,
-    warnings: &mut Vec<String>,
-) -> PyResult<Samples> {
-    let mut samples = Samples::new(encoder.clone());
-    encode(py, threads, encoder, argument, &images, |first, encoded| {
-        let mut named = names.iter().skip(first).zip(&encoded);
-        named.try_for_each(|(name, encoded)| samples.push(&clean_name(name), encoded))
-    })?;
-    if samples.doubts().next().is_none() {
-        return Ok(samples);
-    }
-    warnings.extend(samples.doubts().map(|(i, doubt)| match &images[i] {
-        Held::File(path) => format!("{}: skipped, as {doubt}", path.display()),
-        _ => format!("`{argument}[{i}]`: skipped, as {doubt}"),
-    }));
-    Ok(samples.select(&samples.certain().map_err(model_error)?))
 }

@@ -5,41 +5,52 @@ use std::str::FromStr;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use sparsid::{Encoder, Features, Options};
+use sparsid::{Encoder, EncoderChoice, Options};
 
 use crate::arguments::{Any, optional, required};
-use crate::errors::{model_error, value_error};
+use crate::errors::model_error;
 use crate::threads::Threads;
 
-/// `features` is the name of a kind, or the length of a vector.
-pub fn encoder(features: Any, size: Any, detect: Any, threads: Threads) -> PyResult<Encoder> {
-    let (py, detect) = (features.py(), required("detect", detect)?);
+/// The encoder for photos that are `whole` or not, and what was chosen for the user. `features` is
+/// the name of a kind, or the length of a vector.
+pub fn encoder(
+    features: Any,
+    size: Any,
+    detect: Any,
+    whole: bool,
+    threads: Threads,
+) -> PyResult<(Encoder, Option<String>)> {
     if let Ok(dim) = features.extract() {
-        return Encoder::vectors(dim).map_err(model_error);
+        return Ok((Encoder::vectors(dim).map_err(model_error)?, None));
     }
     let size: Option<[usize; 2]> = (size.extract())
         .map_err(|_| PyTypeError::new_err("`size` must be a width and a height"))?;
-    let kind: String = required("features", features)?;
-    let open = || {
-        let encoder = match (kind.as_str(), kind.strip_prefix("onnx:"), size) {
-            ("gabor", _, None) => Ok(Encoder::gabor()),
-            ("pixels", _, None) => Encoder::new(Features::PIXELS),
-            ("pixels", _, Some([width, height])) => Encoder::pixels(width, height),
-            (_, Some(file), None) => Encoder::embedding(file),
-            (_, _, Some(_)) => return Err(value_error("`size` goes with features='pixels'")),
-            _ => {
-                let kinds = "'gabor', 'pixels' or 'onnx:FILE'";
-                return Err(value_error(format!("`features` must be {kinds}, not '{kind}'")));
-            }
-        };
-        match encoder {
-            Ok(encoder) if detect => encoder.fetch_detector(|_, _| ()),
-            encoder => encoder,
-        }
-        .map_err(model_error)
+    let kind = optional::<String>("features", features)?.map(|kind| kind.parse());
+    let choice = EncoderChoice {
+        features: kind.transpose().map_err(setting_error)?,
+        size: size.map(Into::into),
+        detect: optional("detect", detect)?,
     };
     // Networks start as many threads as the pool has in which they are opened.
-    threads.run(py, open)?
+    let encoder = threads.run(features.py(), || choice.encoder(whole, |_, _| ()))?;
+    let encoder = encoder.map_err(setting_error)?;
+    let note = choice.note(&encoder);
+    Ok((encoder, note))
+}
+
+/// Gives a setting the name that it has in Python.
+pub fn setting_error(mut error: sparsid::Error) -> PyErr {
+    if let sparsid::Error::Setting { name, .. } = &mut error {
+        *name = match *name {
+            "penalty" => "lam",
+            "residual bound" => "residual",
+            "sparsity" => "k",
+            "features" => "`features`",
+            "size" => "`size`",
+            same => same,
+        };
+    }
+    model_error(error)
 }
 
 pub fn options(settings: &Bound<'_, PyDict>) -> PyResult<Options> {
@@ -55,23 +66,14 @@ pub fn options(settings: &Bound<'_, PyDict>) -> PyResult<Options> {
             "residual" => options.residual_bound = optional(name, value)?,
             "k" => options.sparsity = optional(name, value)?,
             "residuals" => options.residuals = named(name, value)?,
+            "robust" => options.robust = required(name, value)?,
             "seed" => options.seed = required(name, value)?,
             "far" => options.far = required(name, value)?,
             "threshold" => options.threshold = optional::<f64>(name, value)?.map(|x| x as f32),
             _ => return Err(PyTypeError::new_err(format!("there is no option `{name}`"))),
         }
     }
-    options.check().map_err(|mut error| {
-        if let sparsid::Error::Setting { name, .. } = &mut error {
-            *name = match *name {
-                "penalty" => "lam",
-                "residual bound" => "residual",
-                "sparsity" => "k",
-                same => same,
-            };
-        }
-        model_error(error)
-    })?;
+    options.check().map_err(setting_error)?;
     Ok(options)
 }
 

@@ -1,10 +1,12 @@
+import io
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter
-from sparsid import Recognizer
+from sparsid import Recognizer, compare
 
 NAMES = ["ada", "bo", "cy"]
 
@@ -59,7 +61,13 @@ def with_palette(pixels):
     return image
 
 
+def as_png(pixels):
+    Image.fromarray(pixels).save(file := io.BytesIO(), "png")
+    return file.getvalue()
+
+
 FORMS = {
+    "bytes": as_png,
     "fortran": np.asfortranarray,
     "list": np.ndarray.tolist,
     "unit floats": lambda a: a / 255,
@@ -104,11 +112,71 @@ def test_enroll_forget_save_and_pickle(folder, tmp_path):
     assert pickle.loads(pickle.dumps(Recognizer())).names == []
 
 
-def test_a_cohort_calibrates_the_threshold():
-    cohort = {f"other {i}": [photo(i, shot) for shot in range(3)] for i in range(10, 24)}
-    assert Recognizer.train(people(), cohort=cohort, far=0.01).info()["cohort"] == 14
-    with pytest.raises(ValueError, match="at least"):
-        Recognizer.train(people(), cohort=cohort)
+def test_the_rule_is_set_and_reset(recognizer):
+    cohort = {f"other {i}": [photo(i, shot) for shot in range(3)] for i in range(10, 12)}
+    assert Recognizer.train(people(), cohort=cohort).info()["cohort"] == 2
+    default = recognizer.info()
+    recognizer.set(far=0.01, cohort=cohort)
+    assert recognizer.threshold < default["threshold"]
+    recognizer.set(threshold=0.5)
+    assert (recognizer.threshold, recognizer.info()["cohort"]) == (0.5, 2)
+    recognizer.set(threshold=None, cohort=None)
+    assert recognizer.info() == default
+
+
+def test_a_folder_of_several_people_does_not_become_one(folder):
+    recognizer = Recognizer()
+    recognizer.enroll("bo", folder)
+    assert recognizer.info()["people"] == {"bo": 4}
+    with pytest.raises(ValueError, match="none is `di`"):
+        recognizer.enroll("di", folder)
+
+
+def test_photos_are_listed_and_corrected(folder):
+    recognizer = Recognizer.train(folder)
+    recognizer.enroll("bo", photo(1, 4))
+    with pytest.warns(UserWarning, match=r"images\[0\].*someone else") as caught:
+        recognizer.enroll("bo", [photo(7, 0)])
+    assert caught[0].filename == __file__
+    recognizer.enroll("bo", photo(7, 0), force=True)
+    assert [(p.name, p.number, p.file) for p in recognizer.photos if p.doubtful] == [
+        ("bo", 6, None)
+    ]
+    assert recognizer.forget("bo", photo=6) == 1
+    recognizer.rename("bo", "di")
+    why = recognizer.explain(folder / "bo/2.png")
+    assert (why.label, why.nearest.number, why.nearest.file) == ("di", 3, "2.png")
+    assert why and why.runner_up.score < why.threshold
+
+
+def test_frames_are_one_attempt(recognizer):
+    frames = [photo(1, shot) for shot in (7, 8, 9)]
+    for attempt in frames, np.stack(frames), iter(frames):
+        assert recognizer.verify(attempt, "bo")
+    assert recognizer.identify([*frames, photo(7, 0)]).verdict == "ambiguous"
+    assert compare(*frames[:2]) and not compare(frames[0], photo(7, 0))
+
+
+def test_updates_at_once_lose_nobody(tmp_path):
+    def enroll(person):
+        Recognizer.update(tmp_path / "m", lambda model: model.enroll(str(person), photo(person, 0)))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(enroll, range(8)))
+    with pytest.raises(ValueError, match="eve"):
+        Recognizer.update(tmp_path / "m", lambda model: (model.forget("0"), model.forget("eve")))
+    assert sorted(Recognizer.load(tmp_path / "m").names) == list("01234567")
+
+
+def test_features_serve_other_classifiers(recognizer):
+    probes = [photo(person, 9) for person in range(3)]
+    for projected, dim in (False, 3200), (True, recognizer.info()["dims"]):
+        gallery = recognizer.encode(
+            [photos[0] for photos in people().values()], projected=projected
+        )
+        features = recognizer.encode(probes, projected=projected)
+        assert features.shape == (3, dim)
+        assert list(np.argmax(features @ gallery.T, axis=1)) == [0, 1, 2]
 
 
 def test_a_forked_process_identifies(recognizer, in_fork):
@@ -130,7 +198,7 @@ def test_bad_input_names_its_cause(recognizer, tmp_path):
         (FileNotFoundError, "gone", lambda: Recognizer.load(tmp_path / "gone")),
         (ValueError, "text.png", lambda: recognizer.identify(tmp_path / "text.png")),
         (ValueError, "text.png", lambda: Recognizer.load(tmp_path / "text.png")),
-        (ValueError, "`image`", lambda: recognizer.identify(np.zeros((9, 9, 9)))),
+        (ValueError, "`image", lambda: recognizer.identify(np.zeros((9, 9, 9, 9)))),
         (ValueError, "`image`", lambda: recognizer.identify(np.zeros((0, 9)))),
         (ValueError, "`image`", lambda: recognizer.identify(np.full((9, 9), np.nan))),
         (ValueError, "`image`", lambda: recognizer.identify(photo(0, 0) / 128 - 1)),
@@ -139,13 +207,16 @@ def test_bad_input_names_its_cause(recognizer, tmp_path):
         (ValueError, "eve", lambda: recognizer.forget("eve")),
         (ValueError, "nobody", lambda: Recognizer().identify(photo(0, 0))),
         (ValueError, "`labels`", lambda: Recognizer.train([photo(0, 0)], NAMES)),
-        (ValueError, "`far`", lambda: Recognizer.train(people(), far=0.01)),
+        (ValueError, "far", lambda: recognizer.set(far=2, cohort={"x": photo(5, 0)})),
+        (TypeError, "`dims`", lambda: recognizer.set(dims=2)),
+        (ValueError, "bytes", lambda: recognizer.identify(b"not a picture")),
+        (ValueError, "twin.*ada", lambda: recognizer.enroll("twin", photo(0, 8))),
         (ValueError, "`features`", lambda: Recognizer(features="sift")),
         (TypeError, "`dim`", lambda: Recognizer(dim=3)),
     ]:
         with pytest.raises(error, match=cause):
             call()
-    assert recognizer.names == NAMES
+    assert (recognizer.names, recognizer.info()["cohort"]) == (NAMES, 0)
 
 
 def test_real_faces(outside):
@@ -157,11 +228,9 @@ def test_real_faces(outside):
     assert np.mean(best == np.repeat(names, 5)) >= 0.98
 
 
-@pytest.mark.parametrize("features", ["gabor", "sface"])
+@pytest.mark.parametrize("features", ["gabor", None])
 def test_whole_photos(outside, tmp_path, in_fork, features):
     outside("SPARSID_MODELS")
-    if features == "sface":
-        features = f"onnx:{outside('SPARSID_MODELS')}/face_recognition_sface_2021dec_int8bq.onnx"
     photos = {}
     for person in sorted((outside("SPARSID_DATA") / "lfw").iterdir())[:2]:
         paths = sorted(person.iterdir())[:8]
@@ -172,13 +241,14 @@ def test_whole_photos(outside, tmp_path, in_fork, features):
     photos[first].append(np.zeros((520, 520), np.uint8))
     with pytest.warns(UserWarning, match=r"data\[8\].*no face"):
         recognizer = Recognizer.train(photos, features=features)
+    assert ("embedding of detected faces" in repr(recognizer)) == (features is None)
     assert recognizer.info()["detector"]
 
     def left_to_right(recognizer, image):
         faces = recognizer.identify_faces(image)[:2]
         return [face.best for face in sorted(faces, key=lambda face: face.box)]
 
-    for image in pair, np.dstack([pair] * 3), tmp_path / "pair.png":
+    for image in pair, np.dstack([pair] * 3), tmp_path / "pair.png", as_png(pair):
         assert left_to_right(recognizer, image) == [first, second]
     assert recognizer.identify(photos[first][8]).verdict == "no-face"
     assert recognizer.identify_faces(photos[first][8]) == []

@@ -29,8 +29,8 @@ pub enum Error {
     /// A vector holds a value that cannot be computed with.
     #[error("the value at index {0} is NaN, infinite or beyond ±1e30")]
     NotFinite(usize),
-    /// A name is blank or holds a control character.
-    #[error("{0:?} cannot be a name: it is blank or holds a control character")]
+    /// A name is blank, holds a control character, or is a verdict in brackets.
+    #[error("{0:?} cannot be a name: it is blank, holds a control character, or is a verdict")]
     BadName(String),
     /// There are no samples to learn from or to test on.
     #[error("there are no samples")]
@@ -38,7 +38,7 @@ pub enum Error {
     /// Every photo of a person is blank or noise.
     #[error("every photo of {0:?} is blank or noise")]
     NoUsablePhoto(String),
-    /// A photo to learn from has no clear subject.
+    /// A photo to compare has no clear subject.
     #[error("{0}")]
     Doubtful(crate::Doubt),
     /// No photo of a person has a clear subject.
@@ -77,19 +77,44 @@ pub enum Error {
     /// The model has no person of this name.
     #[error("nobody named {0:?} is enrolled")]
     NoSuchPerson(String),
-    /// The cohort has too few people to calibrate the false-accept rate.
+    /// A person has no photo of this number.
+    #[error("{0:?} has no photo number {1}")]
+    NoSuchPhoto(String, u32),
+    /// A person is to be renamed as another.
+    #[error("{0:?} is enrolled already; use force to merge the two")]
+    NameTaken(String),
+    /// Photos show someone who is there under another name.
     #[error(
-        "a false-accept rate of {far} needs a cohort of at least {needed} people who are not \
-         members, and this one has {found}"
+        "{what} of {name:?} looks like {other:?}; if they are one person use one name, and if \
+         they are two use force"
     )]
-    CohortTooSmall {
-        /// The rate asked for.
-        far: f64,
-        /// The fewest people for that rate.
-        needed: usize,
-        /// The people given.
-        found: usize,
+    Clash {
+        /// The name that the photos were given.
+        name: String,
+        /// Who they look like.
+        other: String,
+        /// One photo, or the face of most.
+        what: String,
     },
+    /// Most of a person's photos are plainly not of one person, or not of the one enrolled.
+    #[error("most photos given for {0:?} look like someone else; sort them, or use force")]
+    SeveralPeople(String),
+    /// A folder or a table holds people, and not the one to enrol.
+    #[error("has several labels, and none is `{0}`")]
+    OtherPeople(String),
+    /// A model of crops was given whole photos, whose background it would learn.
+    #[error(
+        "the model takes cropped faces, and these have the size of whole photos; train a new \
+         model on them or, if they are cut down to the face, use force"
+    )]
+    WholePhotos,
+    /// A network that whole photos need is not there, and could not be downloaded.
+    #[cfg(feature = "fetch")]
+    #[error(
+        "{0}. Whole photos need this network; --cropped (detect=False in Python) does without, \
+         but is only for photos cut down to the face"
+    )]
+    NoNetwork(Box<sparsid_datasets::Error>),
     /// The bytes do not start as a model does.
     #[error("not a sparsid model, or a damaged one")]
     NotAModel,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::error::check_setting;
 use crate::{Error, Result};
@@ -12,7 +12,7 @@ use crate::{Error, Result};
 macro_rules! named {
     ($(#[$doc:meta])* $kind:ident as $what:literal { $($(#[$meta:meta])* $variant:ident = $name:literal,)* }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
         pub enum $kind { $($(#[$meta])* #[serde(rename = $name)] $variant,)* }
 
         impl $kind {
@@ -44,7 +44,6 @@ macro_rules! named {
     };
 }
 
-// Model files store variants by position, so new ones go last.
 named! {
     /// How features are compressed before they are coded.
     ProjectionKind as "projection" {
@@ -67,6 +66,18 @@ named! {
         Whiten = "whiten",
         /// By supervised locality preserving projection.
         Slpp = "slpp",
+    }
+}
+
+impl ProjectionKind {
+    /// Whether the rows are, or start as, random ones: they say little about who was there.
+    pub(crate) fn is_compressive(self) -> bool {
+        matches!(self, Self::Random | Self::Greedy | Self::Tabu | Self::Elad | Self::Duarte)
+    }
+
+    /// Whether the projection stays as it is when people are enrolled.
+    pub(crate) fn is_fixed(self) -> bool {
+        matches!(self, Self::Random | Self::Greedy | Self::Tabu)
     }
 }
 
@@ -95,7 +106,7 @@ named! {
 }
 
 /// The choices of a pipeline. What is left at `None` follows the shape of the gallery.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Options {
     /// How features are compressed.
     pub projection: ProjectionKind,
@@ -111,9 +122,12 @@ pub struct Options {
     pub sparsity: Option<usize>,
     /// Where residuals are measured.
     pub residuals: Residuals,
+    /// Whether a probe is coded as y = Ax + e, with a sparse error e (Wright et al. 2009). The
+    /// error is sparse only among the features themselves, so there is then no projection.
+    pub robust: bool,
     /// The seed of random projections.
     pub seed: u64,
-    /// The share of strangers that a cohort's threshold may admit. The default is 0.001.
+    /// The share of strangers that the threshold may admit. The default is 0.001.
     pub far: f64,
     /// A threshold of your own, from 0 to 1, in place of the model's.
     pub threshold: Option<f32>,
@@ -129,6 +143,7 @@ impl Default for Options {
             residual_bound: None,
             sparsity: None,
             residuals: Residuals::default(),
+            robust: false,
             seed: 0,
             far: 0.001,
             threshold: None,
@@ -145,7 +160,13 @@ impl Options {
         let fraction = |value: Option<f64>| value.is_none_or(|x| (0.0..1.0).contains(&x));
         let dims = self.dims.is_none_or(|dims| (1..=Self::MAX_DIMS).contains(&dims));
         check_setting("dims", dims, &format!("from 1 to {}", Self::MAX_DIMS))?;
-        let projected = self.projection != ProjectionKind::None;
+        let most = sparsid_projection::limits::MAX_PICKED;
+        let picked = [ProjectionKind::Greedy, ProjectionKind::Tabu].contains(&self.projection);
+        let few = !picked || self.dims.is_none_or(|dims| dims <= most);
+        check_setting("dims", few, &format!("at most {most} for a greedy or tabu projection"))?;
+        let plain = [ProjectionKind::None, ProjectionKind::default()].contains(&self.projection);
+        check_setting("projection", plain || !self.robust, "left out of a robust model")?;
+        let projected = self.projection != ProjectionKind::None && !self.robust;
         check_setting("dims", projected || self.dims.is_none(), "left out with no projection")?;
         check_setting("penalty", fraction(self.penalty), "at least 0 and below 1")?;
         let penalised = self.solver == SolverKind::Homotopy && self.residual_bound.is_none();
@@ -157,5 +178,12 @@ impl Options {
         check_setting("far", (1e-6..=0.5).contains(&self.far), rate)?;
         let threshold = self.threshold.is_none_or(|x| (0.0..=1.0).contains(&x));
         check_setting("threshold", threshold, "from 0 to 1")
+    }
+
+    /// The checked options as a model keeps them.
+    pub fn resolved(self) -> Result<Self> {
+        self.check()?;
+        let projection = if self.robust { ProjectionKind::None } else { self.projection };
+        Ok(Self { projection, ..self })
     }
 }

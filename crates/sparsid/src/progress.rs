@@ -15,7 +15,7 @@ pub enum Stage {
     Reading,
     /// Learning the projection.
     Fitting,
-    /// Scoring held-out people to find the threshold.
+    /// Scoring people against each other, to check them or to find the threshold.
     Calibrating,
     /// Identifying the test samples.
     Testing,
@@ -28,7 +28,7 @@ impl fmt::Display for Stage {
         f.pad(match self {
             Self::Reading => "reading",
             Self::Fitting => "fitting",
-            Self::Calibrating => "calibrating",
+            Self::Calibrating => "checking",
             Self::Testing => "testing",
             Self::TestingStrangers => "testing strangers",
         })

@@ -33,3 +33,56 @@ pub(crate) fn quantile(values: &mut [f32], share: f64) -> Option<f32> {
     let rank = (values.len().checked_sub(1)? as f64 * share).round() as usize;
     Some(*values.select_nth_unstable_by(rank, f32::total_cmp).1)
 }
+
+/// At most `count` items, evenly spaced.
+pub(crate) fn spread<T: Copy>(items: &[T], count: usize) -> Vec<T> {
+    let count = count.min(items.len());
+    (0..count).map(|i| items[i * items.len() / count]).collect()
+}
+
+/// The places of the `count` highest values, highest first.
+pub(crate) fn highest(
+    values: impl Iterator<Item = (usize, f32)>,
+    count: usize,
+) -> Vec<(usize, f32)> {
+    let mut best: Vec<(usize, f32)> = Vec::with_capacity(count + 1);
+    for (place, value) in values {
+        let rank = best.partition_point(|&(_, other)| other >= value);
+        if rank < count {
+            best.insert(rank, (place, value));
+            best.truncate(count);
+        }
+    }
+    best
+}
+
+/// The inner product of `vector` with each of the `rows`, which lie one after another.
+pub(crate) fn dots(rows: &[f32], vector: &[f32]) -> Vec<f32> {
+    rows.chunks_exact(vector.len()).map(|row| dot(row, vector)).collect()
+}
+
+/// The groups of two or more unit vectors that are equal but for rounding, each in ascending order.
+pub(crate) fn copies(vectors: &[&[f32]]) -> Vec<Vec<usize>> {
+    const ROUNDING: f32 = 1e-5;
+    // Copies fall together along any direction, so only neighbours along one need comparing.
+    let dim = vectors.first().map_or(0, |vector| vector.len());
+    let direction: Vec<f32> = (0..dim).map(|i| (i * i % 1009) as f32 / 504.0 - 1.0).collect();
+    let mut sorted: Vec<_> =
+        vectors.iter().map(|vector| dot(vector, &direction)).zip(0..).collect();
+    sorted.sort_by(|a: &(f32, usize), b| a.0.total_cmp(&b.0));
+    let same = |a: usize, b: usize| {
+        vectors[a].iter().zip(vectors[b]).all(|(a, b)| (a - b).abs() < ROUNDING)
+    };
+    let mut groups: Vec<(f32, Vec<usize>)> = Vec::new();
+    for (place, vector) in sorted {
+        let mut near = groups.iter_mut().rev().take_while(|(at, _)| place - *at < 10.0 * ROUNDING);
+        match near.find(|(_, group)| same(group[0], vector)) {
+            Some((_, group)) => group.push(vector),
+            None => groups.push((place, vec![vector])),
+        }
+    }
+    let mut groups: Vec<_> =
+        groups.into_iter().map(|(_, group)| group).filter(|group| group.len() > 1).collect();
+    groups.iter_mut().for_each(|group| group.sort_unstable());
+    groups
+}

@@ -1,44 +1,67 @@
 //! Rank-1 accuracy on public data sets.
 
 use anyhow::Result;
-use sparsid::datasets::Table;
+use sparsid::datasets::{Occlusion, Split, Table};
 use sparsid::{
-    Encoder, Features, Options, ProjectionKind, Recognizer, SILENT, Samples, SolverKind,
+    Admission, Encoder, Features, Options, ProjectionKind, Recognizer, SILENT, Samples, SolverKind,
 };
+use sparsid_benches::faces::{path, read, read_changed};
 
-use crate::{path, read, split};
+/// The seeds of a random split.
+const SEEDS: u64 = 5;
 
-pub fn run() -> Result<()> {
-    let (att, yale) = (read("att", &Encoder::gabor())?, read("yaleb", &Encoder::gabor())?);
-    let default = Options::default();
-    println!("| Data | Split | Pipeline | Rank 1, % |\n|---|---|---|---|");
-    for rule in ["first:5", "first:2", "first:1"] {
-        row("AT&T", &att, rule, "defaults", &default)?;
+/// The default pipeline, on clean probes and on covered ones.
+pub fn defaults() -> Result<()> {
+    println!(
+        "| Data | Split | Clean | A picture over half | Lowest 40% black |\n|---|---|---|---|---|"
+    );
+    let gabor = Encoder::gabor();
+    for (set, rules) in [
+        ("att", &["first:5", "first:1"][..]),
+        ("yaleb", &["random:0.5"]),
+        ("gt", &["first:7"]),
+        ("umist", &["first:6"]),
+    ] {
+        let mut probes = vec![read(set, &gabor)?];
+        for occlusion in ["block:0.5", "rows:0.6-1"] {
+            let occlusion: Occlusion = occlusion.parse()?;
+            probes.push(read_changed(set, &gabor, 1, |image, i| occlusion.apply(&image, 0, i))?);
+        }
+        for rule in rules {
+            println!("| {set} | `{rule}` | {} |", rank1(&probes, rule, &Options::default())?);
+        }
     }
-    for rule in ["first:32:10", "random:0.5"] {
-        row("Yale B", &yale, rule, "defaults", &default)?;
-    }
-    row("ISOLET", &isolet()?, "random:0.5", "defaults", &default)?;
-    let att_pixels = read("att", &Encoder::new(Features::PIXELS)?)?;
+    Ok(())
+}
+
+/// A table, and the papers' pipelines.
+pub fn others() -> Result<()> {
+    println!("\n| Data | Split | Pipeline | Rank 1, % |\n|---|---|---|---|");
+    let row = |data: &str, all: &[Samples], rule: &str, pipeline: &str, options: Options| {
+        println!("| {data} | `{rule}` | {pipeline} | {} |", rank1(all, rule, &options)?);
+        anyhow::Ok(())
+    };
+    row("isolet", &[isolet()?], "random:0.5", "defaults", Options::default())?;
+    let (yale, att) =
+        ([read("yaleb", &Encoder::gabor())?], [read("att", &Encoder::new(Features::PIXELS)?)?]);
     let with =
         |projection, dims, solver| Options { projection, dims, solver, ..Options::default() };
     for &solver in SolverKind::ALL {
-        let slpp = with(ProjectionKind::Slpp, None, solver);
-        row("Yale B", &yale, "random:0.5", &format!("Gabor, slpp, {solver}"), &slpp)?;
-        let tabu = with(ProjectionKind::Tabu, Some(100), solver);
-        row("AT&T", &att_pixels, "first:5", &format!("pixels, tabu 100, {solver}"), &tabu)?;
+        row(
+            "yaleb",
+            &yale,
+            "random:0.5",
+            &format!("Gabor, slpp, {solver}"),
+            with(ProjectionKind::Slpp, None, solver),
+        )?;
+        row(
+            "att",
+            &att,
+            "first:5",
+            &format!("pixels, tabu 100, {solver}"),
+            with(ProjectionKind::Tabu, Some(100), solver),
+        )?;
     }
-    let random = with(ProjectionKind::Random, Some(120), SolverKind::Homotopy);
-    let yale_pixels = read("yaleb", &Encoder::pixels(84, 96)?)?;
-    row("Yale B", &yale_pixels, "random:0.5", "pixels 84x96, random 120", &random)?;
-
-    let (train, test) = split(&att, "first:5", 0)?;
-    let mut grown = Recognizer::new(Encoder::gabor(), default)?;
-    for person in (0..train.len()).collect::<Vec<_>>().chunks(5) {
-        grown.enroll(&train.select(person))?;
-    }
-    let rank1 = 100.0 * grown.evaluate(&test, SILENT)?.rank1;
-    println!("| AT&T | `first:5` | defaults, enrolled one person at a time | {rank1:.1} |");
     Ok(())
 }
 
@@ -51,18 +74,23 @@ fn isolet() -> Result<Samples> {
     Ok(samples)
 }
 
-/// A random split is repeated with ten seeds, which seed the projection too.
-fn row(data: &str, all: &Samples, rule: &str, pipeline: &str, options: &Options) -> Result<()> {
-    let rank1 = |seed| {
-        let (train, test) = split(all, rule, seed)?;
-        let model = Recognizer::train(train, Options { seed, ..options.clone() })?;
-        Ok(100.0 * model.evaluate(&test, SILENT)?.rank1)
+/// Trains on the first version of a set, and gives a cell for the probes of each version.
+fn rank1(versions: &[Samples], rule: &str, options: &Options) -> Result<String> {
+    let split: Split = rule.parse()?;
+    let mut found = vec![Vec::new(); versions.len()];
+    for seed in 0..if split.is_random() { SEEDS } else { 1 } {
+        let parts = split.apply(versions[0].labels(), seed)?;
+        let mut model =
+            Recognizer::new(versions[0].encoder().clone(), Options { seed, ..options.clone() })?;
+        model.add(versions[0].select(&parts.train), Admission::Forced, SILENT)?;
+        for (found, version) in found.iter_mut().zip(versions) {
+            found.push(100.0 * model.evaluate(&version.select(&parts.test), SILENT)?.rank1);
+        }
+    }
+    let cell = |found: &Vec<f64>| {
+        let mean = found.iter().sum::<f64>() / found.len() as f64;
+        let least = found.iter().copied().fold(mean, f64::min);
+        if found.len() > 1 { format!("{mean:.2} (least {least:.2})") } else { format!("{mean:.1}") }
     };
-    let seeds = if rule.starts_with("random") { 10 } else { 1 };
-    let found = (0..seeds).map(rank1).collect::<Result<Vec<_>>>()?;
-    let mean = found.iter().sum::<f64>() / found.len() as f64;
-    let least = found.iter().copied().fold(mean, f64::min);
-    let range = if seeds > 1 { format!(" (least {least:.2})") } else { String::new() };
-    println!("| {data} | `{rule}` | {pipeline} | {mean:.2}{range} |");
-    Ok(())
+    Ok(Vec::from_iter(found.iter().map(cell)).join(" | "))
 }

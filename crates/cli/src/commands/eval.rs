@@ -4,13 +4,13 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use sparsid::Recognizer;
+use sparsid::{Options, Recognizer};
 use sparsid_datasets::{Partition, Split, write_file};
 
 use super::check_output;
 use crate::{
     console,
-    data::{Data, TableArgs, keep_certain},
+    data::{Data, TableArgs, enrol},
     pipeline::{Cohort, Pipeline},
     report::{Findings, Side},
 };
@@ -48,10 +48,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let options = args.pipeline.options(args.cohort.options())?;
+    let options = args.pipeline.options(Options::default())?;
     args.report.as_deref().map(check_page).transpose()?;
     let data = Data::labelled(&args.data, &args.table, None)?;
-    let encoder = args.pipeline.encoder(&data)?;
+    let encoder = args.pipeline.encoder(&[&data])?;
     let flags = args.table.with_labels(&args.test_labels);
     let other = args.test.as_ref().map(|path| Data::labelled(path, &flags, Some(&encoder)));
     let other = other.transpose()?;
@@ -75,11 +75,13 @@ pub fn run(args: Args) -> Result<()> {
     let findings = console::with_progress(|| {
         let cohort = args.cohort.samples(&encoder, &args.table)?;
         let start = Instant::now();
-        let mut gallery = data.samples(&encoder, &train)?;
-        let kept = keep_certain(&mut gallery, |sample| data.place(train[sample]))?;
-        let train = kept.into_iter().map(|sample| train[sample]).collect();
+        let gallery = data.samples(&encoder, &train)?;
         let reading = start.elapsed();
-        let model = Recognizer::train_with(gallery, cohort, options, &console::progress)?;
+        let mut model = Recognizer::new(encoder.clone(), options)?;
+        model.set_cohort(cohort)?;
+        // An experiment takes its labels as they are.
+        let kept = enrol(&mut model, gallery, true, |sample| data.place(train[sample]))?;
+        let train = kept.into_iter().map(|sample| train[sample]).collect();
         let learning = start.elapsed() - reading;
 
         let probes = test_data.samples(&encoder, &test)?;

@@ -1,29 +1,26 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use sparsid::Recognizer;
-use sparsid_datasets::clean_name;
+use anyhow::Result;
 
-use super::info;
 use crate::console::{self, printable, say};
 
-/// Remove a person from a model: their samples, their name and all that was learned from them
+/// Remove a person from a model, or one photo of them, and all that was learned from that
 #[derive(clap::Args)]
 pub struct Args {
     /// A model file
     model: PathBuf,
     /// The person, as `sparsid info` names them
     name: String,
+    /// Only this photo, as `sparsid info --photos` numbers it. The others keep their numbers
+    #[arg(long, value_name = "N")]
+    photo: Option<u32>,
 }
 
-pub fn run(args: Args) -> Result<()> {
-    let (name, file) = (clean_name(&args.name), printable(args.model.display()));
-    let model = console::with_progress(|| {
-        Recognizer::update(&args.model, |model| {
-            let mut model = model.with_context(|| format!("{file}: no such model"))?;
-            model.forget_with(&name, &console::progress).context(file.clone())?;
-            anyhow::Ok(model)
-        })
+pub fn run(Args { model, name, photo }: Args) -> Result<()> {
+    let now = super::change(&model, |model| match photo {
+        Some(number) => Ok(model.forget_photo(&name, number)?),
+        None => Ok(model.forget_with(&name, &console::progress).map(drop)?),
     })?;
-    Ok(say!("Forgot {name}. {file}: {}.", info::summary(&model))?)
+    let photo = photo.map(|number| format!("photo {number} of ")).unwrap_or_default();
+    Ok(say!("Forgot {photo}{}. {now}.", printable(name.trim()))?)
 }

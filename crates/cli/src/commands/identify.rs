@@ -1,6 +1,6 @@
 use std::{
     fs,
-    io::Write,
+    io::{self, BufRead, Write},
     ops::Range,
     path::{Path, PathBuf},
     process::ExitCode,
@@ -9,7 +9,9 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use serde::Serialize;
-use sparsid::{Identification, Input, Recognizer, Sighting, Verdict};
+use sparsid::{
+    Encoded, Identification, Input, Nearest, Reasons, Recognizer, Rival, Sighting, Verdict,
+};
 
 use crate::{
     FAILED,
@@ -30,16 +32,22 @@ const BATCH: usize = 512;
 ///
 /// A model that detects faces prints a line for each, most prominent first, that ends with its box:
 /// left, top, width and height. A photo with none gets (no-face).
+///
+/// With - for INPUT, each line of standard input is a path, and is answered at once. One that cannot
+/// be read gets (error), and a change to the model file takes effect at the next line.
 #[derive(clap::Args)]
 pub struct Args {
     /// A model file
     model: PathBuf,
-    /// Photos, folders of photos, or tables of vectors
+    /// Photos, folders of photos, or tables of vectors; or - for paths on standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Always name the best match, even for a stranger
     #[arg(long)]
     closed_set: bool,
+    /// Also give the reason, the runner-up and the nearest enrolled photo
+    #[arg(long)]
+    explain: bool,
     /// Print one JSON object a line
     #[arg(long)]
     json: bool,
@@ -60,67 +68,132 @@ struct Line<'a> {
     verdict: Verdict,
     #[serde(rename = "box", skip_serializing_if = "Option::is_none")]
     bounds: Option<[usize; 4]>,
+    #[serde(flatten)]
+    why: Option<Why<'a>>,
+}
+
+#[derive(Serialize)]
+struct Why<'a> {
+    threshold: f32,
+    reason: &'a str,
+    runner_up: &'a Option<Rival>,
+    nearest: &'a Option<Nearest>,
+}
+
+/// Who a face or a row is.
+struct Answer {
+    who: Identification,
+    bounds: Option<[usize; 4]>,
+    reasons: Option<Reasons>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    let streams = args.inputs.iter().any(|input| input == Path::new("-"));
+    ensure!(
+        !streams || args.inputs.len() == 1,
+        "- stands for standard input, and takes no other INPUT"
+    );
+    // Taken before the model is read, so that no change can slip in between.
+    let version = version(&args.model);
     let model = super::load_ready(&args.model)?;
     ensure!(!model.names().is_empty(), "{}: nobody is enrolled", args.model.display());
-    let detects = model.encoder().detector().is_some();
     if let Some(folder) = &args.annotate {
+        let detects = model.encoder().detector().is_some();
         ensure!(detects, "--annotate needs a model that detects faces; train it with --detect");
         fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
     }
-    let batch = if detects { 4 * rayon::current_num_threads() } else { BATCH };
     let mut failed = false;
-    let mut fail = |error: anyhow::Error| {
-        console::error(format_args!("{error:#}"));
-        failed = true;
+    let printed = match streams {
+        true => args.stream(model, version, &mut failed),
+        false => {
+            console::with_progress(|| args.answer_all(&model, &args.inputs, false, &mut failed))
+        }
     };
-
-    let mut inputs = Vec::new();
-    for path in &args.inputs {
-        match (Data::unlabelled(path, &args.table, Some(model.encoder())), inputs.last_mut()) {
-            // Photos from separate arguments share batches, and so the cores.
-            (Ok(Data::Photos { paths: more, .. }), Some(Data::Photos { paths, .. })) => {
-                paths.extend(more)
-            }
-            (Ok(data), _) => inputs.push(data),
-            (Err(error), _) => fail(error),
-        }
-    }
-
-    let (total, mut done) = (inputs.iter().map(Data::len).sum::<usize>(), 0);
-    let printed = console::with_progress(|| {
-        for data in &inputs {
-            for first in (0..data.len()).step_by(batch) {
-                console::progress("identifying", done as f64 / total as f64);
-                let mut text = Vec::new();
-                let answers = args.answers(&model, data, first..data.len().min(first + batch));
-                for (answer, sample) in answers.into_iter().zip(first..) {
-                    match answer {
-                        Ok(faces) if faces.is_empty() => {
-                            args.write(&mut text, data.place(sample), None)?
-                        }
-                        Ok(faces) => faces.iter().try_for_each(|face| {
-                            args.write(&mut text, data.place(sample), Some(face))
-                        })?,
-                        Err(error) => fail(error),
-                    }
-                    done += 1;
-                }
-                console::say_beside_progress(&text)?;
-            }
-        }
-        Ok(())
-    });
     printed.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
     Ok(if failed { ExitCode::from(FAILED) } else { ExitCode::SUCCESS })
 }
 
-/// Who a face or a row is, and the box if it was detected.
-type Answer = (Identification, Option<[usize; 4]>);
+type Version = Option<(std::time::SystemTime, u64)>;
+
+fn version(file: &Path) -> Version {
+    file.metadata().and_then(|about| Ok((about.modified()?, about.len()))).ok()
+}
 
 impl Args {
+    fn stream(
+        &self,
+        mut model: Recognizer,
+        mut loaded: Version,
+        failed: &mut bool,
+    ) -> io::Result<()> {
+        for line in io::stdin().lock().split(b'\n') {
+            let line = line?;
+            let path = String::from_utf8_lossy(&line);
+            let path = path.trim_start_matches('\u{feff}').trim_end_matches('\r');
+            if path.is_empty() {
+                continue;
+            }
+            // A door that runs for a year must not go on admitting someone who was forgotten.
+            let now = version(&self.model);
+            if now.is_some() && now != loaded {
+                (model, loaded) = (super::load_ready(&self.model).map_err(io::Error::other)?, now);
+            }
+            self.answer_all(&model, &[path.into()], true, failed)?;
+        }
+        Ok(())
+    }
+
+    /// Whoever `waits` for an answer to each path gets a line for an error too.
+    fn answer_all(
+        &self,
+        model: &Recognizer,
+        paths: &[PathBuf],
+        waits: bool,
+        failed: &mut bool,
+    ) -> io::Result<()> {
+        let mut fail = |text: &mut Vec<u8>, place: Place, error: anyhow::Error| {
+            console::error(format_args!("{error:#}"));
+            *failed = true;
+            if waits { self.write_error(text, place, &error) } else { Ok(()) }
+        };
+        let (mut inputs, mut text) = (Vec::new(), Vec::new());
+        for path in paths {
+            match (Data::unlabelled(path, &self.table, Some(model.encoder())), inputs.last_mut()) {
+                // Photos from separate arguments share batches, and so the cores.
+                (Ok(Data::Photos { paths: more, .. }), Some(Data::Photos { paths, .. })) => {
+                    paths.extend(more)
+                }
+                (Ok(data), _) => inputs.push(data),
+                (Err(error), _) => fail(&mut text, path.as_path().into(), error)?,
+            }
+        }
+        let detects = model.encoder().detector().is_some();
+        let batch = if detects { 4 * rayon::current_num_threads() } else { BATCH };
+        let (total, mut done) = (inputs.iter().map(Data::len).sum::<usize>(), 0);
+        for data in &inputs {
+            for first in (0..data.len()).step_by(batch) {
+                if !waits {
+                    console::progress("identifying", done as f64 / total as f64);
+                }
+                let answers = self.answers(model, data, first..data.len().min(first + batch));
+                for (answer, sample) in answers.into_iter().zip(first..) {
+                    match answer {
+                        Ok(faces) if faces.is_empty() => {
+                            self.write(&mut text, data.place(sample), None)?
+                        }
+                        Ok(faces) => faces.iter().try_for_each(|face| {
+                            self.write(&mut text, data.place(sample), Some(face))
+                        })?,
+                        Err(error) => fail(&mut text, data.place(sample), error)?,
+                    }
+                    done += 1;
+                }
+                console::say_beside_progress(&std::mem::take(&mut text))?;
+            }
+        }
+        console::say_beside_progress(&text)
+    }
+
     /// The answers for each input of one batch.
     fn answers(
         &self,
@@ -128,33 +201,52 @@ impl Args {
         data: &Data,
         batch: Range<usize>,
     ) -> Vec<Result<Vec<Answer>>> {
+        let plain = |who| vec![Answer { who, bounds: None, reasons: None }];
         match data {
             Data::Photos { paths, .. } if model.encoder().detector().is_some() => {
                 let found = model.identify_faces_in_files(&paths[batch.clone()]);
                 let photos = found.into_par_iter().zip(&paths[batch]);
-                photos.map(|(faces, path)| self.annotated(path, faces?)).collect()
+                photos.map(|(faces, path)| self.sightings(model, path, faces?)).collect()
             }
-            Data::Photos { paths, .. } => {
-                let answers = model.identify_files(&paths[batch]).into_iter();
-                answers.map(|answer| Ok(vec![(answer?, None)])).collect()
+            _ if self.explain => {
+                let explain = |sample| {
+                    Ok(vec![explained(model, &data.encode(model.encoder(), sample)?, None)?])
+                };
+                batch.into_par_iter().map(explain).collect()
             }
+            Data::Photos { paths, .. } => model
+                .identify_files(&paths[batch])
+                .into_iter()
+                .map(|answer| Ok(plain(answer?)))
+                .collect(),
             Data::Table { table, .. } => {
                 let rows: Vec<Input> = batch.clone().map(|row| table.row(row).into()).collect();
                 let answers = model.identify_many(&rows).into_iter().zip(batch);
                 answers
-                    .map(|(answer, row)| Ok(vec![(answer.with_context(|| data.place(row))?, None)]))
+                    .map(|(answer, row)| Ok(plain(answer.with_context(|| data.place(row))?)))
                     .collect()
             }
         }
     }
 
-    fn annotated(&self, photo: &Path, faces: Vec<Sighting>) -> Result<Vec<Answer>> {
+    fn sightings(
+        &self,
+        model: &Recognizer,
+        photo: &Path,
+        faces: Vec<Sighting>,
+    ) -> Result<Vec<Answer>> {
         if let Some(folder) = &self.annotate {
             let captions: Vec<_> =
                 faces.iter().map(|face| (face.bounds, self.label(&face.identification))).collect();
             annotate(photo, &captions, folder)?;
         }
-        Ok(faces.into_iter().map(|face| (face.identification, Some(face.bounds))).collect())
+        let answer = |face: Sighting| match self.explain {
+            true => explained(model, &face.encoded, Some(face.bounds)),
+            false => {
+                Ok(Answer { who: face.identification, bounds: Some(face.bounds), reasons: None })
+            }
+        };
+        faces.into_iter().map(answer).collect()
     }
 
     fn label<'a>(&self, answer: &'a Identification) -> Option<&'a str> {
@@ -162,20 +254,22 @@ impl Args {
     }
 
     /// Writes one line. A photo with no face has no answer.
-    fn write(
-        &self,
-        out: &mut Vec<u8>,
-        place: Place,
-        answer: Option<&Answer>,
-    ) -> std::io::Result<()> {
-        let who = answer.map(|(who, _)| who);
+    fn write(&self, out: &mut Vec<u8>, place: Place, answer: Option<&Answer>) -> io::Result<()> {
+        let (who, reasons) =
+            (answer.map(|answer| &answer.who), answer.and_then(|answer| answer.reasons.as_ref()));
         let line = Line {
             place,
             label: who.and_then(|who| self.label(who)),
             best: who.map(|who| who.best.as_str()),
             score: who.map_or(0.0, |who| who.score),
             verdict: who.map_or(Verdict::NoFace, |who| who.verdict),
-            bounds: answer.and_then(|&(_, bounds)| bounds),
+            bounds: answer.and_then(|answer| answer.bounds),
+            why: reasons.map(|Reasons { threshold, reason, runner_up, nearest, .. }| Why {
+                threshold: *threshold,
+                reason,
+                runner_up,
+                nearest,
+            }),
         };
         if self.json {
             serde_json::to_writer(&mut *out, &line)?;
@@ -183,9 +277,29 @@ impl Args {
         }
         let name = line.label.map_or_else(|| format!("({})", line.verdict), str::to_owned);
         write!(out, "{}\t{name}\t{:.3}", printable(line.place), line.score)?;
-        match line.bounds {
-            Some([x, y, width, height]) => writeln!(out, "\t{x},{y},{width},{height}"),
-            None => writeln!(out),
+        if let Some([x, y, width, height]) = line.bounds {
+            write!(out, "\t{x},{y},{width},{height}")?;
         }
+        reasons.iter().try_for_each(|reasons| write!(out, "\t{}", printable(reasons)))?;
+        writeln!(out)
     }
+
+    fn write_error(
+        &self,
+        out: &mut Vec<u8>,
+        place: Place,
+        error: &anyhow::Error,
+    ) -> io::Result<()> {
+        if !self.json {
+            return writeln!(out, "{}\t(error)\t0.000", printable(place));
+        }
+        let mut line = serde_json::json!(place);
+        (line["label"], line["error"]) = (serde_json::Value::Null, format!("{error:#}").into());
+        writeln!(out, "{line}")
+    }
+}
+
+fn explained(model: &Recognizer, face: &Encoded, bounds: Option<[usize; 4]>) -> Result<Answer> {
+    let reasons = model.why(&[face.into()], None)?;
+    Ok(Answer { who: reasons.identification.clone(), bounds, reasons: Some(reasons) })
 }

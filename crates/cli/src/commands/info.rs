@@ -1,24 +1,39 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sparsid::{Features, Info, Recognizer, ThresholdSource};
+use sparsid::{EnrolledPhoto, Features, Info, Recognizer, ThresholdSource};
 
-use crate::console::{self, Section, count};
+use crate::console::{self, Section, count, printable, say};
 
 /// Show who is in a model, and how it was made
 #[derive(clap::Args)]
 pub struct Args {
     /// A model file
     model: PathBuf,
+    /// List each photo: its number, its file, how well it fits its person, and the nearest other
+    #[arg(long)]
+    photos: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
 }
 
+#[derive(serde::Serialize)]
+struct Described {
+    #[serde(flatten)]
+    info: Info,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    photos: Option<Vec<EnrolledPhoto>>,
+}
+
 pub fn run(args: Args) -> Result<()> {
-    let info = Recognizer::load(&args.model)?.info();
+    let model = Recognizer::load(&args.model)?;
+    let (info, photos) = (model.info(), args.photos.then(|| model.photos()));
     if args.json {
-        return console::say_json(&info);
+        return console::say_json(&Described { info, photos });
+    }
+    if let Some(photos) = photos {
+        return Ok(list(&photos)?);
     }
     let people = info.people.iter().map(|(name, samples)| (name, samples.to_string()));
     let sections =
@@ -26,7 +41,32 @@ pub fn run(args: Args) -> Result<()> {
     Ok(console::say_sections(&sections)?)
 }
 
-/// "3 people, 15 photos, threshold 0.130 (conservative)".
+fn list(photos: &[EnrolledPhoto]) -> std::io::Result<()> {
+    let row = |photo: &EnrolledPhoto| {
+        let other =
+            photo.nearest_other.as_ref().map(|other| format!("{} {:.3}", other.name, other.score));
+        let cells = [
+            Some(photo.name.clone()),
+            Some(photo.number.to_string()),
+            photo.file.clone(),
+            photo.fit.map(|fit| format!("{fit:.3}")),
+            other,
+            Some(if photo.doubtful { "doubtful" } else { "" }.into()),
+        ];
+        cells.map(|cell| printable(cell.as_deref().unwrap_or("-")))
+    };
+    let header = ["person", "photo", "file", "fit", "nearest other", ""].map(String::from);
+    let rows = Vec::from_iter([header].into_iter().chain(photos.iter().map(row)));
+    let widths: [_; 6] = std::array::from_fn(|i| {
+        rows.iter().map(|row| row[i].chars().count()).max().unwrap_or(0).min(60)
+    });
+    rows.iter().try_for_each(|row| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}"));
+        say!("{}", Vec::from_iter(cells).join("  ").trim_end())
+    })
+}
+
+/// "3 people, 15 photos, threshold 0.130 (for 0.1% of strangers)".
 pub fn summary(model: &Recognizer) -> String {
     let info = model.info();
     match info.people.is_empty() {
@@ -63,21 +103,17 @@ pub fn pipeline(info: &Info) -> Vec<(&'static str, String)> {
         ),
         ("projection", format!("{}, {} dimensions", info.options.projection, info.dims)),
         ("solver", info.options.solver.to_string()),
+        ("cohort", count(info.cohort, "other", "others")),
         ("threshold", threshold(info)),
     ]
 }
 
 fn threshold(info: &Info) -> String {
+    let rate = format!("for {}% of strangers", (100.0 * info.options.far) as f32);
     let source = match info.threshold_source {
         ThresholdSource::Chosen => "set with --threshold".into(),
-        ThresholdSource::Conservative => "conservative".into(),
-        ThresholdSource::ForeignCohort => {
-            "conservative: the cohort is too unlike the members".into()
-        }
-        ThresholdSource::Cohort => {
-            let far = (100.0 * info.options.far) as f32;
-            format!("for {far}% false accepts, by a cohort of {}", info.cohort)
-        }
+        ThresholdSource::BuiltIn => rate,
+        ThresholdSource::Samples => format!("{rate}, by the samples"),
     };
     format!("{:.3} ({source})", info.threshold)
 }

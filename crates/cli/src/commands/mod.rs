@@ -1,5 +1,6 @@
 //! One module for each command: its arguments, and `run`.
 
+pub mod compare;
 pub mod completions;
 pub mod demo;
 pub mod enroll;
@@ -8,15 +9,17 @@ pub mod fetch;
 pub mod forget;
 pub mod identify;
 pub mod info;
+pub mod rename;
+pub mod set;
 pub mod train;
 pub mod verify;
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use sparsid::Recognizer;
 
-use crate::console;
+use crate::console::{self, printable};
 
 /// A model with its networks open, if it has any.
 fn load_ready(path: &Path) -> Result<Recognizer> {
@@ -25,6 +28,19 @@ fn load_ready(path: &Path) -> Result<Recognizer> {
         console::with_progress(|| model.encoder().fetch_networks(console::downloading))?;
     }
     Ok(model)
+}
+
+/// Changes a model file that exists, under its lock, and describes the result.
+fn change(path: &Path, change: impl FnOnce(&mut Recognizer) -> Result<()>) -> Result<String> {
+    let file = printable(path.display());
+    let model = console::with_progress(|| {
+        Recognizer::update(path, |model| {
+            let mut model = model.with_context(|| format!("{file}: no such model"))?;
+            change(&mut model).context(file.clone())?;
+            anyhow::Ok(model)
+        })
+    })?;
+    Ok(format!("{file}: {}", info::summary(&model)))
 }
 
 /// Refuses, before any long work, a file that has nowhere to go.

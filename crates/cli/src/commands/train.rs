@@ -1,12 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use sparsid::{Error, Recognizer};
+use sparsid::{Error, Options, Recognizer};
 
 use super::{check_output, info};
 use crate::{
     console::{self, printable, say},
-    data::{Data, TableArgs, keep_certain},
+    data::{Data, TableArgs, enrol},
     pipeline::{Cohort, Pipeline},
 };
 
@@ -18,6 +18,9 @@ pub struct Args {
     /// The model file to write. It holds biometric data
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
+    /// Keep photos that look like someone else, and people who look like each other
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     cohort: Cohort,
     #[command(flatten)]
@@ -27,16 +30,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let options = args.pipeline.options(args.cohort.options())?;
+    let options = args.pipeline.options(Options::default())?;
     check_replaceable(&args.output)?;
     let model = console::with_progress(|| {
         let data = Data::labelled(&args.data, &args.table, None)?;
-        let encoder = args.pipeline.encoder(&data)?;
-        let cohort = args.cohort.samples(&encoder, &args.table)?;
-        let mut samples = data.all_samples(&encoder)?;
-        keep_certain(&mut samples, |sample| data.place(sample))?;
-        drop(data);
-        anyhow::Ok(Recognizer::train_with(samples, cohort, options, &console::progress)?)
+        let encoder = args.pipeline.encoder(&[&data])?;
+        let mut model = Recognizer::new(encoder.clone(), options)?;
+        model.set_cohort(args.cohort.samples(&encoder, &args.table)?)?;
+        enrol(&mut model, data.all_samples(&encoder)?, args.force, |sample| data.place(sample))?;
+        anyhow::Ok(model)
     })?;
     model.save(&args.output)?;
     Ok(say!("Wrote {}: {}.", printable(args.output.display()), info::summary(&model))?)

@@ -1,50 +1,71 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::{Context, Result, ensure};
-use sparsid::{Identification, Verdict};
-use sparsid_datasets::clean_name;
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use serde_json::json;
+use sparsid::{Identification, Input, Verdict};
 
 use crate::{
     REJECTED,
-    console::say,
+    console::{printable, say},
     data::{Data, TableArgs},
 };
 
 /// Decide whether to let a face in: exit 0 if accepted, 1 if rejected, 2 on an error
 ///
-/// Of several faces, the most prominent is judged. There is no liveness check: a photo of a member is accepted as the member.
+/// Several images are the frames of one attempt, and are judged together. Of several faces in one,
+/// the most prominent is judged. There is no liveness check: a photo of a member is accepted.
 #[derive(clap::Args)]
 pub struct Args {
     /// A model file
     model: PathBuf,
-    /// One photo, or a table of one row
-    image: PathBuf,
+    /// Photos, a folder of them, or a table of rows
+    #[arg(required = true, value_name = "IMAGE")]
+    images: Vec<PathBuf>,
     /// Accept only this person [default: anyone in the model]
     #[arg(long = "as", value_name = "NAME")]
     name: Option<String>,
+    /// Also give the reason, the runner-up and the nearest enrolled photo
+    #[arg(long)]
+    explain: bool,
+    /// Print one JSON object, which has all that --explain gives
+    #[arg(long)]
+    json: bool,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let model = super::load_ready(&args.model)?;
-    let data = Data::unlabelled(&args.image, &TableArgs::default(), Some(model.encoder()))?;
-    ensure!(
-        data.len() == 1,
-        "{}: {} inputs, but verify judges one",
-        args.image.display(),
-        data.len()
-    );
-    let (probe, name) = (data.encode(model.encoder(), 0)?, args.name.as_deref().map(clean_name));
-    let answer = model.verify(&probe, name.as_deref());
-    let Identification { best, score, verdict, .. } =
-        answer.context(args.model.display().to_string())?;
+    let open =
+        |path: &PathBuf| Data::unlabelled(path, &TableArgs::default(), Some(model.encoder()));
+    let inputs = args.images.iter().map(open).collect::<Result<Vec<_>>>()?;
+    let frames =
+        Vec::from_iter(inputs.iter().flat_map(|data| (0..data.len()).map(move |i| (data, i))));
+    let encoded: Vec<_> =
+        frames.par_iter().map(|(data, i)| data.encode(model.encoder(), *i)).collect();
+    let encoded = encoded.into_iter().collect::<Result<Vec<_>>>()?;
+    let reasons = model.why(&Vec::from_iter(encoded.iter().map(Input::from)), args.name.as_deref());
+    let reasons = reasons.context(args.model.display().to_string())?;
+    let answer @ Identification { best, score, verdict } = &reasons.identification;
 
-    let outcome = match verdict {
-        Verdict::Accepted => format!("accepted: {best}"),
-        Verdict::NoFace => "rejected: no face".into(),
-        Verdict::SomeoneElse => "rejected: someone else".into(),
-        _ => format!("rejected: {verdict}"),
+    let text = if args.json {
+        let mut object = json!(reasons);
+        object["label"] = json!(answer.label());
+        object["frames"] = json!(frames.len());
+        if *verdict == Verdict::NoFace {
+            object["best"] = json!(null);
+        }
+        object.to_string()
+    } else {
+        let outcome = match verdict {
+            Verdict::Accepted => format!("accepted: {best}"),
+            Verdict::NoFace => "rejected: no face".into(),
+            Verdict::SomeoneElse => "rejected: someone else".into(),
+            _ => format!("rejected: {verdict}"),
+        };
+        let why = if args.explain { format!("\n{}", printable(&reasons)) } else { String::new() };
+        format!("{outcome} (score {score:.3}, threshold {:.3}){why}", reasons.threshold)
     };
     // The exit code is the answer, whether or not anybody reads the line.
-    _ = say!("{outcome} (score {score:.3}, threshold {:.3})", model.threshold());
-    Ok(if verdict == Verdict::Accepted { ExitCode::SUCCESS } else { ExitCode::from(REJECTED) })
+    _ = say!("{text}");
+    Ok(if answer.is_accepted() { ExitCode::SUCCESS } else { ExitCode::from(REJECTED) })
 }

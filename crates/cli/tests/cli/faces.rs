@@ -63,7 +63,12 @@ fn verify_answers_with_its_exit_code() {
     }
     desk.fails("verify model new.pgm --as nobody", "nobody");
     desk.fails("verify model missing.pgm", "missing.pgm");
-    desk.fails("verify model faces", "judges one");
+    desk.ok("verify model new.pgm black.pgm faces/person-2 --as person-2");
+    let mixed = desk.exits(1, "verify model faces/person-1/1.pgm new.pgm --json").0;
+    assert!(
+        mixed.contains(r#""verdict":"ambiguous""#) && mixed.contains("frame 2 shows someone"),
+        "{mixed}"
+    );
 }
 
 #[test]
@@ -122,8 +127,15 @@ fn a_failed_command_names_its_cause_and_changes_nothing() {
         ("train faces -o new.pgm", "not a sparsid model"),
         ("train faces -o nowhere/model", "nowhere"),
         ("train faces -o model --dims 0", "dims"),
-        ("train faces -o model --size 20x20", "--features pixels"),
-        ("train faces -o model --far 0.01", "--cohort"),
+        ("train faces -o model --size 20x20", "features are pixels"),
+        ("train faces -o model --features pixels --size 1024x1024", "512x512"),
+        ("train faces -o model --robust --projection pca", "robust"),
+        ("enroll model (unknown) new.pgm", "cannot be a name"),
+        ("enroll model twin faces/person-1", "\"twin\" looks like \"person-1\""),
+        ("forget model person-1 --photo 9", "no photo number 9"),
+        ("rename model person-1 person-2", "force"),
+        ("set model --threshold 2", "threshold must be"),
+        ("set model --far 1% --cohort missing", "missing"),
         ("enroll model x new.pgm bad", "1.JPG"),
         ("enroll model new.pgm stranger", "name comes first"),
         ("enroll model x new.pgm --solver omp", "another pipeline"),
@@ -140,12 +152,11 @@ fn a_failed_command_names_its_cause_and_changes_nothing() {
 }
 
 #[test]
-fn a_cohort_calibrates_and_is_never_named() {
+fn a_cohort_is_never_named() {
     let desk = Desk::with_faces(15, 5);
     for person in ["person-1", "person-2"] {
         desk.rename(&format!("faces/{person}"), &format!("group/{person}"));
     }
-    desk.fails("train group -o model --cohort faces", "at least");
     desk.ok("train group -o model --cohort faces --far 1%");
     let info = &desk.json("info model")[0];
     assert_eq!((&info["cohort"], &info["options"]["far"]), (&json!(13), &json!(0.01)));

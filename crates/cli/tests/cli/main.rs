@@ -1,5 +1,6 @@
 //! Tests that run the binary as a user does.
 
+mod door;
 mod eval;
 mod faces;
 mod photos;

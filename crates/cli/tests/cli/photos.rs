@@ -53,22 +53,27 @@ fn large_photos_are_searched_and_doubtful_ones_are_never_learned() {
     desk.scene("people/ada/pair.jpg", &[(ADA, 4, 250, 350, 500), (BOB, 4, 850, 350, 500)]);
     let (stdout, stderr) = desk.exits(0, "train people -o m");
     assert!(stdout.contains("6 photos"), "{stdout}");
-    for part in ["Detecting faces", "wall.jpg: left out: no face", "pair.jpg: left out: the choice"]
-    {
+    for part in [
+        "Detecting faces",
+        "SFace",
+        "wall.jpg: left out: no face",
+        "pair.jpg: left out: the choice",
+    ] {
         assert!(stderr.contains(part), "{stderr}");
     }
+    desk.scene("new.jpg", &[(ADA, 6, 400, 200, 800)]);
     let before = desk.read("m");
     desk.fails("enroll m eve wall.jpg", "no photo of \"eve\" has one face");
     desk.fails("enroll m ada people/ada/1.jpg --cropped", "another pipeline");
     assert!(desk.read("m") == before);
-    assert!(desk.ok("enroll m ada people/ada/1.jpg wall.jpg").contains("Enrolled 1 photo"));
+    assert!(desk.ok("enroll m ada people/ada/1.jpg new.jpg wall.jpg").contains("Enrolled 1 photo"));
 
     desk.ok("verify m people/bob/2.jpg --as bob");
     assert!(desk.exits(1, "verify m wall.jpg").0.contains("no face"));
     let nobody = &desk.json("identify m wall.jpg --closed-set")[0];
     assert_eq!((&nobody["verdict"], &nobody["label"]), (&"no-face".into(), &Value::Null));
 
-    assert!(!desk.exits(0, "train people -o crops --cropped").1.contains("Detecting"));
+    assert!(!desk.exits(0, "train people -o crops --cropped --force").1.contains("Detecting"));
     desk.fails("identify crops wall.jpg --annotate out", "--detect");
 }
 
@@ -116,8 +121,70 @@ fn every_face_is_named_by_the_very_network_that_learned_it() {
 #[test]
 #[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
 fn gabor_features_name_aligned_news_photos() {
-    let found = &Desk::new().json("eval $DATA/lfw --split first:10 --detect --closed-set")[0];
+    let found =
+        &Desk::new().json("eval $DATA/lfw --split first:10 --features gabor --closed-set")[0];
     assert!(found["rank1"].as_f64().unwrap() >= 0.87, "{}", found["rank1"]);
+}
+
+#[test]
+#[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
+fn a_door_with_small_frames_admits_its_member_and_nobody_else() {
+    let (desk, folder) = (Desk::new(), Folder::open(variable("SPARSID_DATA").join("lfw")).unwrap());
+    let room = RgbImage::from_fn(320, 240, |x, y| Rgb([(x / 40 * 50 + y / 30 * 20) as u8; 3]));
+    let frame = |file: &str, photo: Option<usize>| {
+        let mut frame = room.clone();
+        if let Some(photo) = photo {
+            let portrait = image::open(&folder.paths()[photo]).unwrap().into_rgb8();
+            imageops::replace(
+                &mut frame,
+                &imageops::resize(&portrait, 180, 180, imageops::Triangle),
+                70,
+                30,
+            );
+        }
+        desk.write(file, []);
+        frame.save(desk.path(file)).unwrap();
+    };
+    (0..5).for_each(|photo| frame(&format!("ada/{photo}.png"), Some(photo)));
+    (1..31).for_each(|person| frame(&format!("strangers/{person}.png"), Some(20 * person)));
+    [("ada/odd.png", Some(21)), ("new.png", Some(7)), ("twin.png", Some(8)), ("room.png", None)]
+        .into_iter()
+        .for_each(|(file, photo)| frame(file, photo));
+
+    let stderr = desk.exits(0, "enroll m ada ada").1;
+    assert!(stderr.contains("odd.png: left out: it looks like someone else"), "{stderr}");
+    assert!(desk.json("identify m strangers").iter().all(|line| line["verdict"] == "unknown"));
+    assert!(desk.exits(1, "verify m room.png").0.contains("no face"));
+    desk.ok("verify m new.png room.png twin.png");
+    desk.exits(1, "verify m new.png twin.png strangers/2.png");
+    desk.fails("enroll m twin twin.png", "\"twin\" looks like \"ada\"");
+    desk.fails("enroll m crowd strangers", "look like someone else");
+    desk.ok("compare new.png twin.png");
+    desk.exits(1, "compare new.png strangers/1.png");
+    desk.fails("compare new.png room.png", "room.png: no face");
+}
+
+#[test]
+fn whole_photos_never_pass_for_crops_unasked() {
+    let desk = Desk::with_faces(2, 2);
+    desk.write("frames/ada/1.png", []);
+    let face = image::open(desk.path("faces/person-1/1.pgm")).unwrap();
+    face.resize_exact(320, 240, imageops::Triangle).save(desk.path("frames/ada/1.png")).unwrap();
+    let offline = desk
+        .command("train frames -o m")
+        .env("SPARSID_MODELS", desk.path("none"))
+        .output()
+        .unwrap();
+    let stderr = String::from_utf8_lossy(&offline.stderr);
+    assert!(
+        stderr.contains("SPARSID_MODELS") && stderr.contains("only for photos cut down"),
+        "{stderr}"
+    );
+    assert!(offline.status.code() == Some(2) && !desk.path("m").exists());
+
+    assert!(desk.exits(0, "train faces -o m").1.contains("cropped faces"));
+    desk.fails("enroll m person-1 frames/ada", "size of whole photos");
+    desk.ok("enroll m person-1 frames/ada --cropped");
 }
 
 #[test]
@@ -162,7 +229,7 @@ fn sface_names_news_photos_and_keeps_strangers_out() {
     println!(
         "rank 1: {rank1:.4}; groups of three accept {members:.4} of members, {strangers:.4} of strangers"
     );
-    assert!(rank1 >= 0.995 && members >= 0.95 && strangers <= 0.005);
+    assert!(rank1 >= 0.995 && members >= 0.98 && strangers <= 0.001);
 
     let (loaded, photo) =
         (Recognizer::from_bytes(&model.to_bytes().unwrap()).unwrap(), folder.image(10).unwrap());

@@ -18,11 +18,11 @@ fn a_closed_pipe_ends_quietly_and_lets_nobody_in() {
     let desk = Desk::with_faces(3, 4);
     desk.rename("faces/person-3", "stranger");
     for line in [
-        "train faces -o model",
+        "train faces -o model --features gabor --cropped",
         "identify model faces",
         "info model",
         "info model --json",
-        "eval faces --split first:2",
+        "eval faces --split first:2 --features gabor --cropped",
         "completions zsh",
         "demo",
         "--help",
@@ -37,7 +37,7 @@ fn a_closed_pipe_ends_quietly_and_lets_nobody_in() {
 #[test]
 fn a_file_name_cannot_forge_a_line() {
     let desk = Desk::with_faces(1, 2);
-    desk.ok("train faces -o model");
+    desk.ok("train faces -o model --features gabor --cropped");
     desk.rename("faces/person-1/1.pgm", "odd/a\nb\t\x1b.pgm");
     assert!(desk.ok("identify model odd").starts_with("odd/a\\nb\\t\\u{1b}.pgm\tperson-1\t"));
 }

@@ -6,9 +6,10 @@ Each atom, signal or sample is a row, as in scikit-learn.
 from typing import TYPE_CHECKING
 
 from . import _native
+from .answers import Comparison, EnrolledPhoto, Explanation, Identification
 from .coding import Codes, Dictionary, LassoPath, lasso_violation
 from .coherence import mutual_coherence, row_coherence, spectral_norm, welch_bound
-from .recognizer import Identification, Recognizer
+from .recognizer import Recognizer, compare
 
 if TYPE_CHECKING:
     from .estimators import CoherenceProjection, SparseCoder, SRClassifier
@@ -30,12 +31,16 @@ __version__ = _native.VERSION
 __all__ = [
     "Codes",
     "CoherenceProjection",
+    "Comparison",
     "Dictionary",
+    "EnrolledPhoto",
+    "Explanation",
     "Identification",
     "LassoPath",
     "Recognizer",
     "SRClassifier",
     "SparseCoder",
+    "compare",
     "lasso_violation",
     "mutual_coherence",
     "row_coherence",

@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,16 +13,18 @@ from . import _native
 from ._arrays import FLOAT32, floats, numbers
 
 FilePath: TypeAlias = str | os.PathLike[str]
-Image: TypeAlias = FilePath | ArrayLike
+Image: TypeAlias = FilePath | bytes | ArrayLike
 Images: TypeAlias = Image | Iterable[Image]
 People: TypeAlias = FilePath | Mapping[str, Images]
-Held: TypeAlias = FilePath | NDArray[Any]
+Held: TypeAlias = FilePath | bytes | NDArray[Any]
 
 
 def one(name: str, image: Any) -> Held:
-    """Return a path, a grey or RGB array of bytes, or a vector."""
+    """Return a path, a file's bytes, a grey or RGB array of bytes, or a vector."""
     if isinstance(image, str | os.PathLike):
         return image
+    if isinstance(image, bytes | bytearray):
+        return bytes(image)
     if _is_pillow(image):
         from PIL import ImageOps
 
@@ -45,10 +47,15 @@ def one(name: str, image: Any) -> Held:
     return np.ascontiguousarray(array[..., 0] if array.shape[2:] == (1,) else array)
 
 
-def several(name: str, images: Any, *, vectors: bool = False) -> list[Held]:
-    """Return the inputs that one image, a folder, a stack or any iterable of them stands for."""
+def several(
+    name: str, images: Any, *, vectors: bool = False, of: tuple[str, list[str]] | None = None
+) -> list[Held]:
+    """Return the inputs that one image, a folder, a stack or any iterable of them stands for.
+
+    `of` is a person and the members. Of a folder of several people, only that one's are taken.
+    """
     if isinstance(images, str | os.PathLike) and os.path.isdir(images):
-        paths, notes = _native.list_photos(images)
+        paths, notes = _native.list_photos(images, of)
         warn(notes, depth=2)
         return list(paths)
     if hasattr(images, "__array__") and np.ndim(images) > 1:
@@ -56,10 +63,23 @@ def several(name: str, images: Any, *, vectors: bool = False) -> list[Held]:
     if isinstance(images, np.ndarray) and images.dtype.kind in "biuf":
         is_one = images.ndim <= 1 if vectors else images.ndim < 3 or _is_image(images)
     else:
-        is_one = isinstance(images, str | bytes) or not isinstance(images, Iterable)
+        is_one = isinstance(images, str | bytes | bytearray) or not isinstance(images, Iterable)
     if is_one:
         return [one(name, images)]
     return [one(f"{name}[{index}]", image) for index, image in enumerate(images)]
+
+
+def frames(images: Any) -> list[Held]:
+    """Return the frames of one attempt. Nested lists of numbers are one image."""
+    if isinstance(images, list | tuple) and images:
+        first = images[0]
+        is_image = isinstance(first, str | bytes | bytearray | os.PathLike) or _is_pillow(first)
+        is_several = is_image or (isinstance(first, np.ndarray) and first.ndim > 1)
+    elif isinstance(images, np.ndarray):
+        is_several = images.ndim > 2 and not _is_image(images)
+    else:
+        is_several = isinstance(images, Iterator | list | tuple)
+    return several("image", images) if is_several else [one("image", images)]
 
 
 def named(name: str, people: Any, labels: Iterable[object] | None) -> tuple[list[Held], list[str]]:
@@ -79,7 +99,7 @@ def named(name: str, people: Any, labels: Iterable[object] | None) -> tuple[list
         raise TypeError(f"`{name}` must be a folder or a mapping from names to images")
     images, names = [], []
     for person, theirs in people.items():
-        found = several(f"{name}[{person!r}]", theirs)
+        found = several(f"{name}[{person!r}]", theirs, of=(str(person), list(map(str, people))))
         if not found:
             raise ValueError(f"`{name}[{person!r}]` has no images")
         images += found
@@ -91,6 +111,16 @@ def warn(notes: list[str], *, depth: int = 1) -> None:
     """Warn at the user's line, which is `depth` calls above the caller."""
     for note in notes:
         warnings.warn(note, stacklevel=depth + 2)
+
+
+def warn_of(
+    name: str, images: list[Held], doubts: list[tuple[int, str]], outcome: str, *, depth: int = 1
+) -> None:
+    """Warn of each doubtful image, by its path or else by its place in the argument `name`."""
+    for index, doubt in doubts:
+        image = images[index]
+        place = os.fspath(image) if isinstance(image, str | os.PathLike) else f"`{name}[{index}]`"
+        warn([f"{place}: {outcome}{doubt}"], depth=depth + 1)
 
 
 def _is_image(array: NDArray[Any]) -> bool:

@@ -1,86 +1,63 @@
 """Face recognition that refuses strangers."""
 
 import json
+import logging
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _images, _native
 from ._images import FilePath, Held, Image, Images, People
+from .answers import Comparison, EnrolledPhoto, Explanation, Identification, Nearest, Rival
 
 # The first images may replace the model, and two threads that both did so would lose a person.
 _FIRST_ENROLMENT = threading.Lock()
-
-
-@dataclass(slots=True)
-class Identification:
-    """Who a face is. It is true only if the face is accepted.
-
-    Attributes
-    ----------
-    label : str or None
-        The member's name, or None if the face is not accepted.
-    best : str
-        The member that it resembles most, accepted or not: the answer for a closed set.
-    score : float
-        How well that member's photos rebuild it, from 0 to 1.
-    verdict : str
-        "accepted", or why not: "unknown", "ambiguous", "blank", "someone-else" or "no-face".
-    box : (left, top, width, height) or None
-        Where the face is in the upright photo. Only `Recognizer.identify_faces` gives it.
-    """
-
-    label: str | None
-    best: str
-    score: float
-    verdict: str
-    box: tuple[int, ...] | None = None
-
-    def __bool__(self) -> bool:
-        return self.label is not None
+_LOG = logging.getLogger("sparsid")
 
 
 class Recognizer:
     """Names the people that it was taught, and refuses everybody else.
 
     The constructor makes a model with nobody in it; see also `train` and `load`. An image is a
-    path, a Pillow image, or an array of shape (height, width) or (height, width, 3) in RGB order,
-    with levels up to 1, 255 or 65535. There is no liveness check, and a model is biometric data.
+    path, a file's bytes, a Pillow image, or an array of shape (height, width) or (height, width, 3)
+    in RGB order. If it is not uint8, white is the least of 1, 255, 4095 and 65535 that holds its
+    levels. There is no liveness check, and a model is biometric data.
 
     Parameters
     ----------
-    features : "gabor", "pixels" or "onnx:FILE"
-        What describes a face. FILE is a face-embedding network such as SFace.
+    features : "sface", "gabor", "pixels" or "onnx:FILE", optional
+        What describes a face. The default is SFace for whole photos, and Gabor features for crops.
     size : (width, height), optional
         What "pixels" resizes to.
     detect : bool, optional
-        Whether images are whole photos, whose faces are found and aligned by YuNet. It is
-        downloaded on first need, unless ``SPARSID_MODELS`` names a folder that has it. By default
-        the first images decide: they are whole photos if most are larger than 512 pixels.
+        Whether images are whole photos, whose faces are found and aligned by YuNet. Networks
+        are downloaded on first need, unless ``SPARSID_MODELS`` names a folder that has them. By
+        default the first images decide: they are crops only if most are upright and at most 200
+        pixels high. The model's ``repr`` and the logger "sparsid" say which was chosen.
     threads : int, optional
         The default is all cores, or ``OMP_NUM_THREADS`` if that is set.
     **options
-        `projection`, `dims`, `solver`, `lam`, `residual`, `k` and `residuals`, as for
-        `SRClassifier`; the `seed` of random projections; `far`, the share of strangers that a
-        cohort's threshold may admit (0.001); and a `threshold` of your own, from 0 to 1.
+        `projection`, `dims`, `solver`, `lam`, `residual`, `k`, `residuals` and `robust`, as for
+        `SRClassifier`; the `seed` of random projections; `far`, the share of strangers that the
+        threshold may admit (0.001); and a `threshold` of your own, from 0 to 1.
     """
 
     def __init__(
         self,
         *,
-        features: str = "gabor",
+        features: str | None = None,
         size: tuple[int, int] | None = None,
         detect: bool | None = None,
         threads: int | None = None,
         **options: Any,
     ) -> None:
         self.threads = threads
-        self._model = _native.Model(features, size, detect or False, options, threads)
+        self._model = _native.Model(features, size, detect, False, options, threads)
         # What makes the model anew if the first images turn out to be whole photos.
         self._undecided = (features, size, options) if detect is None else None
 
@@ -91,6 +68,7 @@ class Recognizer:
         labels: Iterable[object] | None = None,
         *,
         cohort: People | None = None,
+        force: bool = False,
         **settings: Any,
     ) -> "Recognizer":
         """Learn the people in `data`.
@@ -103,21 +81,20 @@ class Recognizer:
         labels : iterable, optional
             The name of each image.
         cohort : folder or mapping, optional
-            Other people, on whom the threshold is calibrated to `far`. Without them it is a
-            conservative one.
+            Other people, from any camera. Likeness to them counts against a face.
+        force : bool
+            As for `enroll`.
         **settings
             As for the constructor.
         """
-        if cohort is None and "far" in settings:
-            raise ValueError("`far` needs a `cohort` to calibrate the threshold on")
         members = _images.named("data", data, labels)
         others = None if cohort is None else _images.named("cohort", cohort, None)
         if members[0] and isinstance(first := members[0][0], np.ndarray) and first.ndim == 1:
             settings = {"features": len(first), **settings}
         self = cls(**settings)
-        model = self._model_for(members[0])
-        _images.warn(model.train(members, others, self.threads))
-        self._model, self._undecided = model, None
+        self._enroll("data", members, force)
+        if others is not None:
+            self._model.set_cohort(others, self.threads)
         return self
 
     @classmethod
@@ -131,28 +108,106 @@ class Recognizer:
         """Write a model file that only its owner can read. A crash leaves the old one intact."""
         self._model.save(_path(path), self.threads)
 
-    def enroll(self, name: str, images: Images) -> None:
-        """Add a person, or more photos of one: an image, a folder, or an iterable of images."""
+    @classmethod
+    def update(
+        cls, path: FilePath, change: Callable[["Recognizer"], object], **settings: Any
+    ) -> "Recognizer":
+        """Load a model file, call `change` with it, and save it, while other writers wait.
+
+        If there is no file, the model is made with `settings`. If `change` raises, the file stays
+        as it was. It must not itself save to `path`.
+        """
+        self = cls(**settings)
+
+        def apply(stored: _native.Model | None) -> _native.Model:
+            if stored is not None:
+                self._model, self._undecided = stored, None
+            change(self)
+            return self._model
+
+        _native.Model.update(_path(path), apply)
+        return self
+
+    def enroll(self, name: str, images: Images, *, force: bool = False) -> None:
+        """Add a person, or more photos of one: an image, a folder, or an iterable of images.
+
+        Photos with no clear face, repeated ones, and those that plainly show someone else are left
+        out with a warning. Someone who is there under another name is refused. `force` takes your
+        word for who the photos show. Of a folder of several people, only `name`'s are taken.
+        """
         if not isinstance(name, str):
             raise TypeError(f"`name` must be a string, not {type(name).__name__}")
-        held = _images.several("images", images, vectors=self._model.takes_vectors())
-        with _FIRST_ENROLMENT if self._undecided else nullcontext():
-            model = self._model_for(held)
-            notes = model.enroll((held, [name] * len(held)), self.threads)
-            self._model, self._undecided = model, None
-        _images.warn(notes)
+        vectors = self._model.takes_vectors()
+        held = _images.several("images", images, vectors=vectors, of=(name, self.names))
+        self._enroll("images", (held, [name] * len(held)), force)
 
-    def forget(self, name: str) -> int:
-        """Remove a person and their share of all that was learned. Return their sample count."""
-        return self._model.forget(name, self.threads)
+    def forget(self, name: str, photo: int | None = None) -> int:
+        """Remove a person, or their photo of this number, and all that was learned from that.
 
-    def identify(self, image: Image) -> Identification:
-        """Say who an image shows, if anyone. In a whole photo it is the most prominent face."""
+        Return the number of photos removed.
+        """
+        return self._model.forget(name, photo, self.threads)
+
+    def rename(self, old: str, new: str, *, force: bool = False) -> None:
+        """Give a person a new name. If somebody has it already, `force` makes the two one."""
+        self._model.rename(old, new, force, self.threads)
+
+    def set(self, **settings: Any) -> None:
+        """Change the `threshold` or `far`, and the `cohort`. None goes back to the default."""
+        if unknown := settings.keys() - {"threshold", "far", "cohort"}:
+            raise TypeError(f"`{min(unknown)}` cannot be set; `threshold`, `far` and `cohort` can")
+        threshold, far, cohort = (settings.get(name) for name in ("threshold", "far", "cohort"))
+        if threshold is not None and far is not None:
+            raise ValueError("`threshold` replaces the one that `far` gives; set only one")
+        strict = {
+            name: settings[name]
+            for name in settings.keys() - {"cohort"}
+            if settings[name] is not None
+        }
+        # A model of its own checks the values first, so that a failed call changes nothing.
+        _native.Model(1, None, None, False, strict, self.threads)
+        if "cohort" in settings:
+            others = None if cohort is None else _images.named("cohort", cohort, None)
+            model = self._model if others is None else self._model_for(others[0])
+            model.set_cohort(others, self.threads)
+            if others is not None:
+                self._model, self._undecided = model, None
+        if settings.keys() - {"cohort"}:
+            self._model.set_strictness(threshold, far, self.threads)
+
+    def identify(self, image: Images) -> Identification:
+        """Say who an image shows, if anyone. In a whole photo it is the most prominent face.
+
+        A list of images is the frames of one attempt, which are judged together.
+        """
         return self.verify(image)
 
-    def verify(self, image: Image, name: str | None = None) -> Identification:
+    def verify(self, image: Images, name: str | None = None) -> Identification:
         """As `identify`, but accept only the member `name` if there is one."""
-        return Identification(*self._model.verify(_images.one("image", image), name, self.threads))
+        return Identification(*self._model.verify(_images.frames(image), name, self.threads))
+
+    def explain(self, image: Images, name: str | None = None) -> Explanation:
+        """As `verify`, with the reason, the runner-up and the nearest enrolled photo."""
+        answer, text = self._model.explain(_images.frames(image), name, self.threads)
+        why = json.loads(text)
+        return Explanation(
+            *answer,
+            reason=why["reason"],
+            threshold=why["threshold"],
+            frame=why["frame"],
+            runner_up=why["runner_up"] and Rival(**why["runner_up"]),
+            nearest=why["nearest"] and Nearest(**why["nearest"]),
+        )
+
+    def encode(self, images: Images, *, projected: bool = False) -> NDArray[np.float32]:
+        """Return the features of each image as a row, or the `projected` vector that is coded.
+
+        A photo with no face gives a warning, and features that are all zero.
+        """
+        held = _images.several("images", images, vectors=self._model.takes_vectors())
+        features, doubts = self._model_for(held).encode(held, projected, self.threads)
+        _images.warn_of("images", held, doubts, "")
+        return features
 
     def identify_many(self, images: Images) -> list[Identification]:
         """Identify a folder, a stack or any iterable of images on all threads, in their order."""
@@ -182,14 +237,45 @@ class Recognizer:
         """The least score that is accepted."""
         return float(self.info()["threshold"])
 
+    @property
+    def photos(self) -> list[EnrolledPhoto]:
+        """Every enrolled photo, with how well it fits its person."""
+        photos = json.loads(self._model.photos(self.threads))
+        for photo in photos:
+            photo["nearest_other"] = photo["nearest_other"] and Rival(**photo["nearest_other"])
+        return [EnrolledPhoto(**photo) for photo in photos]
+
     def __repr__(self) -> str:
-        return f"<Recognizer of {len(self.names)} people>"
+        info = self.info()
+        kind = info["features"] if info["features"] == "gabor" else next(iter(info["features"]))
+        inputs = " of detected faces" if info["detector"] else ""
+        return f"<Recognizer of {len(info['people'])} people, by {kind}{inputs}>"
+
+    def _enroll(self, argument: str, named: tuple[list[Held], list[str]], force: bool) -> None:
+        with _FIRST_ENROLMENT if self._undecided else nullcontext():
+            model = self._model_for(named[0])
+            doubts = model.enroll(argument, named, force, self.threads)
+            self._model, self._undecided = model, None
+        _images.warn_of(argument, named[0], doubts, "skipped, as ", depth=2)
 
     def _model_for(self, images: list[Held]) -> _native.Model:
-        if self._undecided is None or not _native.look_uncropped(images):
-            return self._model
-        features, size, options = self._undecided
-        return _native.Model(features, size, True, options, self.threads)
+        model = self._model
+        if self._undecided is None:
+            return model
+        if _native.look_uncropped(images):
+            features, size, options = self._undecided
+            now = {name: self.info()["options"][name] for name in ("far", "threshold")}
+            model = _native.Model(features, size, None, True, options | now, self.threads)
+        if model.note:
+            _LOG.info("%s.", model.note)
+        return model
+
+
+def compare(a: Image, b: Image, *, detect: bool | None = None) -> Comparison:
+    """Say whether two photos show one person, with no model. A photo with no face is an error."""
+    held = [_images.one("a", a), _images.one("b", b)]
+    model = _native.Model(None, None, detect, _native.look_uncropped(held), {}, None)
+    return Comparison(*model.compare(held[0], held[1], None))
 
 
 def _path(path: object) -> FilePath:

@@ -1,4 +1,4 @@
-use sparsid::{Error, ProjectionKind, SILENT};
+use sparsid::{Admission, Error, ProjectionKind, SILENT};
 
 use super::*;
 
@@ -74,5 +74,77 @@ fn a_failed_change_changes_nothing() {
     assert!(matches!(model.enroll(&pixels), Err(Error::Mismatch { .. })));
     assert!(matches!(model.enroll(&model.samples()), Err(Error::NoSamples)));
     assert!(matches!(model.forget("person 2"), Err(Error::NoSuchPerson(_))));
+    assert!(model.to_bytes().unwrap() == before);
+}
+
+#[test]
+fn one_photo_is_forgotten_and_the_others_keep_their_numbers() {
+    let mut model = trained(0..2);
+    let numbers = |model: &Recognizer| {
+        Vec::from_iter(
+            model.photos().iter().filter(|photo| photo.name == name(0)).map(|photo| photo.number),
+        )
+    };
+    model.forget_photo(&name(0), 2).unwrap();
+    assert!(matches!(model.forget_photo(&name(0), 2), Err(Error::NoSuchPhoto(_, 2))));
+    let never_knew = Recognizer::train(
+        samples(0..2, 0..5).select(&[0, 2, 3, 4, 5, 6, 7, 8, 9]),
+        Options::default(),
+    );
+    assert_eq!(
+        model.explain(photo(0, 1), 2).unwrap(),
+        never_knew.unwrap().explain(photo(0, 1), 2).unwrap()
+    );
+    model.enroll(&samples([0], 5..6)).unwrap();
+    assert_eq!(
+        numbers(&Recognizer::from_bytes(&model.to_bytes().unwrap()).unwrap()),
+        [1, 3, 4, 5, 6]
+    );
+    numbers(&model).into_iter().for_each(|number| model.forget_photo(&name(0), number).unwrap());
+    assert_eq!(model.names(), [name(1)]);
+}
+
+#[test]
+fn renaming_merges_only_when_told_to() {
+    let mut model = trained(0..3);
+    let mut twin = model.samples();
+    (5..8).for_each(|i| twin.push("twin", photo(0, i)).unwrap());
+    model.add(twin, Admission::Forced, SILENT).unwrap();
+    model.rename(&name(1), " Zoe\u{308} ", false).unwrap();
+    assert_eq!(model.identify(photo(1, 0)).unwrap().label(), Some("Zoë"));
+    assert!(matches!(model.rename(&name(0), "twin", false), Err(Error::NameTaken(_))));
+    assert!(matches!(model.rename(&name(0), "(unknown)", true), Err(Error::BadName(_))));
+    model.rename(&name(0), "twin", true).unwrap();
+    assert_eq!(model.info().people, [("twin".into(), 8), ("Zoë".into(), 5), (name(2), 5)]);
+    assert!(model.photos()[..8].iter().map(|photo| photo.number).eq([4, 5, 6, 7, 8, 1, 2, 3]));
+    for (person, label) in [(0, "twin"), (1, "Zoë"), (2, "person 2")] {
+        assert_eq!(model.identify(photo(person, 1)).unwrap().label(), Some(label));
+    }
+}
+
+#[test]
+fn in_a_large_gallery_later_people_come_and_go_with_no_new_fit() {
+    let encoder = Encoder::pixels(6, 7).unwrap();
+    let crowd = |people: Range<usize>| {
+        let mut samples = Samples::new(encoder.clone());
+        for (person, i) in people.flat_map(|person| (0..4).map(move |i| (person, i))) {
+            let crop = Rect { x: person % 23, y: person / 23, width: 64, height: 64 };
+            samples
+                .push(&name(person), photo(person % PEOPLE, i).view().crop(crop).unwrap())
+                .unwrap();
+        }
+        samples
+    };
+    let never_fits = |stage, _| assert_ne!(stage, sparsid::Stage::Fitting);
+    let mut model = Recognizer::train(crowd(0..400), Options::default()).unwrap();
+    let before = model.to_bytes().unwrap();
+    model.enroll_with(&crowd(400..500), &never_fits).unwrap();
+    for person in 400..403 {
+        model.forget_with(&name(person), &never_fits).unwrap();
+    }
+    assert_eq!(model.info().samples, 4 * 497);
+    let mut model = Recognizer::from_bytes(&before).unwrap();
+    model.enroll(&crowd(400..401)).unwrap();
+    model.forget(&name(400)).unwrap();
     assert!(model.to_bytes().unwrap() == before);
 }

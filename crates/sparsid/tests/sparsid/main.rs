@@ -2,8 +2,10 @@
 
 mod enrolment;
 mod evaluation;
+mod guards;
 mod model_file;
 mod pipelines;
+mod properties;
 #[cfg(feature = "files")]
 mod real_data;
 mod rejection;
@@ -14,7 +16,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
-use sparsid::{Encoded, Encoder, GrayImage, Options, Recognizer, Samples};
+use sparsid::{Encoded, Encoder, GrayImage, Options, Recognizer, Rect, Samples};
 use sparsid_datasets::Faces;
 
 const PEOPLE: usize = 20;
@@ -49,6 +51,17 @@ fn samples_by(
 
 fn samples(people: impl IntoIterator<Item = usize>, photos: Range<usize>) -> Samples {
     samples_by(Encoder::gabor(), people, photos)
+}
+
+/// The people as a camera would show them that frames faces more tightly.
+fn zoomed(people: Range<usize>, photos: Range<usize>) -> Samples {
+    let mut samples = Samples::new(Encoder::gabor());
+    for (person, i) in people.flat_map(|person| photos.clone().map(move |i| (person, i))) {
+        let (view, (w, h)) = (photo(person, i).view(), (photo(0, 0).width(), photo(0, 0).height()));
+        let tight = Rect { x: w / 6, y: h / 4, width: w * 2 / 3, height: h * 2 / 3 };
+        samples.push(&name(person), view.crop(tight).unwrap()).unwrap();
+    }
+    samples
 }
 
 /// A default model of these people's first five photos.

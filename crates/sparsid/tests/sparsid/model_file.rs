@@ -25,7 +25,7 @@ fn says_damaged(bytes: &[u8]) -> bool {
     Recognizer::from_bytes(bytes).is_err_and(|error| error.to_string().contains("damaged"))
 }
 
-fn seal(bytes: &mut [u8], covered: Range<usize>) {
+pub fn seal(bytes: &mut [u8], covered: Range<usize>) {
     let checksum = crc32fast::hash(&bytes[covered.clone()]);
     bytes[covered.end..][..4].copy_from_slice(&checksum.to_le_bytes());
 }
@@ -61,11 +61,33 @@ proptest! {
 }
 
 #[test]
+fn a_field_and_an_array_of_a_later_release_are_passed_over() {
+    let length = u64::from_le_bytes(BYTES[16..24].try_into().unwrap()) as usize;
+    let mut description: serde_json::Value =
+        serde_json::from_slice(&BYTES[24..][..length]).unwrap();
+    description["later"] = "field".into();
+    description["arrays"].as_array_mut().unwrap().push("later".into());
+    let block = |bytes: &[u8]| [&(bytes.len() as u64).to_le_bytes(), bytes].concat();
+    let arrays = &BYTES[24 + length..BYTES.len() - 4];
+    let mut bytes = [
+        &BYTES[..16],
+        &block(description.to_string().as_bytes()),
+        arrays,
+        &block(&[7; 8]),
+        &[0; 4],
+    ]
+    .concat();
+    let end = bytes.len() - 4;
+    seal(&mut bytes, 16..end);
+    assert_eq!(Recognizer::from_bytes(&bytes).unwrap().to_bytes().unwrap(), *BYTES);
+}
+
+#[test]
 fn a_newer_format_and_a_huge_length_are_told_apart() {
     let mut newer = BYTES.clone();
-    newer[8] = 2;
+    newer[8] = 3;
     seal(&mut newer, 0..12);
-    assert!(matches!(Recognizer::from_bytes(&newer), Err(Error::NewerFormat(2))));
+    assert!(matches!(Recognizer::from_bytes(&newer), Err(Error::NewerFormat(3))));
     let mut huge = BYTES.clone();
     huge[16..24].copy_from_slice(&(1_u64 << 60).to_le_bytes());
     assert!(says_damaged(&huge));

@@ -110,10 +110,48 @@ fn bad_settings_and_names_are_named() {
     assert!("lda".parse::<ProjectionKind>().unwrap_err().to_string().contains("whiten"));
     assert!(Encoder::new(Features::Pixels { width: 0, height: 9 }).is_err());
     let mut empty = Samples::new(Encoder::gabor());
-    for bad in ["", " ", "a\nb"] {
+    for bad in ["", " ", "a\nb", "(unknown)", " (no-face)"] {
         assert!(matches!(empty.push(bad, photo(0, 0)), Err(Error::BadName(_))));
     }
     assert!(matches!(Recognizer::train(empty, base()), Err(Error::NoSamples)));
+}
+
+#[test]
+fn features_of_another_encoder_are_refused_though_as_long() {
+    let (model, pixels) = (trained(0..2), Encoder::pixels(50, 64).unwrap());
+    let error = model.identify(&pixels.encode(photo(0, 0)).unwrap()).unwrap_err();
+    assert!(error.to_string().contains("not pixels"), "{error}");
+}
+
+#[test]
+fn the_defaults_see_past_a_cover_and_a_robust_model_past_corrupted_pixels() {
+    let spoilt = |encoder: Encoder, occlusion: &str| {
+        let (occlusion, mut probes) =
+            (occlusion.parse::<sparsid_datasets::Occlusion>().unwrap(), Samples::new(encoder));
+        for (person, i) in (0..10).flat_map(|person| (6..8).map(move |i| (person, i))) {
+            let small = photo(person, i).view().resized(24, 28).unwrap();
+            let face =
+                if probes.encoder().features().dim() < 1000 { &small } else { photo(person, i) };
+            probes.push(&name(person), &occlusion.apply(face, 0, probes.len())).unwrap();
+        }
+        probes
+    };
+    let rank1 = |probes: Samples, options| {
+        let model =
+            Recognizer::train(samples_by(probes.encoder().clone(), 0..10, 0..6), options).unwrap();
+        model.evaluate(&probes, SILENT).unwrap().rank1
+    };
+    for occlusion in ["block:0.3", "rows:0.6-1"] {
+        assert!(
+            rank1(spoilt(Encoder::gabor(), occlusion), Options::default()) >= 0.8,
+            "{occlusion}"
+        );
+    }
+    let corrupted = || spoilt(Encoder::pixels(24, 28).unwrap(), "pixels:0.4");
+    let plain =
+        rank1(corrupted(), Options { projection: ProjectionKind::None, ..Options::default() });
+    let robust = rank1(corrupted(), Options { robust: true, ..Options::default() });
+    assert!(robust >= 0.8 && robust > plain, "{robust} against {plain}");
 }
 
 #[test]

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
-use sparsid::{Features, ProjectionKind, SILENT, SolverKind, ThresholdSource};
-use sparsid_datasets::{Folder, Split, Table};
+use sparsid::{Admission, Features, ProjectionKind, SILENT, SolverKind};
+use sparsid_datasets::{Dataset, Folder, Occlusion, Split, Table};
 
 use super::*;
 
@@ -25,7 +25,14 @@ fn split(all: &Samples, rule: &str) -> (Samples, Samples) {
 
 fn rank1(all: &Samples, rule: &str, options: Options) -> f64 {
     let (train, test) = split(all, rule);
-    Recognizer::train(train, options).unwrap().evaluate(&test, SILENT).unwrap().rank1
+    forced(train, options).evaluate(&test, SILENT).unwrap().rank1
+}
+
+/// A model that takes the labels as they are, as an experiment does.
+fn forced(samples: Samples, options: Options) -> Recognizer {
+    let mut model = Recognizer::new(samples.encoder().clone(), options).unwrap();
+    model.add(samples, Admission::Forced, SILENT).unwrap();
+    model
 }
 
 /// At most `most` samples of the people whose names are given.
@@ -38,10 +45,14 @@ fn of(samples: &Samples, names: &[String], most: usize) -> Samples {
 #[test]
 #[ignore = "needs SPARSID_DATA"]
 fn the_defaults_are_accurate() {
-    let [att, yale] = ["att", "yaleb"].map(|name| read(name, &Encoder::gabor()));
+    let [att, yale, gt, umist] =
+        ["att", "yaleb", "gt", "umist"].map(|name| read(name, &Encoder::gabor()));
     for (all, rule, least) in [
-        (&att, "first:5", 0.985),
+        (&att, "first:5", 0.99),
         (&att, "first:2", 0.92),
+        (&att, "first:1", 0.803),
+        (&gt, "first:7", 0.9),
+        (&umist, "first:6", 0.738),
         (&yale, "first:32:10", 0.995),
         (&yale, "random:0.5", 0.996),
     ] {
@@ -51,6 +62,27 @@ fn the_defaults_are_accurate() {
     for &solver in SolverKind::ALL {
         let options = Options { projection: ProjectionKind::Slpp, solver, ..Options::default() };
         assert!(rank1(&yale, "random:0.5", options) >= 0.99, "{solver}");
+    }
+}
+
+#[test]
+#[ignore = "needs SPARSID_DATA"]
+fn covered_faces_are_named() {
+    for (set, rule, least) in [("att", "first:5", 0.85), ("yaleb", "random:0.5", 0.94)] {
+        let (folder, all) = (Folder::open(path(set)).unwrap(), read(set, &Encoder::gabor()));
+        let parts = rule.parse::<Split>().unwrap().apply(all.labels(), 0).unwrap();
+        let model = forced(all.select(&parts.train), Options::default());
+        for occlusion in ["block:0.5", "rows:0.6-1"].map(|text| text.parse::<Occlusion>().unwrap())
+        {
+            let mut probes = model.samples();
+            for &i in &parts.test {
+                probes
+                    .push(all.name_of(i), &occlusion.apply(&folder.image(i).unwrap(), 0, i))
+                    .unwrap();
+            }
+            let found = model.evaluate(&probes, SILENT).unwrap().rank1;
+            assert!(found >= least, "{set}, {occlusion}: {found}");
+        }
     }
 }
 
@@ -98,26 +130,36 @@ fn enrolling_one_by_one_costs_under_a_point() {
 
 #[test]
 #[ignore = "needs SPARSID_DATA"]
-fn groups_keep_strangers_out_with_no_cohort_or_a_foreign_one() {
-    let [att, yale] = ["att", "yaleb"].map(|name| read(name, &Encoder::gabor()));
+fn groups_of_crops_keep_strangers_out_with_or_without_a_foreign_cohort() {
+    let [att, yale, gt, umist] =
+        ["att", "yaleb", "gt", "umist"].map(|name| read(name, &Encoder::gabor()));
     let mut rng = ChaCha8Rng::seed_from_u64(0);
-    for (all, rule, other) in [(&att, "first:5", &yale), (&yale, "random:0.25", &att)] {
+    for (all, rule, other, least) in [
+        (&att, "first:5", &umist, 0.75),
+        (&yale, "random:0.25", &att, 0.9),
+        (&gt, "first:7", &att, 0.42),
+        (&umist, "random:7", &att, 0.85),
+    ] {
         let (train, test) = split(all, rule);
-        for (size, least) in [(1, 0.5), (3, 0.8), (10, 0.8)] {
+        for size in [1, 3, 10] {
             let (mut names, mut rates) = (all.names().to_vec(), [0.0; 2]);
-            for group in 0..30 {
-                names.shuffle(&mut rng);
+            names.shuffle(&mut rng);
+            let groups = names.len() / size;
+            for group in 0..groups {
+                names.rotate_left(size);
                 let (members, strangers) = names.split_at(size);
-                let cohort = (group < 2).then(|| of(other, &other.names()[..13], 130));
-                let options = Options { far: 0.01, ..Options::default() };
-                let model =
-                    Recognizer::train_with(of(&train, members, 999), cohort, options, SILENT)
-                        .unwrap();
-                assert_ne!(model.info().threshold_source, ThresholdSource::Cohort);
-                rates[0] += accepted(&model, &of(&test, members, 50)) / 30.0;
-                rates[1] += accepted(&model, &of(all, strangers, 150)) / 30.0;
+                let cohort = (group % 2 == 1).then(|| of(other, &other.names()[..13], 130));
+                let model = Recognizer::train_with(
+                    of(&train, members, 999),
+                    cohort,
+                    Options::default(),
+                    SILENT,
+                )
+                .unwrap();
+                rates[0] += accepted(&model, &of(&test, members, 200)) / groups as f64;
+                rates[1] += accepted(&model, &of(all, strangers, 400)) / groups as f64;
             }
-            assert!(rates[0] >= least && rates[1] <= 0.005, "{rule}, groups of {size}: {rates:?}");
+            assert!(rates[0] >= least && rates[1] <= 0.002, "{rule}, groups of {size}: {rates:?}");
         }
     }
 }

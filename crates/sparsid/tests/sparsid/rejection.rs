@@ -1,6 +1,6 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sparsid::{Error, Features, ProjectionKind, Rect, SILENT, ThresholdSource, Verdict};
+use sparsid::{Doubt, Error, Features, Input, ProjectionKind, SILENT, ThresholdSource, Verdict};
 
 use super::*;
 
@@ -13,20 +13,8 @@ fn frames() -> Vec<GrayImage> {
     [flat, noise].concat()
 }
 
-fn with_cohort(members: Samples, cohort: Samples) -> sparsid::Result<Recognizer> {
-    let options = Options { far: 0.01, ..Options::default() };
-    Recognizer::train_with(members, Some(cohort), options, SILENT)
-}
-
-/// The people as a camera would show them that frames faces more tightly.
-fn zoomed(people: Range<usize>, photos: Range<usize>) -> Samples {
-    let mut samples = Samples::new(Encoder::gabor());
-    for (person, i) in people.flat_map(|person| photos.clone().map(move |i| (person, i))) {
-        let (view, (w, h)) = (photo(person, i).view(), (photo(0, 0).width(), photo(0, 0).height()));
-        let tight = Rect { x: w / 6, y: h / 4, width: w * 2 / 3, height: h * 2 / 3 };
-        samples.push(&name(person), view.crop(tight).unwrap()).unwrap();
-    }
-    samples
+fn with_cohort(members: Samples, cohort: Samples) -> Recognizer {
+    Recognizer::train_with(members, Some(cohort), Options::default(), SILENT).unwrap()
 }
 
 #[test]
@@ -39,17 +27,42 @@ fn groups_accept_members_and_refuse_strangers() {
 }
 
 #[test]
-fn only_photos_that_differ_lower_the_threshold() {
-    let threshold = |members| Recognizer::train(members, Options::default()).unwrap().threshold();
-    let mut bursts = Samples::new(Encoder::gabor());
-    for (person, shift) in (0..3).flat_map(|person| [0, 0, 1].map(|shift| (person, shift))) {
-        let face = photo(person, 0);
-        let frame = Rect { x: shift, y: 0, width: face.width() - 1, height: face.height() };
-        bursts.push(&name(person), face.view().crop(frame).unwrap()).unwrap();
-    }
-    let single = threshold(samples(0..3, 0..1));
-    assert_eq!(threshold(bursts), single);
-    assert!(threshold(samples(0..3, 0..3)) < single - 0.05);
+fn the_threshold_follows_the_group_and_the_rate() {
+    let mut model = trained(0..3);
+    let default = model.threshold();
+    assert!(trained(0..1).threshold() < default && default < trained(0..10).threshold());
+    model.set_far(0.01).unwrap();
+    assert!(model.threshold() < default);
+    model.set_threshold(Some(0.9)).unwrap();
+    assert_eq!((model.threshold(), model.info().threshold_source), (0.9, ThresholdSource::Chosen));
+    assert!(model.set_threshold(Some(2.0)).is_err() && model.set_far(0.0).is_err());
+    assert_eq!(model.threshold(), 0.9);
+    model.set_far(0.001).unwrap();
+    assert_eq!(
+        (model.threshold(), model.info().threshold_source),
+        (default, ThresholdSource::BuiltIn)
+    );
+}
+
+#[test]
+fn a_members_scarf_is_not_enough_to_pass() {
+    let scarf = |face: &GrayImage| {
+        let pattern = |x: usize, y: usize| (x * x / 7 + 5 * x * y / 9) as u8;
+        let pixel =
+            |x, y| if 5 * y < 3 * face.height() { face.view().get(x, y) } else { pattern(x, y) };
+        GrayImage::from_fn(face.width(), face.height(), pixel).unwrap()
+    };
+    let mut members = Samples::new(Encoder::gabor());
+    (0..5).for_each(|i| members.push("ada", &scarf(photo(0, i))).unwrap());
+    let model = Recognizer::train(members, Options::default()).unwrap();
+    let passes = |person, i| model.identify(&scarf(photo(person, i))).unwrap().is_accepted();
+    let by_whole_face = |person| model.likeness(&scarf(photo(person, 0))).unwrap()[0].loose;
+    assert!(
+        (1..20).all(|person| model.bar().own_score(by_whole_face(person), 5) > model.threshold())
+    );
+    // Rendered faces are much alike above the scarf too.
+    let strangers = (1..20).filter(|&person| passes(person, 0)).count();
+    assert!((5..8).any(|i| passes(0, i)) && strangers <= 4, "{strangers}");
 }
 
 #[test]
@@ -66,28 +79,27 @@ fn every_pipeline_refuses_strangers() {
 }
 
 #[test]
-fn blank_and_noisy_frames_are_refused_even_if_enrolled() {
+fn blank_and_noisy_frames_are_neither_enrolled_nor_accepted() {
     let mut members = samples(0..2, 0..5);
     frames().iter().for_each(|frame| members.push(&name(0), frame).unwrap());
     let lax = Options { threshold: Some(0.0), ..Options::default() };
-    let mut model = Recognizer::train(members, lax).unwrap();
+    let mut model = Recognizer::train(members, lax.clone()).unwrap();
+    assert!(
+        model
+            .left_out()
+            .iter()
+            .map(|out| (out.sample, out.doubt))
+            .eq((10..16).map(|i| (i, Doubt::Blank)))
+    );
+    assert!(
+        model.to_bytes().unwrap()
+            == Recognizer::train(samples(0..2, 0..5), lax).unwrap().to_bytes().unwrap()
+    );
     for frame in frames() {
         assert_eq!(model.identify(&frame).unwrap().verdict, Verdict::Blank);
         let mut nobody = model.samples();
         nobody.push("nobody", &frame).unwrap();
         assert!(matches!(model.enroll(&nobody), Err(Error::NoUsablePhoto(_))));
-    }
-}
-
-#[test]
-fn a_photo_under_two_names_is_ambiguous_and_harms_nobody_else() {
-    for size in [2, 8] {
-        let mut members = samples(0..size, 0..5);
-        (0..5).for_each(|i| members.push("twin", photo(0, i)).unwrap());
-        let model = Recognizer::train(members, Options::default()).unwrap();
-        assert_eq!(model.identify(photo(0, 2)).unwrap().verdict, Verdict::Ambiguous);
-        assert!((0..8).all(|i| !model.identify(photo(0, i)).unwrap().is_accepted()));
-        assert!(accepted(&model, &samples(1..size, 5..8)) >= 0.8);
     }
 }
 
@@ -106,11 +118,10 @@ fn verify_checks_the_claim() {
 #[test]
 fn a_cohort_is_never_named_and_outlasts_changes() {
     let cohort = samples(8..20, 0..4);
-    let mut model = with_cohort(samples(0..2, 0..5), cohort.clone()).unwrap();
+    let mut model = with_cohort(samples(0..2, 0..5), cohort.clone());
     let check = |model: &Recognizer, members: Range<usize>, others| {
-        let info = model.info();
-        assert_eq!((info.threshold_source, info.cohort), (ThresholdSource::Cohort, others));
-        assert!(accepted(model, &samples(members, 5..8)) >= 0.9);
+        assert_eq!(model.info().cohort, others);
+        assert!(accepted(model, &samples(members, 5..8)) >= 0.8);
         assert!(accepted(model, &samples(4..8, 0..8)) <= 0.04);
     };
     check(&model, 0..2, 12);
@@ -127,31 +138,51 @@ fn a_cohort_is_never_named_and_outlasts_changes() {
     // The same goes for photos that the cohort does not have.
     model.enroll(&samples([9], 4..8)).unwrap();
     assert_eq!(model.info().cohort, 10);
+    model.set_cohort(Some(samples([1, 12], 5..8))).unwrap();
+    assert_eq!(model.info().cohort, 1);
 }
 
 #[test]
-fn a_small_cohort_is_told_how_many_it_needs() {
-    let error = with_cohort(samples(0..2, 0..2), samples(0..12, 0..2)).unwrap_err();
-    assert!(matches!(error, Error::CohortTooSmall { needed: 11, found: 10, .. }), "{error}");
+fn an_attempt_needs_one_person_and_pays_for_its_frames() {
+    let (model, black) = (trained(0..3), &frames()[0]);
+    let attempt = |frames: &[(usize, usize)]| {
+        let frames = frames.iter().map(|&(person, i)| Input::from(photo(person, i)));
+        model.why(&Vec::from_iter(frames.chain([black.into()])), None).unwrap()
+    };
+    let (one, three) = (attempt(&[(1, 5)]).identification, attempt(&[(1, 5); 3]).identification);
+    assert_eq!(one, model.identify(photo(1, 5)).unwrap());
+    assert!(three.is_accepted() && three.score < one.score);
+    assert_eq!(attempt(&[(1, 5), (1, 6), (1, 7)]).identification.label(), Some("person 1"));
+    let mixed = attempt(&[(1, 0), (1, 6), (2, 5)]);
+    assert!(mixed.identification.verdict == Verdict::Ambiguous && mixed.reason.contains("frame 3"));
+    let refused =
+        (3..20).filter(|&stranger| !attempt(&[(1, 5), (stranger, 0)]).identification.is_accepted());
+    assert!(refused.count() >= 10);
+    assert_eq!(attempt(&[]).identification.verdict, Verdict::Blank);
+    assert!(model.attempt(&[], None).is_err());
 }
 
 #[test]
-fn a_cohort_from_another_camera_is_set_aside() {
-    let model = with_cohort(samples(0..2, 0..5), zoomed(8..20, 0..4)).unwrap();
-    assert_eq!(model.info().threshold_source, ThresholdSource::ForeignCohort);
-    let without = trained(0..2);
-    for person in 0..4 {
-        assert_eq!(
-            model.identify(photo(person, 6)).unwrap(),
-            without.identify(photo(person, 6)).unwrap()
-        );
-    }
+fn reasons_name_the_runner_up_and_the_nearest_photo() {
+    let model = trained(0..2);
+    let why = |person, i| model.why(&[photo(person, i).into()], None).unwrap();
+    let (member, stranger) = (why(1, 3), why(7, 0));
+    assert_eq!((member.nearest.unwrap().number, &*member.runner_up.unwrap().name), (4, "person 0"));
+    assert!(stranger.reason.contains(&format!("needs {:.3}", model.threshold())), "{stranger}");
 }
 
 #[test]
-fn one_member_from_another_camera_does_not_let_in_its_strangers() {
-    let mut model = Recognizer::train(zoomed(8..20, 0..5), Options::default()).unwrap();
-    model.enroll(&samples([0], 0..5)).unwrap();
-    assert!(accepted(&model, &samples([0], 5..8)) > 0.6);
-    assert!(accepted(&model, &samples(1..8, 0..8)) <= 0.02);
+fn two_photos_are_compared_alike_either_way() {
+    let encoder = Encoder::gabor();
+    let compare = |a: &GrayImage, b: &GrayImage| {
+        sparsid::compare(&encoder, &encoder.encode(a)?, &encoder.encode(b)?)
+    };
+    let same = |a, b| compare(a, b).unwrap().same;
+    assert_eq!(
+        compare(photo(0, 0), photo(0, 1)).unwrap(),
+        compare(photo(0, 1), photo(0, 0)).unwrap()
+    );
+    assert!((0..20).filter(|&person| same(photo(person, 0), photo(person, 1))).count() >= 5);
+    assert!(!(1..20).any(|person| same(photo(0, 0), photo(person, 0))));
+    assert!(compare(photo(0, 0), &frames()[0]).unwrap_err().to_string().contains("second photo"));
 }

@@ -1,59 +1,71 @@
-//! Models written by the first release, on x86-64. Never regenerate them: users hold such files.
+//! Models written by earlier releases, on x86-64. Never regenerate them: users hold such files.
 
 use std::path::{Path, PathBuf};
 
-use sparsid::{Identification, ThresholdSource, Verdict};
+use sparsid::{ThresholdSource, Verdict};
 use sparsid_datasets::read_image;
 
 use super::*;
 
-fn fixture(file: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/format-1").join(file)
+fn fixture(format: u32, file: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../fixtures/format-{format}/{file}"))
 }
 
-fn open(file: &str, threshold: f32, source: ThresholdSource) -> Recognizer {
-    let model = Recognizer::load(fixture(file)).unwrap();
-    assert!((model.threshold() - threshold).abs() < 1e-4, "{}", model.threshold());
-    assert_eq!(model.info().threshold_source, source);
-    model
+/// The model as it is stored, and again once it is saved in the present format.
+fn open(format: u32, file: &str) -> [Recognizer; 2] {
+    let model = Recognizer::load(fixture(format, file)).unwrap();
+    let saved = Recognizer::from_bytes(&model.to_bytes().unwrap()).unwrap();
+    assert_eq!((model.info(), model.photos()), (saved.info(), saved.photos()));
+    [model, saved]
 }
 
-fn answer(model: &Recognizer, photo: &str) -> Identification {
-    model.identify(&read_image(fixture(photo)).unwrap()).unwrap()
-}
-
-#[track_caller]
-fn check(answer: Identification, best: &str, score: f32, verdict: Verdict) {
-    assert_eq!((&*answer.best, answer.verdict), (best, verdict));
-    assert!((answer.score - score).abs() < 2e-3, "{}", answer.score);
+fn labels(model: &Recognizer) -> [Option<String>; 3] {
+    ["ada.pgm", "bo.pgm", "stranger.pgm"].map(|photo| {
+        model.identify(&read_image(fixture(1, photo)).unwrap()).unwrap().label().map(String::from)
+    })
 }
 
 #[test]
 fn gabor_features() {
-    let mut model = open("gabor.sparsid", 0.3967, ThresholdSource::Conservative);
-    assert_eq!(model.names(), ["ada", "bo", "çy"]);
-    check(answer(&model, "ada.pgm"), "ada", 0.6361, Verdict::Accepted);
-    check(answer(&model, "bo.pgm"), "bo", 1.0, Verdict::Accepted);
-    check(answer(&model, "stranger.pgm"), "bo", 0.1026, Verdict::Unknown);
-    model.forget("ada").unwrap();
-    assert_eq!(
-        ["ada.pgm", "bo.pgm"].map(|photo| answer(&model, photo).is_accepted()),
-        [false, true]
-    );
+    for mut model in open(1, "gabor.sparsid") {
+        assert_eq!(model.names(), ["ada", "bo", "çy"]);
+        assert_eq!(model.info().threshold_source, ThresholdSource::BuiltIn);
+        assert_eq!(labels(&model), [Some("ada".into()), Some("bo".into()), None]);
+        model.forget("ada").unwrap();
+        assert_eq!(labels(&model), [None, Some("bo".into()), None]);
+    }
 }
 
 #[test]
 fn compressed_pixels_with_a_cohort() {
-    let model = open("pixels.sparsid", 0.7046, ThresholdSource::Cohort);
-    assert_eq!((model.info().cohort, model.info().dims, model.options().seed), (12, 24, 3));
-    check(answer(&model, "bo.pgm"), "bo", 1.0, Verdict::Accepted);
-    check(answer(&model, "stranger.pgm"), "bo", 0.0, Verdict::Unknown);
+    for model in open(1, "pixels.sparsid") {
+        assert_eq!((model.info().cohort, model.info().dims, model.options().seed), (12, 24, 3));
+        assert_eq!(labels(&model)[1..], [Some("bo".into()), None]);
+    }
 }
 
 #[test]
 fn a_table() {
-    let model = open("table.sparsid", 0.9994, ThresholdSource::Conservative);
-    assert_eq!(model.encoder().features().columns().unwrap(), ["length", "mass"]);
-    check(model.identify(&vec![1.1, 1200.0]).unwrap(), "medium", 1.0, Verdict::Accepted);
-    check(model.identify(&vec![2.0, 100.0]).unwrap(), "medium", 0.8316, Verdict::Unknown);
+    for model in open(1, "table.sparsid") {
+        assert_eq!(model.encoder().features().columns().unwrap(), ["length", "mass"]);
+        assert_eq!(model.identify(&vec![1.1, 1200.0]).unwrap().label(), Some("medium"));
+        assert_eq!(model.identify(&vec![2.0, 100.0]).unwrap().verdict, Verdict::Unknown);
+    }
+}
+
+#[test]
+fn a_threshold_of_format_1_can_only_make_the_rule_stricter() {
+    let default = trained([0]).threshold();
+    assert!(open(1, "lax.sparsid").iter().all(|model| model.threshold() == default));
+
+    let mut bytes = std::fs::read(fixture(1, "lax.sparsid")).unwrap();
+    let stored = bytes.windows(4).position(|four| four == 0.01_f32.to_le_bytes()).unwrap();
+    bytes[stored..][..4].copy_from_slice(&0.7_f32.to_le_bytes());
+    let end = bytes.len() - 4;
+    model_file::seal(&mut bytes, 16..end);
+    let strict = Recognizer::from_bytes(&bytes).unwrap();
+    let mut strict = Recognizer::from_bytes(&strict.to_bytes().unwrap()).unwrap();
+    assert_eq!(strict.threshold(), 0.7);
+    strict.set_threshold(None).unwrap();
+    assert_eq!(strict.threshold(), default);
 }

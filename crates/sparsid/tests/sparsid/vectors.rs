@@ -43,7 +43,6 @@ fn the_units_of_columns_do_not_matter() {
 
 #[test]
 fn classes_on_a_line_stay_apart_in_few_dimensions() {
-    // The second gallery is large enough to be shortlisted.
     for (dim, rows) in [(1, 150), (2, 1100)] {
         let centres = [0.0, 8.0, 16.0, 24.0].map(|x| vec![x; dim]);
         let model = train(clusters(&centres, rows, 0, same));
@@ -58,13 +57,20 @@ fn embeddings_of_strangers_are_refused_by_groups_of_any_size() {
     let mut rng = ChaCha8Rng::seed_from_u64(9);
     let mut centre = |_| (0..64).map(|_| 2.0 * rng.sample::<f32, _>(StandardNormal)).collect();
     let centres: Vec<Vec<f32>> = (0..40).map(&mut centre).collect();
-    // A few classes cannot show that others are far, so they accept only their closest rows.
-    for (size, least) in [(1, 0.1), (2, 0.1), (3, 0.1), (20, 0.8)] {
+    for size in [1, 2, 3, 20] {
         let model = train(clusters(&centres[..size], 10, 0, same));
         let share = accepted(&model, &clusters(&centres[..size], 50, 1, same));
-        assert!(share >= least, "{size}: {share}");
+        assert!(share >= 0.75, "{size}: {share}");
         assert!(accepted(&model, &clusters(&centres[20..], 5, 2, same)) <= 0.01, "{size}");
     }
+}
+
+#[test]
+fn a_class_under_two_names_does_not_lock_the_others_out() {
+    let centres = [vec![0.0; 20], vec![6.0; 20], [[0.0, 6.0]; 10].concat()];
+    let (mut rows, twin) = (clusters(&centres, 30, 0, same), clusters(&centres[..1], 30, 2, same));
+    each(&twin).for_each(|(_, row)| rows.push("twin", &row).unwrap());
+    assert!(accepted(&train(rows), &clusters(&centres[1..], 30, 1, same)) >= 0.8);
 }
 
 #[test]

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 from sklearn.base import (
     BaseEstimator,
     ClassifierMixin,
@@ -38,6 +39,9 @@ class SRClassifier(ClassifierMixin, BaseEstimator):
         The most training samples in a code. What is left at None follows the data's shape.
     residuals : {"compressed", "full"}
         Whether classes are ranked after the projection or before it.
+    robust : bool, default False
+        Whether a sample is coded with a sparse error beside it, which absorbs corrupted features
+        (Wright et al. 2009). There is then no projection.
     random_state : int, RandomState or None, default 0
         The seed of the random projections.
     threads : int, optional
@@ -58,6 +62,7 @@ class SRClassifier(ClassifierMixin, BaseEstimator):
         residual: float | None = None,
         k: int | None = None,
         residuals: Literal["compressed", "full"] = "compressed",
+        robust: bool = False,
         random_state: RandomState = 0,
         threads: int | None = None,
     ) -> None:
@@ -68,6 +73,7 @@ class SRClassifier(ClassifierMixin, BaseEstimator):
         self.residual = residual
         self.k = k
         self.residuals = residuals
+        self.robust = robust
         self.random_state = random_state
         self.threads = threads
 
@@ -84,7 +90,7 @@ class SRClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return the class of each sample."""
         rows = self._rows(X)
-        labels: NDArray[Any] = self._arrivals[_native.best_classes(self._model, rows, self.threads)]
+        labels: NDArray[Any] = self._arrivals[self._model.best(rows, self.threads)]
         return labels
 
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
@@ -93,10 +99,33 @@ class SRClassifier(ClassifierMixin, BaseEstimator):
         It is 1 for a perfect fit, about 0 for a class with no share of the code, and −1 for one
         with no samples yet. For two classes it is the second's lead, of shape (n_samples,).
         """
-        rows = self._rows(X)
-        scores = _native.class_scores(self._model, rows, len(self._arrivals), self.threads)
-        scores = scores[:, np.argsort(self._arrivals)]
+        scores = 1.0 - self.class_residuals(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def class_residuals(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return what each class's share of the code leaves of each sample, in `classes_` order.
+
+        Samples have unit norm, so it is about 1 for a class with no share of the code.
+        """
+        rows = self._rows(X)
+        residuals = self._model.residuals(rows, len(self._arrivals), self.threads)
+        return residuals[:, np.argsort(self._arrivals)]
+
+    def sparse_code(self, X: ArrayLike) -> csr_array:
+        """Return each sample's code, with a column for each training sample in the order given.
+
+        The coefficients are for samples that are projected and of unit norm.
+        """
+        rows = self._rows(X)
+        values, samples, ends, count = self._model.codes(rows, self.threads)
+        arrays = np.array(values, np.float32), np.array(samples, np.intp), np.array(ends, np.intp)
+        return csr_array(arrays, shape=(len(rows), count)).sorted_indices()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle of format 1 holds a whole recogniser.
+        if isinstance(model := state.get("_model"), _native.Model):
+            state = {**state, "_model": _native.Classifier.from_bytes(*model.__reduce__()[1])}
+        super().__setstate__({"robust": False, **state})
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
@@ -113,18 +142,16 @@ class SRClassifier(ClassifierMixin, BaseEstimator):
         arrivals = np.concatenate([known, every[~np.isin(every, known)]])
         numbers = np.argsort(arrivals)[np.searchsorted(every, labels)]
         model = self._new_model(rows.shape[1]) if reset else self._model
-        _native.learn_rows(model, rows, numbers.tolist(), self.threads)
-        self._model: _native.Model = model
+        model.learn(rows, numbers.tolist(), self.threads)
+        self._model: _native.Classifier = model
         self._arrivals: NDArray[Any] = arrivals
         self.classes_ = np.sort(arrivals)
         return self
 
-    def _new_model(self, n_features: int) -> _native.Model:
-        names = "projection", "dims", "solver", "lam", "residual", "k", "residuals"
+    def _new_model(self, n_features: int) -> _native.Classifier:
+        names = "projection", "dims", "solver", "lam", "residual", "k", "residuals", "robust"
         options = {name: getattr(self, name) for name in names}
-        # Every sample gets a class, so there is no threshold to calibrate.
-        options |= {"seed": seed(self.random_state), "threshold": 0.0}
-        return _native.Model(n_features, None, False, options, self.threads)
+        return _native.Classifier(n_features, options | {"seed": seed(self.random_state)})
 
     def _rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)

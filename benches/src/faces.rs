@@ -1,0 +1,78 @@
+//! The public sets of faces, as they are or made harder.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use sparsid::datasets::{Dataset, Folder};
+use sparsid::{Encoder, GrayImage, SILENT, Samples};
+
+/// The path of a data set under `SPARSID_DATA`.
+pub fn path(name: &str) -> Result<PathBuf> {
+    Ok(crate::data_dir().context("SPARSID_DATA is not set")?.join(name))
+}
+
+/// Every photo of a set.
+pub fn read(name: &str, encoder: &Encoder) -> Result<Samples> {
+    read_changed(name, encoder, 1, |image, _| image)
+}
+
+/// Every `step`th photo of a set, after a `change` that is also given its index.
+pub fn read_changed(
+    name: &str,
+    encoder: &Encoder,
+    step: usize,
+    change: impl Fn(GrayImage, usize) -> GrayImage + Sync,
+) -> Result<Samples> {
+    let folder = Folder::open(path(name)?)?;
+    Samples::from_fn(encoder, folder.len().div_ceil(step), SILENT, |i| {
+        let image = change(folder.image(i * step)?, i * step);
+        anyhow::Ok((
+            format!("{name}/{}", folder.labels().name_of(i * step)),
+            encoder.encode(&image)?,
+        ))
+    })
+}
+
+/// The samples of each person.
+pub fn by_person(samples: &Samples) -> Vec<Vec<usize>> {
+    let mut people = vec![Vec::new(); samples.names().len()];
+    samples.labels().iter().enumerate().for_each(|(sample, &person)| people[person].push(sample));
+    people
+}
+
+/// Whether a sample shows one clear face.
+pub fn is_usable(samples: &Samples, sample: usize) -> bool {
+    !samples.is_blank(sample) && samples.encoded(sample).doubt().is_none()
+}
+
+/// Which of a person's samples to enrol, if `count` of them are: the first, but evenly spaced in the
+/// sets whose order is one of lighting or pose.
+pub fn enrolled(samples: &Samples, theirs: &[usize], count: usize) -> Vec<usize> {
+    let theirs: Vec<_> = theirs.iter().copied().filter(|&i| is_usable(samples, i)).collect();
+    let ordered = ["yaleb", "umist"].iter().any(|set| samples.names()[0].starts_with(set));
+    let count = count.min(theirs.len());
+    let place = |i: usize| if ordered { (2 * i + 1) * theirs.len() / (2 * count) } else { i };
+    (0..count).map(|i| theirs[place(i)]).collect()
+}
+
+/// The image under a Gaussian blur of `sigma` pixels.
+pub fn blurred(image: GrayImage, sigma: f32) -> GrayImage {
+    let (width, height) = (image.width(), image.height());
+    let image = image::GrayImage::from_raw(width as u32, height as u32, image.into_pixels());
+    let image = image::imageops::blur(&image.expect("the sizes agree"), sigma);
+    GrayImage::new(image.into_raw(), width, height).expect("the sizes agree")
+}
+
+/// SFace on faces that YuNet finds, from the folder that `SPARSID_MODELS` names.
+#[cfg(feature = "vision")]
+pub fn sface() -> Result<Encoder> {
+    Ok(Encoder::embedding(network(&sparsid::datasets::Asset::SFACE)?)?
+        .detecting(network(&sparsid::datasets::Asset::YUNET)?)?)
+}
+
+/// The path of a network under `SPARSID_MODELS`.
+#[cfg(feature = "vision")]
+pub fn network(asset: &sparsid::datasets::Asset) -> Result<PathBuf> {
+    let folder = std::env::var_os("SPARSID_MODELS").context("SPARSID_MODELS is not set")?;
+    Ok(PathBuf::from(folder).join(asset.name))
+}

@@ -1,0 +1,24 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::console::{printable, say};
+
+/// Give a person a new name
+#[derive(clap::Args)]
+pub struct Args {
+    /// A model file
+    model: PathBuf,
+    /// The person, as `sparsid info` names them
+    old: String,
+    /// Their new name
+    new: String,
+    /// If somebody has that name already, make the two one person
+    #[arg(long)]
+    force: bool,
+}
+
+pub fn run(Args { model, old, new, force }: Args) -> Result<()> {
+    let now = super::change(&model, |model| Ok(model.rename(&old, &new, force)?))?;
+    Ok(say!("Renamed {} as {}. {now}.", printable(old.trim()), new.trim())?)
+}

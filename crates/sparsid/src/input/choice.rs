@@ -1,0 +1,126 @@
+//! Which encoder suits a user's photos: the one place that decides it, for every front.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use sparsid_datasets::{Asset, Cache};
+
+use crate::error::check_setting;
+use crate::profile::is_sface;
+use crate::{Encoder, Error, Features, Result};
+
+/// The most pixels that a user may describe a face by. A thousand photos then take a gigabyte.
+const MOST_PIXELS: usize = 1 << 18;
+
+/// What describes a face, as users name it: `gabor`, `pixels`, `sface` or `onnx:FILE`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FeatureKind {
+    /// Gabor magnitudes, which need no download.
+    Gabor,
+    /// Grey levels.
+    Pixels,
+    /// The SFace network, which is downloaded on first need.
+    Sface,
+    /// The embedding network in this file.
+    Onnx(PathBuf),
+}
+
+impl FromStr for FeatureKind {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match (text, text.strip_prefix("onnx:")) {
+            ("gabor", _) => Ok(Self::Gabor),
+            ("pixels", _) => Ok(Self::Pixels),
+            ("sface", _) => Ok(Self::Sface),
+            (_, Some(file)) if !file.is_empty() => Ok(Self::Onnx(file.into())),
+            _ => Err(Error::Setting {
+                name: "features",
+                requirement: format!("gabor, pixels, sface or onnx:FILE, not {text:?}"),
+            }),
+        }
+    }
+}
+
+/// What a user said about the encoder. What they left open follows from their photos.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct EncoderChoice {
+    /// The default is SFace for whole photos, and Gabor features for crops.
+    pub features: Option<FeatureKind>,
+    /// The width and height that pixels are resized to.
+    pub size: Option<(usize, usize)>,
+    /// Whether faces are found and aligned. The default is to do so for whole photos, and for
+    /// SFace, to which faces that are not aligned look alike.
+    pub detect: Option<bool>,
+}
+
+impl EncoderChoice {
+    /// Refuses choices that contradict each other, or pass a limit.
+    pub fn check(&self) -> Result<()> {
+        let pixels = self.features == Some(FeatureKind::Pixels);
+        check_setting(
+            "size",
+            pixels || self.size.is_none(),
+            "left out unless features are pixels",
+        )?;
+        let most = format!("at most {MOST_PIXELS} pixels in all, such as 512x512");
+        check_setting("size", self.pixels().dim() <= MOST_PIXELS, &most)
+    }
+
+    /// The encoder for photos that are `whole` or not, by [`look_uncropped`](crate::look_uncropped).
+    /// Networks are downloaded on first need, and `progress` hears the bytes and their total.
+    pub fn encoder(
+        &self,
+        whole: bool,
+        mut progress: impl FnMut(u64, Option<u64>),
+    ) -> Result<Encoder> {
+        self.check()?;
+        let detect = self.detect.unwrap_or(whole || self.features == Some(FeatureKind::Sface));
+        let usual = if detect { FeatureKind::Sface } else { FeatureKind::Gabor };
+        let mut fetch = |asset: &Asset| {
+            let path = Cache::from_env(asset).and_then(|cache| cache.fetch(asset, &mut progress));
+            path.map_err(|cause| Error::NoNetwork(Box::new(cause)))
+        };
+        let mut encoder = match self.features.as_ref().unwrap_or(&usual) {
+            FeatureKind::Gabor => Encoder::gabor(),
+            FeatureKind::Pixels => Encoder::new(self.pixels())?,
+            FeatureKind::Sface => Encoder::embedding(fetch(&Asset::SFACE)?)?,
+            FeatureKind::Onnx(file) => Encoder::embedding(file)?,
+        };
+        encoder.presumes_crops = !detect && self.detect.is_none();
+        if detect { encoder.detecting(fetch(&Asset::YUNET)?) } else { Ok(encoder) }
+    }
+
+    /// What to tell the user of the choices that were made for them, if any were.
+    pub fn note(&self, encoder: &Encoder) -> Option<String> {
+        let by = if is_sface(encoder) { "SFace".into() } else { encoder.features().to_string() };
+        match (self.detect, encoder.detector()) {
+            _ if encoder.features().is_table() => None,
+            (Some(_), _) => self.features.is_none().then(|| format!("Using {by}")),
+            (None, Some(_)) => Some(format!("Detecting faces in whole photos, and using {by}")),
+            (None, None) => Some(format!("Taking the photos for cropped faces, and using {by}")),
+        }
+    }
+
+    /// The encoder for more samples of a model that has `encoder`, or `None` if something that was
+    /// said is not true of it.
+    pub fn continuing(&self, encoder: &Encoder) -> Result<Option<Encoder>> {
+        self.check()?;
+        let features = encoder.features();
+        let same = match &self.features {
+            None => true,
+            Some(FeatureKind::Gabor) => *features == Features::Gabor,
+            Some(FeatureKind::Pixels) => *features == self.pixels(),
+            Some(FeatureKind::Sface) => is_sface(encoder),
+            Some(FeatureKind::Onnx(file)) => Encoder::embedding(file)?.features() == features,
+        };
+        let same = same && self.detect.is_none_or(|detect| detect == encoder.detector().is_some());
+        let mut encoder = encoder.clone();
+        encoder.presumes_crops &= self.detect.is_none();
+        Ok(same.then_some(encoder))
+    }
+
+    fn pixels(&self) -> Features {
+        self.size.map_or(Features::PIXELS, |(width, height)| Features::Pixels { width, height })
+    }
+}

@@ -1,0 +1,49 @@
+//! Why a photo is not learned from.
+
+use std::fmt;
+
+use crate::{Error, Result, Samples};
+
+/// Why a photo is left out of a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Doubt {
+    /// The detector found no face in it.
+    NoFace,
+    /// Several faces are about as prominent, so learning one might admit a bystander.
+    TossUp,
+    /// It is a blank, saturated or noisy frame.
+    Blank,
+    /// The person has that photo already, or a frame that is much the same.
+    Repeat,
+    /// It is plainly not the person of the other photos.
+    SomeoneElse,
+}
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::NoFace => "no face was found",
+            Self::TossUp => "the choice of face is a toss-up, as several are about as prominent",
+            Self::Blank => "it looks blank or noisy",
+            Self::Repeat => "it repeats a photo of that person",
+            Self::SomeoneElse => "it looks like someone else than in that person's other photos",
+        })
+    }
+}
+
+impl Samples {
+    /// The index of each photo with no clear subject, and why. A model leaves them out.
+    pub fn doubts(&self) -> impl Iterator<Item = (usize, Doubt)> {
+        self.entries.iter().enumerate().filter_map(|(sample, entry)| Some((sample, entry.doubt?)))
+    }
+
+    /// The samples with a clear subject. It is an error if somebody has none.
+    pub fn certain(&self) -> Result<Vec<usize>> {
+        let is_certain = |&sample: &usize| self.entries[sample].doubt.is_none();
+        match self.by_person().iter().position(|samples| !samples.iter().any(is_certain)) {
+            Some(person) => Err(Error::NoClearFace(self.names()[person].clone())),
+            None => Ok((0..self.len()).filter(is_certain).collect()),
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! From an image or a vector to features.
+
+use std::sync::{Arc, LazyLock};
+
+use sparsid_features::{Extractor, Gabor, Gray, GrayImage, Pixels};
+
+use super::Entry;
+use super::blank::shows_something;
+use super::framing::looks_whole;
+use crate::error::check_setting;
+use crate::vector::normalise;
+use crate::{Doubt, Error, Features, Network, Result};
+
+/// The filters take as long to make as ten images take to filter.
+static GABOR: LazyLock<Gabor> = LazyLock::new(Gabor::default);
+
+/// Differences between values up to this size stay finite.
+const LARGEST_VALUE: f32 = 1e30;
+
+/// Something to learn from or to identify. Images and slices convert to it by themselves.
+#[derive(Clone, Copy, Debug)]
+pub enum Input<'a> {
+    /// A face, cropped as the others are; or a whole photo, if the encoder detects.
+    Image(Gray<'a>),
+    /// A row of a table, or an embedding.
+    Vector(&'a [f32]),
+    /// Features taken earlier.
+    Encoded(&'a Encoded),
+}
+
+impl<'a> From<Gray<'a>> for Input<'a> {
+    fn from(image: Gray<'a>) -> Self {
+        Self::Image(image)
+    }
+}
+
+impl<'a> From<&'a GrayImage> for Input<'a> {
+    fn from(image: &'a GrayImage) -> Self {
+        Self::Image(image.view())
+    }
+}
+
+impl<'a> From<&'a [f32]> for Input<'a> {
+    fn from(vector: &'a [f32]) -> Self {
+        Self::Vector(vector)
+    }
+}
+
+impl<'a> From<&'a Vec<f32>> for Input<'a> {
+    fn from(vector: &'a Vec<f32>) -> Self {
+        Self::Vector(vector)
+    }
+}
+
+impl<'a> From<&'a Encoded> for Input<'a> {
+    fn from(encoded: &'a Encoded) -> Self {
+        Self::Encoded(encoded)
+    }
+}
+
+/// The features of one input, so that the photo can be dropped.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Encoded {
+    pub(crate) values: Vec<f32>,
+    pub(crate) entry: Entry,
+    pub(crate) stages: Arc<Stages>,
+}
+
+impl Encoded {
+    /// The features.
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    /// Whether the input was a blank or noisy frame, which is never accepted.
+    pub fn is_blank(&self) -> bool {
+        self.entry.blank
+    }
+
+    /// Why the photo has no clear subject, if it was searched for faces.
+    pub fn doubt(&self) -> Option<Doubt> {
+        self.entry.doubt
+    }
+}
+
+/// All that gives features their meaning. Features from other stages cannot be compared with them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Stages {
+    features: Features,
+    detector: Option<Network>,
+}
+
+impl Stages {
+    fn check_same(&self, other: &Self) -> Result<()> {
+        self.features.check_same(&other.features)?;
+        let faces = |stages: &Self| match &stages.detector {
+            Some(detector) => format!("faces found by {detector}"),
+            None => "cropped faces".to_owned(),
+        };
+        match self.detector == other.detector {
+            true => Ok(()),
+            false => Err(Error::Mismatch { expected: faces(self), found: faces(other) }),
+        }
+    }
+}
+
+/// Turns inputs into features.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Encoder {
+    stages: Arc<Stages>,
+    /// Whether nobody said that photos are crops, and their size alone suggested it.
+    pub(crate) presumes_crops: bool,
+    #[cfg(feature = "vision")]
+    pub(crate) networks: super::photos::Networks,
+}
+
+impl Encoder {
+    /// Refuses features of a size out of range.
+    pub fn new(features: Features) -> Result<Self> {
+        if let Features::Pixels { width, height } = features {
+            Pixels::new(width, height)?;
+        }
+        let (dim, most) = (features.dim(), Features::MAX_DIM);
+        let sane = (1..=most).contains(&dim);
+        check_setting("the number of features", sane, &format!("from 1 to {most}"))?;
+        let named = features.columns().is_none_or(|names| names.len() == dim);
+        check_setting("columns", named, "one name for each value")?;
+        Ok(Self::of(features))
+    }
+
+    /// Gabor features of cropped faces. A whole photo needs a detector.
+    pub fn gabor() -> Self {
+        Self::of(Features::Gabor)
+    }
+
+    fn of(features: Features) -> Self {
+        Self {
+            stages: Arc::new(Stages { features, detector: None }),
+            presumes_crops: false,
+            #[cfg(feature = "vision")]
+            networks: Default::default(),
+        }
+    }
+
+    /// The pixels of images resized to `width × height`.
+    pub fn pixels(width: usize, height: usize) -> Result<Self> {
+        Self::new(Features::Pixels { width, height })
+    }
+
+    /// Vectors of `dim` values.
+    pub fn vectors(dim: usize) -> Result<Self> {
+        Self::new(Features::Vectors { dim, columns: None })
+    }
+
+    /// Vectors whose values have these names.
+    pub fn columns(names: Vec<String>) -> Result<Self> {
+        Self::new(Features::Vectors { dim: names.len(), columns: Some(names) })
+    }
+
+    /// Records that inputs are photos whose faces this network finds and aligns.
+    pub(crate) fn with_detector(self, detector: Option<Network>) -> Self {
+        Self { stages: Arc::new(Stages { features: self.features().clone(), detector }), ..self }
+    }
+
+    /// What samples are described by.
+    pub fn features(&self) -> &Features {
+        &self.stages.features
+    }
+
+    /// The network that finds and aligns faces, or `None` if inputs come cropped.
+    pub fn detector(&self) -> Option<&Network> {
+        self.stages.detector.as_ref()
+    }
+
+    /// The network that describes faces, if the features are its output.
+    pub fn embedder(&self) -> Option<&Network> {
+        match self.features() {
+            Features::Embedding { network, .. } => Some(network),
+            _ => None,
+        }
+    }
+
+    /// Whether images pass through a network, which needs the `vision` feature.
+    pub fn uses_networks(&self) -> bool {
+        self.detector().is_some() || self.embedder().is_some()
+    }
+
+    /// The features of one input.
+    pub fn encode<'a>(&self, input: impl Into<Input<'a>>) -> Result<Encoded> {
+        match input.into() {
+            #[cfg(feature = "vision")]
+            Input::Image(image) if self.uses_networks() => self.encode_photo(&image.into()),
+            #[cfg(not(feature = "vision"))]
+            Input::Image(_) if self.uses_networks() => Err(Error::NoVision),
+            input => self.encode_cropped(input),
+        }
+    }
+
+    pub(crate) fn encode_cropped(&self, input: Input<'_>) -> Result<Encoded> {
+        let features = self.features();
+        let mismatch = |found| Err(Error::Mismatch { expected: features.to_string(), found });
+        let seen = |image: Gray<'_>| Entry {
+            blank: !shows_something(image),
+            looks_whole: looks_whole((image.width(), image.height())),
+            ..Entry::default()
+        };
+        let (mut values, entry) = match (input, features) {
+            (Input::Encoded(encoded), _) => {
+                return self.stages.check_same(&encoded.stages).map(|()| encoded.clone());
+            }
+            (Input::Image(image), Features::Gabor) => (GABOR.features(image)?, seen(image)),
+            (Input::Image(image), &Features::Pixels { width, height }) => {
+                (Pixels::new(width, height)?.features(image)?, seen(image))
+            }
+            (Input::Image(_), _) => return mismatch("an image".into()),
+            (
+                Input::Vector(vector),
+                Features::Vectors { dim, .. } | Features::Embedding { dim, .. },
+            ) if vector.len() == *dim => {
+                let wild = vector.iter().position(|x| x.is_nan() || x.abs() > LARGEST_VALUE);
+                wild.map_or(Ok(()), |index| Err(Error::NotFinite(index)))?;
+                (vector.to_vec(), Entry::default())
+            }
+            (Input::Vector(vector), _) => {
+                return mismatch(format!("a vector of {} values", vector.len()));
+            }
+        };
+        if !features.is_table() {
+            normalise(&mut values);
+        }
+        Ok(self.encoded(values, entry))
+    }
+
+    /// Marks features as this encoder's.
+    pub(crate) fn encoded(&self, values: Vec<f32>, entry: Entry) -> Encoded {
+        Encoded { values, entry, stages: self.stages.clone() }
+    }
+
+    /// Refuses another encoder's samples.
+    pub(crate) fn check_same(&self, other: &Self) -> Result<()> {
+        self.stages.check_same(&other.stages)
+    }
+}

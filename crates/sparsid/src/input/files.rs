@@ -1,0 +1,98 @@
+//! Samples and answers straight from files.
+
+use std::path::{Path, PathBuf};
+
+use sparsid_datasets::{Dataset, Labels, Photo as PhotoFile, Table};
+
+use super::{clean_name, sizes_look_uncropped};
+use crate::{Encoded, Encoder, Error, Identification, Progress, Recognizer, Result, Samples};
+
+impl Encoder {
+    /// The features of a photo, which is shrunk as it is read. They carry the file's name.
+    pub fn encode_file(&self, path: impl AsRef<Path>) -> Result<Encoded> {
+        Ok(self.encode_opened(PhotoFile::open(&path)?)?.named(path))
+    }
+
+    /// The features of a photo that is open, or is [bytes in memory](PhotoFile::from_bytes).
+    pub fn encode_opened(&self, mut file: PhotoFile) -> Result<Encoded> {
+        #[cfg(feature = "vision")]
+        if self.uses_networks() {
+            return self.encode_photo_file(file);
+        }
+        let image = file.gray(self.features().min_side().unwrap_or(1))?;
+        self.encode(&image).map_err(|error| error.at(file.path()))
+    }
+}
+
+impl Encoded {
+    fn named(mut self, path: impl AsRef<Path>) -> Self {
+        self.entry.file = path.as_ref().file_name().map(|name| name.to_string_lossy().into());
+        self
+    }
+}
+
+impl Samples {
+    /// Reads every image of a data set on all threads.
+    pub fn from_dataset(
+        encoder: &Encoder,
+        dataset: &(impl Dataset + ?Sized),
+        progress: Progress<'_>,
+    ) -> Result<Self> {
+        let least = encoder.features().min_side().filter(|_| !encoder.uses_networks());
+        let min_side = least.unwrap_or(usize::MAX);
+        Self::from_fn(encoder, dataset.len(), progress, |i| {
+            let encoded = encoder.encode(&dataset.image_reduced(i, min_side)?)?;
+            Ok::<_, Error>((dataset.labels().name_of(i), encoded.named(dataset.origin(i))))
+        })
+    }
+}
+
+impl Recognizer {
+    /// Identifies photos on all threads, and answers in their order. A bad file spoils only its
+    /// own answer.
+    pub fn identify_files(&self, paths: &[impl AsRef<Path> + Sync]) -> Vec<Result<Identification>> {
+        let read = |i: usize| self.encoder().encode_file(&paths[i]);
+        let answers = self.explain_each(paths.len(), 0, &read).0.into_iter();
+        answers.map(|answer| Ok(answer?.identification)).collect()
+    }
+}
+
+/// [`sizes_look_uncropped`] for files, of which only headers are read.
+pub fn look_uncropped(paths: &[impl AsRef<Path>]) -> bool {
+    // A file that cannot be read is reported when it is decoded.
+    sizes_look_uncropped(paths.len(), |i| Some(PhotoFile::open(&paths[i]).ok()?.size()))
+}
+
+/// Which of the `photos` found under `folder` may be enrolled as `name`.
+///
+/// Sub-folders may as well be years or places as people. They are people if one is named after
+/// `name` or one of the `members`, and then only `name`'s is taken.
+pub fn photos_of(
+    name: &str,
+    folder: &Path,
+    photos: &[PathBuf],
+    members: &[String],
+) -> Result<Vec<usize>> {
+    let sub_folder = |photo: &PathBuf| {
+        let below = photo.parent().and_then(|parent| parent.strip_prefix(folder).ok());
+        below.and_then(|below| below.iter().next()).unwrap_or_default().to_string_lossy().into()
+    };
+    let folders: Vec<String> = photos.iter().map(sub_folder).collect();
+    let (name, folders) = (clean_name(name), Labels::from_iter(folders));
+    let is_person = |folder: &String| *folder == name || members.contains(folder);
+    let are_people = folders.names().iter().any(is_person);
+    own(name, folder, photos.len(), are_people.then_some(&folders))
+}
+
+/// Which rows of the `table` in `file` may be enrolled as `name`: if it has several labels, only
+/// those with that one.
+pub fn rows_of(name: &str, file: &Path, table: &Table) -> Result<Vec<usize>> {
+    own(clean_name(name), file, table.rows().len(), Some(table.labels()))
+}
+
+fn own(name: String, place: &Path, count: usize, people: Option<&Labels>) -> Result<Vec<usize>> {
+    let people = people.filter(|people| people.names().len() > 1);
+    let own =
+        Vec::from_iter((0..count).filter(|&i| people.is_none_or(|all| all.name_of(i) == name)));
+    if own.is_empty() { Err(Error::OtherPeople(name).at(place)) } else { Ok(own) }
+}

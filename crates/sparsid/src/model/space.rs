@@ -1,0 +1,121 @@
+//! Where probes are coded.
+
+use std::borrow::Cow;
+
+use faer::{Mat, MatRef, Par};
+use rayon::prelude::*;
+use sparsid_features::cells;
+use sparsid_projection::{Context, Error::NoVariation, Projection, Projector};
+
+use super::Origin;
+use crate::Result;
+use crate::profile::Centring;
+
+/// The samples projected in one matrix product.
+const BLOCK: usize = 64;
+/// The atoms of a sample in a small gallery: itself, a cell to each side, and its mirror image.
+const COPIES: usize = 4;
+
+/// What a model has learned about features.
+#[derive(Clone, Debug)]
+pub(crate) struct Space {
+    pub origin: Origin,
+    pub projection: Option<Projection<f32>>,
+    /// Whether each sample also stands in the gallery shifted and mirrored, for the poses that it lacks.
+    pub shifted: bool,
+}
+
+impl Space {
+    /// Learns the projection from labelled rows.
+    pub fn learn(
+        &mut self,
+        projector: &dyn Projector<f32>,
+        rows: &[&[f32]],
+        labels: &[usize],
+        context: Context<'_>,
+    ) -> Result<()> {
+        let mut inputs = Mat::zeros(self.origin.dim(), rows.len() * self.copies());
+        inputs.par_col_iter_mut().enumerate().for_each(|(atom, mut column)| {
+            column
+                .copy_from(faer::ColRef::from_slice(&self.input(rows[atom / self.copies()], atom)));
+        });
+        self.projection = match projector.fit_with(inputs.as_ref(), &self.labels(labels), context) {
+            // Samples that are all alike need no projection.
+            Err(NoVariation) => None,
+            fitted => Some(fitted?),
+        };
+        Ok(())
+    }
+
+    /// Whether its parts fit each other, and features of length `dim`.
+    pub fn suits(&self, dim: usize) -> bool {
+        let Origin { centring, centre, scale } = &self.origin;
+        centre.len() == dim
+            && scale.len() == if *centring == Centring::Columns { dim + 1 } else { 0 }
+            && self.projection.as_ref().is_none_or(|map| map.input_dim() == self.origin.dim())
+            && (!self.shifted || *centring == Centring::Cells)
+    }
+
+    /// The atoms that each sample gives.
+    pub fn copies(&self) -> usize {
+        if self.shifted { COPIES } else { 1 }
+    }
+
+    /// The label of each atom, from that of each sample.
+    pub fn labels(&self, labels: &[usize]) -> Vec<usize> {
+        labels.iter().flat_map(|&label| std::iter::repeat_n(label, self.copies())).collect()
+    }
+
+    /// The length of a projected vector.
+    pub fn dims(&self) -> usize {
+        self.projection.as_ref().map_or(self.origin.dim(), Projection::output_dim)
+    }
+
+    /// The features of an atom, given those of its sample.
+    pub fn copy<'a>(&self, features: &'a [f32], atom: usize) -> Cow<'a, [f32]> {
+        let shifted = |right| {
+            let mut moved = features.to_vec();
+            cells::shift_onto(&mut moved, features, (right, 0));
+            moved.into()
+        };
+        match atom % self.copies() {
+            0 => features.into(),
+            1 => shifted(1),
+            2 => shifted(-1),
+            _ => cells::mirrored(features).into(),
+        }
+    }
+
+    /// What the projection is applied to, for an atom of the sample with these features.
+    pub fn input(&self, features: &[f32], atom: usize) -> Vec<f32> {
+        self.origin.measure(&self.copy(features, atom))
+    }
+
+    /// The projected probes, one after another, from one matrix product on this thread.
+    pub fn project(&self, probes: &[&[f32]]) -> Result<Vec<f32>> {
+        self.project_copies(probes, 1)
+    }
+
+    /// The atoms of any number of samples, one after another, on all threads.
+    pub fn atoms(&self, samples: &[&[f32]]) -> Result<Vec<f32>> {
+        let blocks = samples.par_chunks(BLOCK).map(|rows| self.project_copies(rows, self.copies()));
+        Ok(blocks.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn project_copies(&self, rows: &[&[f32]], copies: usize) -> Result<Vec<f32>> {
+        let mut inputs = Vec::with_capacity(rows.len() * copies * self.origin.dim());
+        for row in rows {
+            (0..copies).for_each(|atom| inputs.extend(self.input(row, atom)));
+        }
+        let Some(projection) = &self.projection else {
+            return Ok(inputs);
+        };
+        let images = projection.apply_batch(columns(&inputs, self.origin.dim()), Par::Seq)?;
+        Ok((0..images.ncols()).flat_map(|j| images.col_as_slice(j)).copied().collect())
+    }
+}
+
+/// Vectors that lie one after another, as a matrix.
+pub(crate) fn columns(values: &[f32], dim: usize) -> MatRef<'_, f32> {
+    MatRef::from_column_major_slice(values, dim, values.len() / dim)
+}

@@ -1,0 +1,262 @@
+//! Format 2: a description in JSON, which names the arrays that follow it.
+//!
+//! A reader passes over the fields and arrays that it does not know. So the format can gain a field
+//! that has `#[serde(default)]`, or an array that may be empty.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use serde::{Deserialize, Serialize};
+use sparsid_projection::Projection;
+
+use super::container;
+use crate::input::Entry;
+use crate::model::{Fit, Origin, Space};
+use crate::unlock::Measured;
+use crate::{Classifier, Encoder, Features, Network, Options, Recognizer, Result, Samples};
+
+#[derive(Serialize, Deserialize)]
+struct Description {
+    features: WireFeatures,
+    detector: Option<WireNetwork>,
+    presumes_crops: bool,
+    options: WireOptions,
+    names: Vec<String>,
+    /// The name of each sample's file, or an empty one. The list ends with the last that has one.
+    files: Vec<String>,
+    shifted: bool,
+    /// `None` for a classifier alone.
+    rule: Option<Rule>,
+    arrays: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum WireFeatures {
+    Gabor,
+    Pixels { width: usize, height: usize },
+    Vectors { dim: usize, columns: Option<Vec<String>> },
+    Embedding { dim: usize, network: WireNetwork },
+}
+
+#[derive(Serialize, Deserialize)]
+struct WireNetwork {
+    file: String,
+    digest: [u8; 32],
+}
+
+#[derive(Serialize, Deserialize)]
+struct WireOptions {
+    projection: String,
+    dims: Option<usize>,
+    solver: String,
+    penalty: Option<f64>,
+    residual_bound: Option<f64>,
+    sparsity: Option<usize>,
+    residuals: String,
+    robust: bool,
+    seed: u64,
+    far: f64,
+    threshold: Option<f32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Rule {
+    members_bar: f32,
+    cohort_bar: f32,
+    floor: Option<f32>,
+}
+
+impl Rule {
+    pub fn of(measured: Measured, floor: Option<f32>) -> Self {
+        Self { members_bar: measured.members, cohort_bar: measured.cohort, floor }
+    }
+}
+
+pub(super) fn write(
+    out: &mut dyn Write,
+    model: &Classifier,
+    cohort: &Samples,
+    rule: Option<Rule>,
+) -> Result<()> {
+    let (members, fit) = (model.samples(), model.fit.as_ref());
+    let (origin, projection) =
+        (fit.map(|fit| &fit.space.origin), fit.and_then(|fit| fit.space.projection.as_ref()));
+    let numbers = members.entries.iter().map(|entry| entry.number as usize);
+    let arrays: [(&str, &[f32]); 11] = [
+        ("members", members.values()),
+        ("labels", &packed(members.labels().iter().copied())),
+        ("numbers", &packed(numbers)),
+        ("cohort", cohort.values()),
+        ("cohort_labels", &packed(cohort.labels().iter().copied())),
+        ("training", &packed(fit.iter().flat_map(|fit| fit.training.iter().copied()))),
+        ("centre", origin.map_or(&[], |origin| &origin.centre)),
+        ("scale", origin.map_or(&[], |origin| &origin.scale)),
+        ("weights", projection.map_or(&[], Projection::weights)),
+        ("offset", projection.map_or(&[], Projection::offset)),
+        ("atoms", fit.map_or(&[], |fit| &fit.atoms)),
+    ];
+    let named =
+        members.entries.iter().rposition(|entry| entry.file.is_some()).map_or(0, |last| last + 1);
+    let description = Description {
+        features: model.encoder().features().clone().into(),
+        detector: model.encoder().detector().cloned().map(Into::into),
+        presumes_crops: model.encoder().presumes_crops,
+        options: model.options().into(),
+        names: members.names().to_vec(),
+        files: (0..named).map(|i| members.file_name(i).unwrap_or_default().to_owned()).collect(),
+        shifted: fit.is_some_and(|fit| fit.space.shifted),
+        rule,
+        arrays: arrays.map(|(name, _)| name.to_owned()).into(),
+    };
+    let description = serde_json::to_vec(&description).map_err(io::Error::other)?;
+    Ok(container::write(out, &description, &arrays.map(|(_, values)| values))?)
+}
+
+/// Gives `None` if the parts disagree, for a file can be wrong under a right checksum.
+pub(super) fn assemble(description: &[u8], arrays: Vec<Vec<f32>>) -> Option<Recognizer> {
+    let stored: Description = serde_json::from_slice(description).ok()?;
+    let mut arrays: HashMap<_, _> = stored.arrays.iter().map(String::as_str).zip(arrays).collect();
+    let mut take = |name| arrays.remove(name).unwrap_or_default();
+
+    let mut encoder =
+        Encoder::new(stored.features.into()).ok()?.with_detector(stored.detector.map(Into::into));
+    encoder.presumes_crops = stored.presumes_crops;
+    let mut files = stored.files.into_iter();
+    let entry = |number: usize| {
+        let file = files.next().filter(|file| !file.is_empty()).map(Into::into);
+        Entry { file, number: number as u32, ..Entry::default() }
+    };
+    let entries = unpacked(take("numbers")).into_iter().map(entry).collect();
+    let mut model = Classifier::new(encoder.clone(), stored.options.parse().ok()?).ok()?;
+    model.samples = Samples::from_parts(
+        encoder,
+        stored.names,
+        unpacked(take("labels")),
+        entries,
+        take("members"),
+    )?;
+    let cohort = super::cohort(&model.samples, unpacked(take("cohort_labels")), take("cohort"))?;
+
+    if !model.samples.is_empty() {
+        let origin = Origin {
+            centring: model.profile.centring,
+            centre: take("centre"),
+            scale: take("scale"),
+        };
+        let (weights, offset) = (take("weights"), take("offset"));
+        let projection = (!weights.is_empty()).then(|| Projection::from_parts(weights, offset));
+        let space =
+            Space { origin, projection: projection.transpose().ok()?, shifted: stored.shifted };
+        let (training, atoms, samples) =
+            (unpacked(take("training")), take("atoms"), model.samples.len());
+        let sound = space.suits(model.samples.dim())
+            && samples.checked_mul(space.copies() * space.dims()) == Some(atoms.len())
+            && training.iter().all(|&sample| sample < samples);
+        let fit = sound
+            .then(|| Fit::new(model.plan(), model.samples.labels(), space, training, atoms))?;
+        model.fit = Some(fit.ok()?);
+    }
+    let mut model = Recognizer::around(model, cohort);
+    match stored.rule {
+        Some(Rule { members_bar, cohort_bar, floor }) => {
+            (model.measured, model.floor) =
+                (Measured { members: members_bar, cohort: cohort_bar }, floor);
+        }
+        // Nothing was measured, so nothing but a copy is safe to accept.
+        None => model.floor = Some(1.0),
+    }
+    Some(model)
+}
+
+/// Integers as an array's 32-bit values. The limit on samples keeps them below 2³².
+fn packed(integers: impl Iterator<Item = usize>) -> Vec<f32> {
+    bytemuck::cast_vec(integers.map(|integer| integer as u32).collect())
+}
+
+fn unpacked(values: Vec<f32>) -> Vec<usize> {
+    bytemuck::cast_vec::<_, u32>(values).into_iter().map(|integer| integer as usize).collect()
+}
+
+impl From<Features> for WireFeatures {
+    fn from(features: Features) -> Self {
+        match features {
+            Features::Gabor => Self::Gabor,
+            Features::Pixels { width, height } => Self::Pixels { width, height },
+            Features::Vectors { dim, columns } => Self::Vectors { dim, columns },
+            Features::Embedding { dim, network } => {
+                Self::Embedding { dim, network: network.into() }
+            }
+        }
+    }
+}
+
+impl From<WireFeatures> for Features {
+    fn from(stored: WireFeatures) -> Self {
+        match stored {
+            WireFeatures::Gabor => Self::Gabor,
+            WireFeatures::Pixels { width, height } => Self::Pixels { width, height },
+            WireFeatures::Vectors { dim, columns } => Self::Vectors { dim, columns },
+            WireFeatures::Embedding { dim, network } => {
+                Self::Embedding { dim, network: network.into() }
+            }
+        }
+    }
+}
+
+impl From<Network> for WireNetwork {
+    fn from(Network { file, digest }: Network) -> Self {
+        Self { file, digest }
+    }
+}
+
+impl From<WireNetwork> for Network {
+    fn from(WireNetwork { file, digest }: WireNetwork) -> Self {
+        Self { file, digest }
+    }
+}
+
+impl From<&Options> for WireOptions {
+    fn from(options: &Options) -> Self {
+        let &Options {
+            dims, penalty, residual_bound, sparsity, robust, seed, far, threshold, ..
+        } = options;
+        let (projection, solver) = (options.projection.to_string(), options.solver.to_string());
+        let residuals = options.residuals.to_string();
+        Self {
+            projection,
+            dims,
+            solver,
+            penalty,
+            residual_bound,
+            sparsity,
+            residuals,
+            robust,
+            seed,
+            far,
+            threshold,
+        }
+    }
+}
+
+impl WireOptions {
+    fn parse(self) -> Result<Options> {
+        let Self { dims, penalty, residual_bound, sparsity, robust, seed, far, threshold, .. } =
+            self;
+        let (projection, solver) = (self.projection.parse()?, self.solver.parse()?);
+        let residuals = self.residuals.parse()?;
+        Ok(Options {
+            projection,
+            dims,
+            solver,
+            penalty,
+            residual_bound,
+            sparsity,
+            residuals,
+            robust,
+            seed,
+            far,
+            threshold,
+        })
+    }
+}

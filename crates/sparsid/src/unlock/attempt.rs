@@ -1,0 +1,82 @@
+//! Several frames as one attempt.
+
+use super::identify::Judgement;
+use super::score::Probe;
+use crate::{Encoded, Error, Identification, Input, Ranking, Recognizer, Result, Verdict};
+
+/// What the rule makes of an attempt.
+pub(super) struct Outcome {
+    pub judgement: Judgement,
+    /// The place of the frame that scored best, and what was found in it.
+    pub frame: usize,
+    pub probe: Probe,
+    pub ranking: Ranking,
+    /// The place of a frame that shows someone else.
+    pub intruder: Option<usize>,
+}
+
+impl Recognizer {
+    /// Judges the frames of one attempt together, and accepts only the member `name` if there is
+    /// one. Asking about each frame in turn would give a stranger as many tries.
+    ///
+    /// The best frame counts, and pays for the others as for that many times the members. Frames
+    /// with no face are passed over. If one shows someone else, the verdict is
+    /// [`Ambiguous`](Verdict::Ambiguous).
+    pub fn attempt(&self, frames: &[Input<'_>], name: Option<&str>) -> Result<Identification> {
+        Ok(self.identification(&self.outcome(frames, name)?.judgement))
+    }
+
+    pub(super) fn outcome(&self, frames: &[Input<'_>], name: Option<&str>) -> Result<Outcome> {
+        let claimed = name.map(|name| self.person(name)).transpose()?;
+        let frames: Vec<Encoded> =
+            frames.iter().map(|&frame| self.encoder().encode(frame)).collect::<Result<_>>()?;
+        let mut shown =
+            Vec::from_iter((0..frames.len()).filter(|&frame| !frames[frame].is_blank()));
+        if shown.is_empty() {
+            shown.push(frames.len().checked_sub(1).ok_or(Error::NoSamples)?);
+        }
+        let mut probes: Vec<_> =
+            shown.iter().map(|&frame| self.scorer.probe(frames[frame].values())).collect();
+        let judged = shown.iter().zip(&probes).map(|(&frame, probe)| {
+            let ranking = self.classifier.rank_one(&frames[frame], 2)?;
+            Ok((self.judge(&frames[frame], probe, &ranking), ranking))
+        });
+        let mut judged = judged.collect::<Result<Vec<_>>>()?;
+        let scores = judged.iter().map(|(judgement, _)| judgement.score).enumerate();
+        let best = crate::vector::highest(scores, 1)[0].0;
+
+        let (bar, threshold) = (self.bar(), self.threshold());
+        let Judgement { member, score, mut verdict, .. } = judged[best].0;
+        let score = (score - bar.per_try * (shown.len() as f32).ln()).max(0.0);
+        if score < threshold && matches!(verdict, Verdict::Accepted | Verdict::Ambiguous) {
+            verdict = Verdict::Unknown;
+        }
+        let mut intruder = None;
+        if verdict == Verdict::Accepted && shown.len() > 1 {
+            let rows: Vec<_> = shown.iter().map(|&frame| frames[frame].values()).collect();
+            let level = if self.classifier.profile.calibrated { bar.unlike } else { threshold };
+            let known = [vec![rows[best]], self.photos_of(member)].concat();
+            let is_another = |(other, _): &(Judgement, _)| {
+                other.verdict == Verdict::Accepted && other.member != member
+            };
+            let place = judged
+                .iter()
+                .position(is_another)
+                .or_else(|| self.unlinked(known, &rows, &probes, level).first().copied());
+            intruder = place.map(|place| shown[place]);
+            verdict = if intruder.is_some() { Verdict::Ambiguous } else { verdict };
+        }
+        if verdict == Verdict::Accepted && claimed.is_some_and(|claimed| claimed != member) {
+            verdict = Verdict::SomeoneElse;
+        }
+        let (judgement, ranking) = judged.swap_remove(best);
+        let judgement = Judgement { score, verdict, ..judgement };
+        Ok(Outcome {
+            judgement,
+            frame: shown[best],
+            probe: probes.swap_remove(best),
+            ranking,
+            intruder,
+        })
+    }
+}

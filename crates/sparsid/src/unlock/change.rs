@@ -1,0 +1,107 @@
+//! Enrolling, forgetting and renaming. None of them needs the earlier photos.
+
+use crate::input::valid_name;
+use crate::{Admission, Error, LeftOut, Progress, Recognizer, Result, SILENT, Samples, Stage};
+
+/// The distinct photos with which a person is well enrolled.
+const ENOUGH_PHOTOS: usize = 5;
+
+impl Recognizer {
+    /// Adds new people, or more samples of known ones. Start from [`samples`](Self::samples).
+    ///
+    /// Photos with no clear face, repeated ones, and those that plainly show someone else are
+    /// [left out](Self::left_out). Someone who is there under another name is an [`Error::Clash`].
+    pub fn enroll(&mut self, samples: &Samples) -> Result<()> {
+        self.enroll_with(samples, SILENT)
+    }
+
+    /// As [`enroll`](Self::enroll), with progress reports.
+    pub fn enroll_with(&mut self, samples: &Samples, progress: Progress<'_>) -> Result<()> {
+        self.add(samples.clone(), Admission::Checked, progress)
+    }
+
+    /// As [`enroll`](Self::enroll), with a choice of what is let through.
+    pub fn add(
+        &mut self,
+        mut samples: Samples,
+        admission: Admission,
+        progress: Progress<'_>,
+    ) -> Result<()> {
+        self.encoder().check_same(samples.encoder())?;
+        if samples.is_empty() {
+            return Err(Error::NoSamples);
+        }
+        progress(Stage::Calibrating, 0.0);
+        let doubts = self.screen(&samples, admission)?;
+        let left_out = doubts.iter().enumerate().filter_map(|(sample, &doubt)| {
+            Some(LeftOut {
+                sample,
+                doubt: doubt?,
+                file: samples.file_name(sample).map(str::to_owned),
+            })
+        });
+        let left_out = left_out.collect();
+        samples.retain(|sample| doubts[sample].is_none());
+        if !samples.is_empty() {
+            self.classifier.learn(samples, progress)?;
+            self.follow_members();
+        }
+        self.left_out = left_out;
+        Ok(())
+    }
+
+    /// The samples that the latest training or enrolment left out, and why. Tell the user.
+    pub fn left_out(&self) -> &[LeftOut] {
+        &self.left_out
+    }
+
+    /// How many more photos of `name` would serve, in poses or light that the model lacks.
+    pub fn photos_wanted(&self, name: &str) -> usize {
+        let views = self.members().person(name).map_or(0, |member| self.template(member).views);
+        ENOUGH_PHOTOS.saturating_sub(views)
+    }
+
+    /// Removes a person: their samples, their name, and their share of all that was learned.
+    /// Returns how many samples they had.
+    pub fn forget(&mut self, name: &str) -> Result<usize> {
+        self.forget_with(name, SILENT)
+    }
+
+    /// As [`forget`](Self::forget), with progress reports.
+    pub fn forget_with(&mut self, name: &str, progress: Progress<'_>) -> Result<usize> {
+        let theirs = self.member_roster.people[self.person(name)?].clone();
+        self.classifier.remove(&theirs, progress)?;
+        self.follow_members();
+        Ok(theirs.len())
+    }
+
+    /// Removes one of a person's [photos](Self::photos), by its number. The others keep theirs.
+    /// With their last photo the person goes too.
+    pub fn forget_photo(&mut self, name: &str, number: u32) -> Result<()> {
+        let mut theirs = self.member_roster.people[self.person(name)?].iter();
+        let photo = theirs.find(|&&sample| self.members().entries[sample].number == number);
+        let &photo = photo.ok_or_else(|| Error::NoSuchPhoto(name.to_owned(), number))?;
+        self.classifier.remove(&[photo], SILENT)?;
+        self.follow_members();
+        Ok(())
+    }
+
+    /// Gives a person a new name. If somebody has it already, that is an error unless the two are
+    /// to `merge`.
+    pub fn rename(&mut self, old: &str, new: &str, merge: bool) -> Result<()> {
+        let (member, new) = (self.person(old)?, valid_name(new)?);
+        if !merge && self.members().person(&new).is_some_and(|other| other != member) {
+            return Err(Error::NameTaken(new));
+        }
+        self.classifier.rename(member, &new)?;
+        self.follow_members();
+        Ok(())
+    }
+
+    /// Brings the rule up to date with the members.
+    pub(crate) fn follow_members(&mut self) {
+        self.make_rosters();
+        self.drop_members_from_cohort();
+        self.measure();
+    }
+}

@@ -1,0 +1,43 @@
+//! The cohort: other people, whose likeness to a probe counts against it.
+
+use super::roster::Roster;
+use crate::{Recognizer, Result, Samples};
+
+impl Recognizer {
+    /// Replaces the cohort, or with `None` removes it.
+    ///
+    /// A cohort may be of any size and from any camera. It can only make the rule stricter: its
+    /// people are never accepted, nor is a probe that is more like one of them than like a member.
+    /// The model keeps their features, without names. Whoever is or becomes a member leaves it.
+    pub fn set_cohort(&mut self, cohort: Option<Samples>) -> Result<()> {
+        let mut cohort = cohort.unwrap_or_else(|| self.samples());
+        self.encoder().check_same(cohort.encoder()).map_err(|error| error.at("the cohort"))?;
+        let usable: Vec<_> = cohort.entries.iter().map(|e| !e.blank && e.doubt.is_none()).collect();
+        cohort.retain(|sample| usable[sample]);
+        cohort.anonymise();
+        self.cohort = cohort;
+        self.follow_members();
+        Ok(())
+    }
+
+    /// Left in the cohort, a member would compete with themselves, and outlive a `forget`.
+    pub(super) fn drop_members_from_cohort(&mut self) {
+        let (people, signatures) = (&self.cohort_roster.people, self.cohort_roster.signatures());
+        if self.names().is_empty() || people.is_empty() {
+            return;
+        }
+        let signature = |person: usize| (signatures.of(person).to_vec(), None);
+        let nearest = self.member_roster.signatures().nearest(people.len(), signature);
+        let is_member = |(theirs, member): (&Vec<usize>, Option<usize>)| {
+            let (photos, tries) = (self.cohort.rows(theirs), people.len() + self.names().len());
+            member.is_some_and(|member| self.are_of(&photos, self.template(member), tries))
+        };
+        let members: Vec<_> = people.iter().zip(nearest).map(is_member).collect();
+        if members.contains(&true) {
+            let labels = self.cohort.labels().to_vec();
+            self.cohort.retain(|sample| !members[labels[sample]]);
+            self.cohort.anonymise();
+            self.cohort_roster = Roster::new(&self.scorer, &self.cohort);
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Whether two photos show one person.
+
+use serde::Serialize;
+
+use crate::error::check_setting;
+use crate::{Doubt, Encoded, Encoder, Error, Options, Recognizer, Result};
+
+/// How alike two faces are.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Comparison {
+    /// Whether the score reaches the threshold.
+    pub same: bool,
+    /// From 0 to 1, whichever photo comes first.
+    pub score: f32,
+    /// The threshold of a model with one person in it.
+    pub threshold: f32,
+}
+
+/// Compares two faces as a model would that has one of them enrolled. It is an error if either
+/// photo is blank or has no face.
+pub fn compare(encoder: &Encoder, a: &Encoded, b: &Encoded) -> Result<Comparison> {
+    let nobody = Recognizer::new(encoder.clone(), Options::default())?;
+    let known = "Gabor or SFace to compare two photos, as others need samples to set a threshold";
+    check_setting("features", nobody.classifier.profile.calibrated, known)?;
+    for (face, which) in [(a, "the first photo"), (b, "the second photo")] {
+        if encoder.encode(face)?.is_blank() {
+            let place = face.entry.file.as_deref().unwrap_or(which);
+            return Err(Error::Doubtful(face.doubt().unwrap_or(Doubt::Blank)).at(place));
+        }
+    }
+    let scorer = &nobody.scorer;
+    let score = |a: &Encoded, b: &Encoded| {
+        nobody.own_score(&scorer.template(&[a.values()]), &scorer.probe(b.values()))
+    };
+    let (score, threshold) =
+        (((score(a, b) + score(b, a)) / 2.0).clamp(0.0, 1.0), nobody.threshold());
+    Ok(Comparison { same: score >= threshold, score, threshold })
+}
