@@ -84,3 +84,16 @@ pub const ENERGY_ROUNDING: f64 = 4096.0;
 pub const CENTRING_CANCELS: f64 = 1.0 / 16.0;
 /// What centring leaves of a constant atom, in ε.
 pub const CENTRING_ROUNDING: f64 = 8.0;
+
+// Groups.
+
+/// Simultaneous OMP takes an atom to lie in the support's span if its pivot is at most this many ε.
+pub const SOMP_DEPENDENT: f64 = 64.0;
+/// It renews its atoms' energies once the chosen one's is off by this share, and drops atoms whose
+/// rounded coefficients leave this much more residual than they should.
+pub const SOMP_DRIFT: f64 = 0.01;
+/// The rounding error of the group lasso's duality gap, in ε: that of a few sums of order 1.
+pub const GROUP_GAP_ROUNDING: f64 = 64.0;
+/// Its Newton and Anderson systems can be singular, so their diagonals grow by this share, which is
+/// above the rounding error of thousands of terms.
+pub const GROUP_DAMPING: f64 = 1e-12;

@@ -103,7 +103,7 @@ pub(crate) fn one_by_one<T: Real>(
 /// For the first signal of a block; [`in_blocks`] says which of all that is.
 const NOT_FINITE: Error = Error::NotFinite { argument: "signals", index: 0 };
 
-fn check_batch<T: Real>(
+pub(crate) fn check_batch<T: Real>(
     operator: &Operator<T>,
     signals: MatRef<T>,
     codes: &[Code<T>],
@@ -133,7 +133,7 @@ fn check_batch<T: Real>(
 type Alone<'a, T> =
     &'a (dyn Fn(&mut Workspace<T>, ColRef<T>, Option<&[usize]>, &mut Code<T>) -> Result<()> + Sync);
 
-fn each_alone<T: Real>(
+pub(crate) fn each_alone<T: Real>(
     signals: MatRef<T>,
     codes: &mut [Code<T>],
     options: &Options,

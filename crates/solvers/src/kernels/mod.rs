@@ -6,6 +6,7 @@
 mod products;
 mod real;
 mod searches;
+mod simultaneous;
 mod wide;
 
 pub(crate) use products::{MAX_TILES, TILE};

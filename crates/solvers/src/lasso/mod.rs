@@ -12,6 +12,7 @@
 
 mod check;
 mod descent;
+mod duality;
 mod goal;
 mod grid;
 mod newton;

@@ -18,9 +18,9 @@ pub(crate) use rounds::State;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Omp {
-    max_atoms: usize,
-    residual: Option<f64>,
-    rule: Rule,
+    pub(crate) max_atoms: usize,
+    pub(crate) residual: Option<f64>,
+    pub(crate) rule: Rule,
 }
 
 /// Which atom OMP adds next. Neither rule depends on the atoms' norms.

@@ -5,6 +5,7 @@ mod allocation;
 mod atoms;
 mod dictionary;
 mod greedy;
+mod group;
 mod hard_cases;
 mod lasso;
 mod polynomial;
