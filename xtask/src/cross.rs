@@ -8,13 +8,15 @@ use anyhow::{Context, Result, ensure};
 use crate::run::{cargo, root};
 
 /// The crates that other programs build on.
-const LIBRARIES: [&str; 8] = [
+const LIBRARIES: [&str; 10] = [
     "sparsid",
     "sparsid-classifier",
     "sparsid-coherence",
     "sparsid-datasets",
     "sparsid-features",
+    "sparsid-learn",
     "sparsid-projection",
+    "sparsid-regression",
     "sparsid-solvers",
     "sparsid-vision",
 ];

@@ -9,7 +9,7 @@ use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::sync::RwLockExt;
 use pyo3::types::PyTuple;
-use sparsid_solvers::{self as solvers, Cancel, Code, Csc, Error, Gram, Options};
+use sparsid_solvers::{self as solvers, Cancel, Code, Csc, Error, Gram, Options, Somp};
 
 use crate::arguments::{Any, choice, optional, required};
 use crate::arrays::{
@@ -144,6 +144,26 @@ impl Dictionary {
         })
     }
 
+    fn somp<'py>(
+        &self,
+        solver: &Solver,
+        signals: Any<'_, 'py>,
+        sizes: Any,
+        threads: Any,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let (py, threads) = (signals.py(), Threads::new(threads)?);
+        let (solver, sizes) = (solver.somp()?, slice::<usize>("sizes", sizes)?);
+        typed!(&*self.read(py), d => {
+            let signals = columns_to_copy("signals", signals)?;
+            let solve = |par, cancel: Cancel| solve_sets(&solver, d, signals, sizes, par, cancel);
+            let table = match sizes.len() {
+                ..2 => cancellable(py, |cancel| solve(Par::Seq, cancel))?,
+                _ => threads.run_cancellable(py, solve)?,
+            };
+            table.map_err(solver_error)?.into_python(py, d.len())
+        })
+    }
+
     fn grid<'py>(
         &self,
         solver: &Solver,
@@ -225,6 +245,35 @@ fn compressed<'a, T: Float, I: Element>(matrix: &'a Csr, rows: usize) -> PyResul
     Ok(Csc { rows, starts: slice("indptr", starts)?, indices, values })
 }
 
+/// Solves a piece at a time, as [`Batch::solve`] does.
+fn solve_sets<T: Float>(
+    solver: &Somp,
+    dictionary: &solvers::Dictionary<T>,
+    signals: MatRef<T>,
+    sizes: &[usize],
+    par: Par,
+    cancel: Cancel,
+) -> solvers::Result<Table<T>> {
+    let count = signals.ncols();
+    let sets = (512 * CORES.max(2) * sizes.len() / count.max(1)).max(2 * CORES.max(2));
+    let (mut table, mut first) = (Table::with_capacity(count), 0);
+    for sizes in sizes.chunks(sets) {
+        let piece = signals.subcols(first, sizes.iter().sum::<usize>().min(count - first));
+        let codes = solver.solve_sets(dictionary, piece, sizes, par, cancel);
+        codes.map_err(|error| from_signal(first, error))?.iter().for_each(|code| table.push(code));
+        first += piece.ncols();
+    }
+    Ok(table)
+}
+
+/// An error in the piece that starts at signal `first`.
+fn from_signal(first: usize, error: Error) -> Error {
+    match error {
+        Error::NotFinite { argument, index } => Error::NotFinite { argument, index: first + index },
+        other => other,
+    }
+}
+
 struct Batch<'a, T> {
     signals: MatRef<'a, T>,
     mask: Option<MatRef<'a, bool>>,
@@ -260,12 +309,7 @@ impl<T: Float> Batch<'_, T> {
             with_workspace(|scratch| {
                 solver.solve_into(dictionary, signals, &mut codes, &options, scratch)
             })
-            .map_err(|error| match error {
-                Error::NotFinite { argument, index } => {
-                    Error::NotFinite { argument, index: first + index }
-                }
-                other => other,
-            })?;
+            .map_err(|error| from_signal(first, error))?;
             codes.iter().for_each(|code| table.push(code));
         }
         Ok(table)

@@ -12,9 +12,11 @@ mod coherence;
 mod dictionary;
 mod errors;
 mod inputs;
+mod learner;
 mod model;
 mod pipeline;
 mod projection;
+mod regression;
 mod solver;
 mod table;
 mod threads;
@@ -29,9 +31,11 @@ mod native {
         coherence::{mutual_coherence, spectral_norm, welch_bound},
         dictionary::Dictionary,
         inputs::{list_people, list_photos, look_uncropped, to_8_bit},
+        learner::{Learner, usual_penalty},
         model::Model,
         projection::pick_rows,
-        solver::{Solver, fmp, homotopy, lasso_violation, omp},
+        regression::{cross_validate, regress},
+        solver::{Solver, fmp, group_lasso, homotopy, lasso_violation, omp},
     };
 
     #[pymodule_export]

@@ -1,10 +1,10 @@
 //! Solvers from Python's keyword arguments.
 
 use pyo3::prelude::*;
-use sparsid_solvers::{Code, Fmp, Homotopy, Omp, Real, Rule};
+use sparsid_solvers::{Code, Fmp, GroupLasso, Homotopy, Omp, Real, Rule, Somp};
 
 use crate::arguments::{Any, choice, optional, required};
-use crate::arrays::{columns, vector};
+use crate::arrays::{columns, slice, vector};
 use crate::errors::{solver_error, value_error};
 
 #[pyclass(frozen, module = "sparsid._native")]
@@ -14,6 +14,7 @@ enum Kind {
     Homotopy(Homotopy),
     Omp(Omp),
     Fmp(Fmp),
+    GroupLasso(GroupLasso),
 }
 
 impl Solver {
@@ -22,6 +23,14 @@ impl Solver {
             Kind::Homotopy(solver) => solver,
             Kind::Omp(solver) => solver,
             Kind::Fmp(solver) => solver,
+            Kind::GroupLasso(solver) => solver,
+        }
+    }
+
+    pub fn somp(&self) -> PyResult<Somp> {
+        match self.0 {
+            Kind::Omp(solver) => Ok(Somp(solver)),
+            _ => Err(value_error("`solver` must be OMP")),
         }
     }
 
@@ -91,6 +100,15 @@ pub fn fmp(k: Any, residual: Any, alpha: Any, beta: Any, min_gain: Any) -> PyRes
         solver = optional(name, value)?.map_or(solver, |value| set(solver, value));
     }
     Ok(Solver(Kind::Fmp(solver)))
+}
+
+#[pyfunction]
+pub fn group_lasso(lam: Any, groups: Any, weights: Option<Any>) -> PyResult<Solver> {
+    let mut solver = GroupLasso::new(required("lam", lam)?, slice::<usize>("groups", groups)?);
+    if let Some(weights) = weights {
+        solver = solver.weights(vector::<f64>("weights", weights)?);
+    }
+    Ok(Solver(Kind::GroupLasso(solver)))
 }
 
 #[pyfunction]

@@ -19,8 +19,9 @@ pub struct Rows<T> {
     data: Vec<T>,
     indices: Vec<i32>,
     ends: Vec<i64>,
-    /// The atoms of the row that is being added.
+    /// The atoms of the last row, and their places in ascending order of the atoms.
     atoms: Vec<i32>,
+    order: Vec<usize>,
 }
 
 impl<T: Float> Rows<T> {
@@ -32,28 +33,30 @@ impl<T: Float> Rows<T> {
             indices: Vec::with_capacity(rows * USUAL),
             ends,
             atoms: Vec::new(),
+            order: Vec::new(),
         }
     }
 
     pub fn push(&mut self, support: &[usize], values: &[T]) {
-        self.atoms.clear();
         // A dictionary has at most 2²⁴ atoms.
-        self.atoms.extend(support.iter().map(|&atom| atom as i32));
-        let (first, entries) = (self.data.len(), self.atoms.iter().zip(values));
-        if support.len() > FEW {
-            let mut entries: Vec<_> = entries.map(|(&atom, &value)| (atom, value)).collect();
-            entries.sort_unstable_by_key(|&(atom, _)| atom);
-            self.indices.extend(entries.iter().map(|entry| entry.0));
-            self.data.extend(entries.iter().map(|entry| entry.1));
-        } else {
-            self.indices.resize(first + support.len(), 0);
-            self.data.resize(first + support.len(), T::ZERO);
-            for (&atom, &value) in entries {
-                let below: u32 = self.atoms.iter().map(|&a| u32::from(a < atom)).sum();
-                self.indices[first + below as usize] = atom;
-                self.data[first + below as usize] = value;
+        let atoms = support.iter().map(|&atom| atom as i32);
+        // The codes of a set share one support, so it is sorted once.
+        if !atoms.clone().eq(self.atoms.iter().copied()) {
+            self.atoms.clear();
+            self.atoms.extend(atoms);
+            self.order.clear();
+            self.order.extend(0..support.len());
+            if support.len() > FEW {
+                self.order.sort_unstable_by_key(|&place| support[place]);
+            } else {
+                for (place, &atom) in self.atoms.iter().enumerate() {
+                    let below: u32 = self.atoms.iter().map(|&a| u32::from(a < atom)).sum();
+                    self.order[below as usize] = place;
+                }
             }
         }
+        self.indices.extend(self.order.iter().map(|&place| self.atoms[place]));
+        self.data.extend(self.order.iter().map(|&place| values[place]));
         self.ends.push(self.data.len() as i64);
     }
 

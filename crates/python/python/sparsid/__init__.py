@@ -9,10 +9,20 @@ from . import _native
 from .answers import Comparison, EnrolledPhoto, Explanation, Identification
 from .coding import Codes, Dictionary, LassoPath, lasso_violation
 from .coherence import mutual_coherence, row_coherence, spectral_norm, welch_bound
+from .learning import learn_dictionary
 from .recognizer import Recognizer, compare
 
 if TYPE_CHECKING:
-    from .estimators import CoherenceProjection, SparseCoder, SRClassifier
+    from .estimators import (
+        CoherenceProjection,
+        DictionaryLearning,
+        ElasticNet,
+        ElasticNetCV,
+        Lasso,
+        LassoCV,
+        SparseCoder,
+        SRClassifier,
+    )
 else:
 
     def __getattr__(name: str) -> object:
@@ -33,15 +43,21 @@ __all__ = [
     "CoherenceProjection",
     "Comparison",
     "Dictionary",
+    "DictionaryLearning",
+    "ElasticNet",
+    "ElasticNetCV",
     "EnrolledPhoto",
     "Explanation",
     "Identification",
+    "Lasso",
+    "LassoCV",
     "LassoPath",
     "Recognizer",
     "SRClassifier",
     "SparseCoder",
     "compare",
     "lasso_violation",
+    "learn_dictionary",
     "mutual_coherence",
     "row_coherence",
     "spectral_norm",

@@ -11,6 +11,10 @@ from ._images import FilePath, Held
 _Answer: TypeAlias = tuple[str | None, str, float, str]
 _Doubts: TypeAlias = list[tuple[int, str]]
 _Named: TypeAlias = tuple[list[Held], list[str]]
+_Indices: TypeAlias = NDArray[np.uintp]
+_Samples: TypeAlias = tuple[Floats, tuple[int, _Indices, _Indices] | None, Floats | None]
+_Fits: TypeAlias = tuple[Floats, Floats, Floats, list[int], int]
+_Run: TypeAlias = tuple[Floats, Floats, Floats, float, int, list[float], int]
 
 VERSION: str
 
@@ -30,6 +34,7 @@ def omp(k: int | None, residual: float | None, rule: str) -> Solver: ...
 def fmp(
     k: int, residual: float | None, alpha: float | None, beta: float | None, min_gain: float | None
 ) -> Solver: ...
+def group_lasso(lam: float, groups: _Indices, weights: Floats | None) -> Solver: ...
 def lasso_violation(
     solver: Solver, atoms: Floats, signal: Floats, coef: Floats, penalty: float
 ) -> float: ...
@@ -62,8 +67,58 @@ class Dictionary:
         threads: int | None,
     ) -> CodeParts: ...
     def grid(self, solver: Solver, signal: Floats, lams: Floats, ridges: Floats) -> CodeParts: ...
+    def somp(
+        self, solver: Solver, signals: Floats, sizes: _Indices, threads: int | None
+    ) -> CodeParts: ...
     def path(self, solver: Solver, signal: Floats) -> tuple[CsrParts, int, Floats, str]: ...
 
+@final
+class Learner:
+    def __new__(
+        cls,
+        n_atoms: int,
+        lam: float | None,
+        k: int | None,
+        method: str,
+        positive: bool,
+        positive_atoms: bool,
+        batch_size: int | None,
+        max_batches: int | None,
+        tol: float | None,
+        seed: int,
+    ) -> Learner: ...
+    def start(self, signals: Floats) -> _Run: ...
+    def start_from(self, atoms: Floats) -> _Run: ...
+    def run(
+        self,
+        kind: str,
+        state: _Run,
+        signals: Floats,
+        callback: Callable[[int, float], object] | None,
+        threads: int | None,
+    ) -> tuple[_Run, float]: ...
+
+def usual_penalty(signals: Floats) -> float: ...
+def regress(
+    table: _Samples,
+    targets: Floats,
+    start: Floats | None,
+    alpha: float,
+    l1_ratio: float,
+    intercept: bool,
+    positive: bool,
+) -> _Fits: ...
+def cross_validate(
+    table: _Samples,
+    target: Floats,
+    folds: list[tuple[_Indices, _Indices]],
+    alphas: int | Floats,
+    eps: float,
+    l1_ratios: Floats,
+    intercept: bool,
+    positive: bool,
+    threads: int | None,
+) -> tuple[Floats, Floats, int, tuple[float, float], _Fits]: ...
 def mutual_coherence(atoms: Floats, threads: int | None) -> float: ...
 def spectral_norm(atoms: Floats, threads: int | None) -> float: ...
 def welch_bound(n_atoms: int, n_features: int) -> float: ...

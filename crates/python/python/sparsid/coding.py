@@ -22,6 +22,7 @@ from ._arrays import (
     matrix,
     sparse,
 )
+from ._groups import group_numbers, set_sizes
 
 Rule: TypeAlias = Literal["correlation", "order_recursive"]
 Matrix: TypeAlias = "ArrayLike | sparray | spmatrix"
@@ -282,6 +283,59 @@ class Dictionary:
         threads : int, optional
         """
         return self._solve(_native.fmp(k, residual, alpha, beta, min_gain), signals, threads)
+
+    def somp(
+        self,
+        signals: ArrayLike,
+        k: int | None = None,
+        *,
+        residual: float | None = None,
+        rule: Rule = "correlation",
+        sizes: ArrayLike | None = None,
+        threads: int | None = None,
+    ) -> Codes:
+        """Code all the signals with the same atoms, by simultaneous orthogonal matching pursuit.
+
+        Parameters
+        ----------
+        signals : array-like of shape (n_signals, n_features)
+        k : int, optional
+            Stop at this many atoms.
+        residual : float, optional
+            Stop once the Frobenius norm of a set's residuals is at most this.
+        rule : {"correlation", "order_recursive"}
+            As in `omp`, with squares summed over the signals. The second is SPAMS's.
+        sizes : int or sequence of int, optional
+            Cut the signals into consecutive sets of this size, or of these sizes, and give each
+            set atoms of its own.
+        threads : int, optional
+        """
+        array = floats("signals", signals, self._dtype)
+        sets = set_sizes(sizes, len(array) if array.ndim == 2 else 1)
+        solver = _native.omp(k, residual, rule)
+        return _codes(self._prepared.somp(solver, array, sets, threads), stacklevel=3)
+
+    def group_lasso(
+        self,
+        signals: ArrayLike,
+        lam: float,
+        groups: ArrayLike,
+        *,
+        weights: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
+        start: "Codes | Matrix | None" = None,
+        threads: int | None = None,
+    ) -> Codes:
+        """Minimise ½‖y − x @ atoms‖² + lam·Σ w_g‖x_g‖₂ for each signal y, over groups g of atoms.
+
+        `groups` has an integer for each atom, and a group at most 4,096 atoms. `weights` has the
+        w_g, in the order of those integers; the default is 1. They and `lam` must be above 0. The
+        rest is as in `lasso`. A code's duality gap is at most 1e-8 of its objective (1e-4 in
+        float32).
+        """
+        array = None if weights is None else floats("weights", weights, FLOAT64)
+        solver = _native.group_lasso(lam, group_numbers(groups), array)
+        return self._solve(solver, signals, threads, mask, start)
 
     def append(self, atoms: Matrix) -> None:
         """Add one atom or several at the end, without preparing the others again."""

@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -40,3 +41,8 @@ def seed(random_state: RandomState) -> int:
     except ValueError as error:
         raise ValueError(f"`random_state`: {error}") from None
     return int(random_state if isinstance(random_state, Integral) else generator.randint(2**31))
+
+
+def threads(n_jobs: int | None) -> int | None:
+    """`n_jobs` as joblib reads it, except that None is this package's default: all cores."""
+    return None if n_jobs is None else int(effective_n_jobs(n_jobs))

@@ -1,0 +1,306 @@
+//! The settings of a run, and its loop: draw a batch, code it, update the atoms.
+
+use std::ops::ControlFlow;
+
+use faer::{Mat, MatRef, Par};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::StandardNormal;
+use sparsid_solvers::{Cancel, Options, Real};
+
+use crate::batch::{Batch, Cycle, check_vectors, sample};
+use crate::state::{State, set_atom};
+use crate::{Coding, Error, Result, ksvd, online, replace};
+
+/// The signals on which [`Learner::fit`] watches the objective. They are the same each time, so
+/// their own spread cancels and a few thousand show a change of a thousandth.
+const WATCHED: usize = 2048;
+
+/// The random choices of a run, which are independent.
+enum Draw {
+    FirstAtoms,
+    RandomAtoms,
+    Order,
+    Watched,
+}
+
+/// How the atoms are updated after a batch is coded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Method {
+    /// Online learning (Mairal et al. 2010): many small batches, with a fading memory of the past.
+    #[default]
+    Online,
+    /// Approximate K-SVD (Rubinstein et al. 2008): large batches, each on its own.
+    KSvd,
+}
+
+/// What a callback hears after each batch.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress<'a, T> {
+    /// The run so far.
+    pub state: &'a State<T>,
+    /// The mean cost of the batch's codes, before the atoms learned from it.
+    pub objective: f64,
+}
+
+/// Learns unit atoms that minimise the mean cost of the signals' codes.
+///
+/// ```
+/// use std::ops::ControlFlow;
+///
+/// use sparsid_learn::faer::{Mat, Par};
+/// use sparsid_learn::{Coding, Learner};
+///
+/// let wave = |i: usize, j: usize| (0.4 * i as f32 + j as f32).sin();
+/// let mut stream = (0..5).map(|chunk| Mat::from_fn(16, 100, |i, j| wave(i, 100 * chunk + j)));
+///
+/// let learner = Learner::new(8, Coding::Lasso(0.1)).seed(7);
+/// let mut state = learner.start(stream.next().unwrap().as_ref())?;
+/// for chunk in stream {
+///     learner.partial_fit(&mut state, chunk.as_ref(), Par::Seq, &|| false, |progress| {
+///         println!("{} signals: {:.4}", progress.state.seen, progress.objective);
+///         ControlFlow::Continue(())
+///     })?;
+/// }
+/// assert_eq!((state.seen, state.atoms.shape()), (400, (16, 8)));
+/// # Ok::<(), sparsid_learn::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Learner {
+    atoms: usize,
+    coding: Coding,
+    method: Method,
+    non_negative_atoms: bool,
+    batch_size: Option<usize>,
+    max_batches: u64,
+    tolerance: f64,
+    seed: u64,
+}
+
+impl Learner {
+    /// The most atoms. A run holds two square matrices of that order: 16 GiB in `f64`.
+    pub const MAX_ATOMS: usize = 1 << 15;
+
+    /// Learns this many atoms.
+    pub fn new(atoms: usize, coding: Coding) -> Self {
+        Self {
+            atoms,
+            coding,
+            method: Method::default(),
+            non_negative_atoms: false,
+            batch_size: None,
+            max_batches: u64::MAX,
+            tolerance: 2e-3,
+            seed: 0,
+        }
+    }
+
+    /// Updates the atoms by `method`.
+    pub fn method(self, method: Method) -> Self {
+        Self { method, ..self }
+    }
+
+    /// Allows no negative entry in an atom.
+    pub fn non_negative_atoms(self) -> Self {
+        Self { non_negative_atoms: true, ..self }
+    }
+
+    /// Fixes the signals in a batch. By default their number follows the atoms and the run's age.
+    pub fn batch_size(self, size: usize) -> Self {
+        Self { batch_size: Some(size), ..self }
+    }
+
+    /// Makes [`fit`](Self::fit) stop after this many batches at the latest.
+    pub fn max_batches(self, max_batches: u64) -> Self {
+        Self { max_batches, ..self }
+    }
+
+    /// Makes [`fit`](Self::fit) stop once doubling the run has lowered the objective by no more
+    /// than this share. The default is 0.002.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// Seeds the first atoms and the order of the signals. The default is 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The atoms for the columns of `signals`: [`start`](Self::start), then [`fit`](Self::fit).
+    pub fn learn<T: Real>(&self, signals: MatRef<T>, par: Par) -> Result<Mat<T>> {
+        let mut state = self.start(signals)?;
+        self.fit(&mut state, signals, par, &|| false, |_| ControlFlow::Continue(()))?;
+        Ok(state.atoms)
+    }
+
+    /// Begins a run, with some of the signals as atoms. Random atoms make up for too few.
+    pub fn start<T: Real>(&self, signals: MatRef<T>) -> Result<State<T>> {
+        self.check()?;
+        check_vectors("signals", signals)?;
+        Ok(self.begin(sample(signals, self.atoms, &mut self.rng(Draw::FirstAtoms)).as_ref()))
+    }
+
+    /// Begins a run from atoms of your own, of any norm. Random atoms replace those that are zero.
+    pub fn start_from<T: Real>(&self, atoms: MatRef<T>) -> Result<State<T>> {
+        self.check()?;
+        if atoms.ncols() != self.atoms {
+            let (expected, found) = (self.atoms, atoms.ncols());
+            return Err(Error::Length { argument: "atoms", expected, found });
+        }
+        check_vectors("atoms", atoms)?;
+        Ok(self.begin(atoms))
+    }
+
+    /// Learns from `signals` until the objective levels off, or `progress` breaks. `cancel` ends
+    /// it within a batch, with an error, and leaves the state as it was after the last one.
+    pub fn fit<T: Real>(
+        &self,
+        state: &mut State<T>,
+        signals: MatRef<T>,
+        par: Par,
+        cancel: Cancel,
+        mut progress: impl FnMut(Progress<T>) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let options = &Options { par, cancel, ..Options::default() };
+        let cycle = self.admit(state, signals)?;
+        let watched = sample(signals, WATCHED, &mut self.rng(Draw::Watched));
+        // A fit that is exact to rounding can go on gaining in proportion for long.
+        let rounding = T::epsilon().into() * watched.norm_l2().into().powi(2) / WATCHED as f64;
+        let (mut due, mut before) = (state.seen.max(watched.ncols() as u64), f64::INFINITY);
+        for _ in 0..self.max_batches {
+            let objective = self.step(state, &cycle, cycle.len(), cycle.len() as u64, options)?;
+            if progress(Progress { state, objective }).is_break() {
+                break;
+            }
+            if state.seen >= due {
+                let codes = self.coding.solve(state.atoms.as_ref(), watched.as_ref(), options)?;
+                let now = self.coding.mean_cost(&codes);
+                if before - now <= self.tolerance * now + rounding {
+                    break;
+                }
+                (due, before) = (state.seen.saturating_mul(2), now);
+            }
+        }
+        Ok(())
+    }
+
+    /// Learns once from each of `signals`, as the next part of a stream. Returns their mean cost.
+    pub fn partial_fit<T: Real>(
+        &self,
+        state: &mut State<T>,
+        signals: MatRef<T>,
+        par: Par,
+        cancel: Cancel,
+        progress: impl FnMut(Progress<T>) -> ControlFlow<()>,
+    ) -> Result<f64> {
+        let options = &Options { par, cancel, ..Options::default() };
+        self.pass(state, signals, u64::MAX, options, progress)
+    }
+
+    /// As [`partial_fit`](Self::partial_fit), where `signals` are all that there are, and come
+    /// again and again. It forgets their earlier codes sooner.
+    pub fn epoch<T: Real>(
+        &self,
+        state: &mut State<T>,
+        signals: MatRef<T>,
+        par: Par,
+        cancel: Cancel,
+        progress: impl FnMut(Progress<T>) -> ControlFlow<()>,
+    ) -> Result<f64> {
+        let options = &Options { par, cancel, ..Options::default() };
+        self.pass(state, signals, signals.ncols() as u64, options, progress)
+    }
+
+    fn pass<T: Real>(
+        &self,
+        state: &mut State<T>,
+        signals: MatRef<T>,
+        population: u64,
+        options: &Options,
+        mut progress: impl FnMut(Progress<T>) -> ControlFlow<()>,
+    ) -> Result<f64> {
+        let cycle = self.admit(state, signals)?;
+        let (mut done, mut total) = (0, 0.0);
+        while done < cycle.len() {
+            // Even batches, since K-SVD would throw good atoms away for a short last one.
+            let left = cycle.len() - done;
+            let size = left.div_ceil(left.div_ceil(self.next_size(state)));
+            let objective = self.step(state, &cycle, size, population, options)?;
+            (done, total) = (done + size, total + objective * size as f64);
+            if progress(Progress { state, objective }).is_break() {
+                break;
+            }
+        }
+        Ok(total / done as f64)
+    }
+
+    /// Learns from one batch of at most `most` signals, and returns their mean cost.
+    fn step<T: Real>(
+        &self,
+        state: &mut State<T>,
+        cycle: &Cycle<T>,
+        most: usize,
+        population: u64,
+        options: &Options,
+    ) -> Result<f64> {
+        let signals = cycle.draw(state.seen, self.next_size(state).min(most));
+        let codes = self.coding.solve(state.atoms.as_ref(), signals.as_ref(), options)?;
+        let (batch, non_negative) = (Batch { signals, codes }, self.non_negative_atoms);
+        match self.method {
+            Method::Online => online::update(state, &batch, population, non_negative),
+            Method::KSvd => ksvd::update(&mut state.atoms, &batch, self.coding, non_negative),
+        }
+        replace::review(state, &batch, population, non_negative);
+        Ok(self.coding.mean_cost(&batch.codes))
+    }
+
+    fn next_size<T>(&self, state: &State<T>) -> usize {
+        self.batch_size.unwrap_or(match self.method {
+            Method::Online => online::batch_size(self.atoms, state.seen),
+            Method::KSvd => ksvd::batch_size(self.atoms),
+        })
+    }
+
+    fn begin<T: Real>(&self, first: MatRef<T>) -> State<T> {
+        let mut rng = self.rng(Draw::RandomAtoms);
+        let mut atoms = Mat::zeros(first.nrows(), self.atoms);
+        for index in 0..self.atoms {
+            let atom = atoms.col_as_slice_mut(index);
+            let mut direction = vec![T::ZERO; atom.len()];
+            if index < first.ncols() {
+                direction = first.col(index).iter().copied().collect();
+            }
+            while !set_atom(atom, &direction, self.non_negative_atoms) {
+                direction.fill_with(|| T::of(rng.sample(StandardNormal)));
+            }
+        }
+        State::new(atoms)
+    }
+
+    /// Checks everything beforehand, so that an error leaves the state as it was.
+    fn admit<'a, T: Real>(&self, state: &State<T>, signals: MatRef<'a, T>) -> Result<Cycle<'a, T>> {
+        self.check()?;
+        check_vectors("signals", signals)?;
+        state.check(self.atoms, signals)?;
+        Ok(Cycle::new(signals, &mut self.rng(Draw::Order)))
+    }
+
+    fn rng(&self, draw: Draw) -> ChaCha8Rng {
+        let mut rng = ChaCha8Rng::seed_from_u64(self.seed);
+        rng.set_stream(draw as u64);
+        rng
+    }
+
+    fn check(&self) -> Result<()> {
+        let (argument, expected, found) = if !(1..=Self::MAX_ATOMS).contains(&self.atoms) {
+            ("atoms", "from 1 to 32768", self.atoms as f64)
+        } else if self.batch_size == Some(0) {
+            ("batch_size", "at least 1", 0.0)
+        } else if !(self.tolerance.is_finite() && self.tolerance >= 0.0) {
+            ("tolerance", "finite and at least 0", self.tolerance)
+        } else {
+            return self.coding.check();
+        };
+        Err(Error::Setting { argument, expected, found })
+    }
+}

@@ -1,0 +1,129 @@
+"""scikit-learn's `DictionaryLearning`, on this package's learner."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn import decomposition
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .. import _native
+from .._arrays import Floats, matrix
+from ..coding import Dictionary
+from ..learning import first_atoms
+from ._base import EITHER_FLOAT, seed, threads
+
+_FIT_ALGORITHMS = ("lars", "cd", "omp", "ksvd")
+
+
+class DictionaryLearning(decomposition.DictionaryLearning):
+    """Learns a dictionary, with the parameters and attributes of scikit-learn's class.
+
+    An iteration is one pass over the samples, in batches, and `error_` holds each pass's total
+    cost. `partial_fit` learns from a stream. The other differences:
+
+    - `fit_algorithm` "lars" and "cd" are both the exact lasso. "omp" (online) and "ksvd" learn
+      for codes of `transform_n_nonzero_coefs` atoms, and ignore `alpha`.
+    - `dict_init` needs no `code_init`, which is ignored: the codes are exact from any start.
+    - `fit_transform` gives what `transform` does.
+    - `callback` gets a dict of `ii` (the iteration), `dictionary`, `errors` and `current_cost`.
+    - `n_jobs` is threads, and its default is all cores. The result does not depend on it.
+
+    Examples
+    --------
+    >>> learner = DictionaryLearning(2, alpha=0.1, random_state=0)
+    >>> learner.fit([[2, 0], [3, 0], [0, 1], [0, 5]]).transform([[4, 0]]).max()
+    np.float64(4.0)
+    """
+
+    _parameter_constraints = decomposition.DictionaryLearning._parameter_constraints | {
+        "fit_algorithm": [str]
+    }
+
+    def fit(self, X: ArrayLike, y: object = None) -> "DictionaryLearning":
+        """Make passes over `X` until one gains less than `tol`, or `max_iter` are made."""
+        samples = self._start(X)
+        learner, errors = self._learner(), self.error_
+        for iteration in range(self.max_iter):
+            self._pass(learner, "epoch", samples)
+            if len(errors) > 1 and errors[-2] - errors[-1] <= self.tol * errors[-1]:
+                break
+            if self.callback is not None and iteration % 5 == 0:
+                found = {"dictionary": self.components_, "errors": errors}
+                self.callback(found | {"ii": iteration, "current_cost": errors[-1]})
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: object = None) -> "DictionaryLearning":
+        """Learn once from each sample of `X`, continuing from any earlier call or `fit`.
+
+        K-SVD remembers nothing but its atoms, so give it many samples for each atom in a call.
+        """
+        if hasattr(self, "_state"):
+            samples = validate_data(self, X, dtype=self.components_.dtype, reset=False)
+        else:
+            samples = self._start(X)
+        self._pass(self._learner(), "partial_fit", samples)
+        return self
+
+    def fit_transform(self, X: ArrayLike, y: object = None) -> Floats:
+        """Fit, and return the codes of `X`."""
+        return self.fit(X).transform(X)
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """Return the codes, of shape (n_samples, n_components), or twice as wide if split."""
+        check_is_fitted(self)
+        if self.transform_algorithm in ("lars", "threshold"):
+            theirs: Floats = super().transform(X)
+            return theirs
+        samples = validate_data(self, X, dtype=EITHER_FLOAT, reset=False)
+        dictionary = Dictionary(self.components_, dtype=samples.dtype)
+        if self.transform_algorithm != "omp":
+            lam = self.alpha if self.transform_alpha is None else self.transform_alpha
+            positive = self.positive_code
+            found = dictionary.lasso(samples, lam, positive=positive, threads=threads(self.n_jobs))
+        elif self.positive_code:
+            raise ValueError("`positive_code` needs a `transform_algorithm` other than 'omp'")
+        else:
+            found = dictionary.omp(samples, self._k(), threads=threads(self.n_jobs))
+        codes: Floats = found.coef.toarray()
+        return np.hstack([codes, -codes]).clip(min=0) if self.split_sign else codes
+
+    def _start(self, X: ArrayLike) -> Floats:
+        self._validate_params()
+        samples: Floats = validate_data(self, X, dtype=EITHER_FLOAT)
+        self._seed = seed(self.random_state)
+        if self.dict_init is None:
+            self._state = self._learner().start(samples)
+        else:
+            given = matrix("dict_init", self.dict_init, samples.dtype)[: self._n_atoms()]
+            atoms = np.pad(given, ((0, self._n_atoms() - len(given)), (0, 0)))
+            atoms = first_atoms("dict_init", atoms, self._n_atoms(), samples)
+            self._state = self._learner().start_from(atoms)
+        self.components_, self.error_, self.n_iter_ = self._state[0], list[float](), 0
+        return samples
+
+    def _pass(self, learner: _native.Learner, kind: str, samples: Floats) -> None:
+        self._state, cost = learner.run(kind, self._state, samples, None, threads(self.n_jobs))
+        self.components_ = self._state[0]
+        self.error_.append(cost * len(samples))
+        self.n_iter_ += 1
+        if self.verbose:
+            print(f"Iteration {self.n_iter_}: cost {self.error_[-1]:.6g}")
+
+    def _learner(self) -> _native.Learner:
+        if self.fit_algorithm not in _FIT_ALGORITHMS:
+            raise ValueError(
+                f"`fit_algorithm` must be one of {_FIT_ALGORITHMS}, not {self.fit_algorithm!r}"
+            )
+        lam, k = (self.alpha, None) if self.fit_algorithm in ("lars", "cd") else (None, self._k())
+        if self.positive_code and lam is None:
+            raise ValueError("`positive_code` needs the `fit_algorithm` 'lars' or 'cd'")
+        method = "ksvd" if self.fit_algorithm == "ksvd" else "online"
+        signs = self.positive_code, self.positive_dict
+        return _native.Learner(
+            self._n_atoms(), lam, k, method, *signs, None, None, None, self._seed
+        )
+
+    def _n_atoms(self) -> int:
+        return int(self.n_components or self.n_features_in_)
+
+    def _k(self) -> int:
+        return int(self.transform_n_nonzero_coefs or max(1, self.n_features_in_ // 10))

@@ -1,0 +1,186 @@
+"""scikit-learn's lasso and elastic net, on this package's exact solver.
+
+They inherit its parameters, `predict` and `score`, so those follow the installed version.
+"""
+
+import warnings
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn import linear_model
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import check_cv
+from sklearn.utils.metadata_routing import process_routing
+from sklearn.utils.validation import column_or_1d, validate_data
+
+from .. import _native
+from .._arrays import FLOAT64, Floats, floats
+from ._base import EITHER_FLOAT, threads
+
+Estimator = TypeVar("Estimator", bound=linear_model.ElasticNet)
+
+
+class ElasticNet(linear_model.ElasticNet):
+    """scikit-learn's ``ElasticNet``, solved exactly and in float64.
+
+    `tol`, `max_iter`, `precompute`, `selection`, `random_state` and `copy_X` are accepted and have
+    no effect, and `X` is never changed. `n_iter_` counts the solver's steps.
+
+    Examples
+    --------
+    >>> ElasticNet(alpha=0.5).fit([[0], [1], [2]], [0, 1, 2]).coef_.round(4)
+    array([0.4545])
+    """
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
+    ) -> "ElasticNet":
+        """Fit one target or several. `X` may be sparse. The input is always checked."""
+        return _fit(self, X, y, sample_weight)
+
+
+class Lasso(linear_model.Lasso):
+    """scikit-learn's ``Lasso``, solved exactly; see `ElasticNet`.
+
+    Examples
+    --------
+    >>> Lasso(alpha=0.1).fit([[0], [1], [2]], [0, 1, 2]).coef_.round(4)
+    array([0.85])
+    """
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
+    ) -> "Lasso":
+        """Fit one target or several. `X` may be sparse. The input is always checked."""
+        return _fit(self, X, y, sample_weight)
+
+
+class ElasticNetCV(linear_model.ElasticNetCV):
+    """scikit-learn's ``ElasticNetCV``, with one exact path for each fold; see `ElasticNet`.
+
+    Folds run on `n_jobs` threads. The default is all cores, and the result does not depend on it.
+    """
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
+    ) -> "ElasticNetCV":
+        """Choose `alpha_` and `l1_ratio_`, then fit all samples. `params` are routed to `cv`."""
+        self.l1_ratio_ = _search(self, X, y, sample_weight, self.l1_ratio, params)
+        return self
+
+
+class LassoCV(linear_model.LassoCV):
+    """scikit-learn's ``LassoCV``, with one exact path for each fold; see `ElasticNetCV`."""
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
+    ) -> "LassoCV":
+        """Choose `alpha_`, then fit all samples. `params` are routed to `cv`."""
+        _search(self, X, y, sample_weight, 1.0, params)
+        return self
+
+
+def _fit(model: Estimator, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> Estimator:
+    features, targets = _validate(model, X, y)
+    rows = floats("y", targets, FLOAT64).reshape(len(targets), -1).T
+    start = None
+    if model.warm_start and hasattr(model, "coef_"):
+        start = np.atleast_2d(floats("coef_", model.coef_, FLOAT64))
+        if start.shape != (len(rows), features.shape[1]):
+            raise ValueError("`warm_start` needs the features and targets of the last fit")
+    settings = model.alpha, model.l1_ratio, model.fit_intercept, model.positive
+    fits = _native.regress(_samples(features, weights), rows, start, *settings)
+    _store(model, fits, features.dtype, targets.ndim)
+    return model
+
+
+def _search(
+    model: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    weights: ArrayLike | None,
+    l1_ratio: ArrayLike,
+    params: dict[str, Any],
+) -> float:
+    """Fit a cross-validated model, and return the best `l1_ratio`."""
+    features, targets = _validate(model, X, y)
+    if targets.ndim > 1 and targets.shape[1] > 1:
+        raise ValueError(
+            f"`y` must be one target; for several, use MultiTask{type(model).__name__}"
+        )
+    target = floats("y", column_or_1d(targets, warn=True), FLOAT64)
+    routed = process_routing(model, "fit", **params).splitter.split if params else {}
+    splits = check_cv(model.cv).split(features, target, **routed)
+    indices = np.arange(len(target), dtype=np.uintp)
+    folds = [(indices[train], indices[test]) for train, test in splits]
+    ratios = floats("l1_ratio", l1_ratio, FLOAT64).ravel()
+    alphas = _alphas(model)
+    settings = alphas, model.eps, ratios, model.fit_intercept, model.positive
+    tried, errors, stalled, best, fits = _native.cross_validate(
+        _samples(features, weights), target, folds, *settings, threads(model.n_jobs)
+    )
+    grids = tried.reshape(len(ratios), -1)
+    model.alphas_ = grids if isinstance(alphas, int) and len(ratios) > 1 else grids[0]
+    model.mse_path_ = errors.reshape(*grids.shape, len(folds)).squeeze()
+    model.alpha_ = np.float64(best[0])
+    _store(model, fits, features.dtype, 1, stalled)
+    return np.float64(best[1])
+
+
+def _alphas(model: Any) -> int | Floats:
+    """Before version 1.9, scikit-learn also has `n_alphas`, and words that stand for defaults."""
+    for alphas in (model.alphas, getattr(model, "n_alphas", None)):
+        if isinstance(alphas, Integral):
+            return int(alphas)
+        if not (alphas is None or isinstance(alphas, str)):
+            return floats("alphas", alphas, FLOAT64).ravel()
+    return 100
+
+
+def _validate(model: Any, X: ArrayLike, y: ArrayLike) -> tuple[Any, NDArray[Any]]:
+    model._validate_params()
+    options = {"accept_sparse": "csc", "dtype": EITHER_FLOAT, "multi_output": True}
+    features, targets = validate_data(model, X, y, y_numeric=True, **options)
+    return features, targets if isinstance(targets, np.ndarray) else targets.toarray()
+
+
+def _samples(features: Any, weights: ArrayLike | None) -> "_native._Samples":
+    count, array = features.shape[0], None
+    if weights is not None:
+        array = floats("sample_weight", weights, FLOAT64)
+        if array.shape not in ((), (count,)):
+            raise ValueError(f"`sample_weight` must have the shape ({count},), not {array.shape}")
+        if not array.any():
+            raise ValueError("`sample_weight` must hold at least one weight that is not zero")
+        array = np.broadcast_to(array, count)
+    if isinstance(features, np.ndarray):
+        return floats("X", features), None, array
+    if not features.has_canonical_format:
+        features = features.copy()
+        features.sum_duplicates()
+    pattern = count, features.indptr.astype(np.uintp), features.indices.astype(np.uintp)
+    return np.ascontiguousarray(features.data), pattern, array
+
+
+def _store(
+    model: Any, fits: "_native._Fits", dtype: np.dtype[Any], ndim: int, stalled: int = 0
+) -> None:
+    coef, intercepts, gaps, steps, stalled_here = fits
+    if stalled := stalled + stalled_here:
+        message = f"{stalled} fits are only estimates: `X` is too ill-conditioned"
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    which = 0 if len(coef) == 1 else slice(None)
+    model.coef_, model.dual_gap_ = coef.astype(dtype)[which], gaps.astype(dtype)[which]
+    model.n_iter_ = [max(1, count) for count in steps][which]
+    intercepts = intercepts.astype(dtype)
+    model.intercept_ = (intercepts[0] if ndim == 1 else intercepts) if model.fit_intercept else 0.0

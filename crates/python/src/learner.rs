@@ -1,0 +1,189 @@
+//! Dictionary learning. A run's state lives in Python, as a tuple of arrays, and so it pickles.
+
+use std::ops::ControlFlow;
+
+use faer::{Mat, MatRef};
+use numpy::PyArray1;
+use numpy::prelude::*;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use sparsid_learn::{self as learn, Coding, Error, Method, Progress, State};
+
+use crate::arguments::{Any, choice, optional, required};
+use crate::arrays::{Float, columns, columns_to_copy, is_f32};
+use crate::errors::{solver_error, value_error};
+use crate::threads::Threads;
+
+#[pyclass(frozen, module = "sparsid._native")]
+pub struct Learner(learn::Learner);
+
+#[derive(Clone, Copy)]
+enum Run {
+    Fit,
+    PartialFit,
+    Epoch,
+}
+
+/// Calls a generic function with the float type of `$array`.
+macro_rules! as_float_of {
+    ($array:expr, $function:ident($($argument:expr),*)) => {
+        match is_f32($array) {
+            true => $function::<f32>($($argument),*),
+            false => $function::<f64>($($argument),*),
+        }
+    };
+}
+
+#[pymethods]
+impl Learner {
+    #[new]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
+    fn new(
+        n_atoms: Any,
+        lam: Any,
+        k: Any,
+        method: Any,
+        positive: Any,
+        positive_atoms: Any,
+        batch_size: Any,
+        max_batches: Any,
+        tol: Any,
+        seed: Any,
+    ) -> PyResult<Self> {
+        let positive = required("positive", positive)?;
+        let coding = match (optional("lam", lam)?, optional("k", k)?, positive) {
+            (Some(lam), None, false) => Coding::Lasso(lam),
+            (Some(lam), None, true) => Coding::NonNegativeLasso(lam),
+            (None, Some(k), false) => Coding::Omp(k),
+            (None, Some(_), true) => {
+                return Err(value_error("`positive` goes with `lam`, not `k`"));
+            }
+            _ => return Err(value_error("give `lam` or `k`, not both")),
+        };
+        let methods = [("online", Method::Online), ("ksvd", Method::KSvd)];
+        let mut learner = learn::Learner::new(required("n_atoms", n_atoms)?, coding)
+            .method(choice("method", method, &methods)?)
+            .max_batches(optional("max_batches", max_batches)?.unwrap_or(u64::MAX))
+            .seed(required("seed", seed)?);
+        if required("positive_atoms", positive_atoms)? {
+            learner = learner.non_negative_atoms();
+        }
+        learner = optional("batch_size", batch_size)?.map_or(learner, |n| learner.batch_size(n));
+        Ok(Self(optional("tol", tol)?.map_or(learner, |tol| learner.tolerance(tol))))
+    }
+
+    fn start<'py>(&self, signals: Any<'_, 'py>) -> PyResult<Bound<'py, PyTuple>> {
+        as_float_of!(signals, start(&self.0, signals))
+    }
+
+    fn start_from<'py>(&self, atoms: Any<'_, 'py>) -> PyResult<Bound<'py, PyTuple>> {
+        as_float_of!(atoms, start_from(&self.0, atoms))
+    }
+
+    /// The new state, and a pass's mean cost.
+    fn run<'py>(
+        &self,
+        kind: Any,
+        state: Any,
+        signals: Any<'_, 'py>,
+        callback: Option<Py<PyAny>>,
+        threads: Any,
+    ) -> PyResult<(Bound<'py, PyTuple>, Option<f64>)> {
+        let kinds = [("fit", Run::Fit), ("partial_fit", Run::PartialFit), ("epoch", Run::Epoch)];
+        let (kind, threads) = (choice("kind", kind, &kinds)?, Threads::new(threads)?);
+        as_float_of!(signals, run(&self.0, kind, state, signals, callback, threads))
+    }
+}
+
+#[pyfunction]
+pub fn usual_penalty(signals: Any) -> PyResult<f64> {
+    fn penalty<T: Float>(signals: Any) -> PyResult<f64> {
+        let matrix = columns::<T>("signals", signals)?;
+        Ok(signals.py().detach(|| Coding::lasso_for(matrix)).map_err(error)?.penalty())
+    }
+    as_float_of!(signals, penalty(signals))
+}
+
+fn start<'py, T: Float>(
+    learner: &learn::Learner,
+    signals: Any<'_, 'py>,
+) -> PyResult<Bound<'py, PyTuple>> {
+    let (py, signals) = (signals.py(), columns::<T>("signals", signals)?);
+    export(py, py.detach(|| learner.start(signals)).map_err(error)?)
+}
+
+fn start_from<'py, T: Float>(
+    learner: &learn::Learner,
+    atoms: Any<'_, 'py>,
+) -> PyResult<Bound<'py, PyTuple>> {
+    let state = learner.start_from(columns_to_copy::<T>("atoms", atoms)?);
+    export(atoms.py(), state.map_err(error)?)
+}
+
+fn run<'py, T: Float>(
+    learner: &learn::Learner,
+    kind: Run,
+    state: Any,
+    signals: Any<'_, 'py>,
+    callback: Option<Py<PyAny>>,
+    threads: Threads,
+) -> PyResult<(Bound<'py, PyTuple>, Option<f64>)> {
+    let (py, signals) = (signals.py(), columns::<T>("signals", signals)?);
+    let (mut state, mut raised) = (import::<T>(state)?, None);
+    let cost = threads.run_cancellable(py, |par, cancel| {
+        let progress = |progress: Progress<T>| {
+            let is_done = callback.as_ref().map_or(Ok(false), |callback| {
+                let arguments = (progress.state.seen, progress.objective);
+                Python::attach(|py| callback.bind(py).call1(arguments)?.is_truthy())
+            });
+            match is_done.map_err(|error| raised = Some(error)) {
+                Ok(false) => ControlFlow::Continue(()),
+                _ => ControlFlow::Break(()),
+            }
+        };
+        match kind {
+            Run::Fit => learner.fit(&mut state, signals, par, cancel, progress).map(|()| None),
+            Run::PartialFit => {
+                learner.partial_fit(&mut state, signals, par, cancel, progress).map(Some)
+            }
+            Run::Epoch => learner.epoch(&mut state, signals, par, cancel, progress).map(Some),
+        }
+    })?;
+    let cost = raised.map_or(cost.map_err(error), Err)?;
+    Ok((export(py, state)?, cost))
+}
+
+fn export<T: Float>(py: Python<'_>, state: State<T>) -> PyResult<Bound<'_, PyTuple>> {
+    let rows = |matrix: MatRef<T>| {
+        let entries = matrix.col_iter().flat_map(|column| column.iter().copied());
+        PyArray1::from_iter(py, entries).reshape([matrix.ncols(), matrix.nrows()])
+    };
+    let State { atoms, code_products, signal_products, scale, seen, usage, reviewed } = state;
+    let (atoms, codes) = (rows(atoms.as_ref())?, rows(code_products.as_ref())?);
+    (atoms, codes, rows(signal_products.as_ref())?, scale, seen, usage, reviewed).into_pyobject(py)
+}
+
+fn import<T: Float>(state: Any) -> PyResult<State<T>> {
+    let matrix = |index: usize| -> PyResult<Mat<T>> {
+        Ok(columns_to_copy::<T>("state", &state.get_item(index)?)?.to_owned())
+    };
+    Ok(State {
+        atoms: matrix(0)?,
+        code_products: matrix(1)?,
+        signal_products: matrix(2)?,
+        scale: state.get_item(3)?.extract()?,
+        seen: state.get_item(4)?.extract()?,
+        usage: state.get_item(5)?.extract()?,
+        reviewed: state.get_item(6)?.extract()?,
+    })
+}
+
+/// An error, with Python's names for the settings.
+fn error(mut error: Error) -> PyErr {
+    match &mut error {
+        Error::Setting { argument: name @ "atoms", .. } => *name = "n_atoms",
+        Error::Setting { argument: name @ "tolerance", .. } => *name = "tol",
+        _ => {}
+    }
+    solver_error(error)
+}

@@ -1,0 +1,169 @@
+//! Features and weights, as the caller keeps them.
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatRef, Par};
+
+use crate::{Code, Csc, Error, Real, Result, check, check_length};
+
+/// Rows that are copied together, so that both sides of a transposing copy stay in cache.
+const BAND: usize = 64;
+
+/// A matrix of features with a row for each sample, and the samples' weights.
+#[derive(Clone, Copy, Debug)]
+pub struct Samples<'a, T> {
+    pub(crate) features: Features<'a, T>,
+    weights: Option<&'a [f64]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Features<'a, T> {
+    Dense(MatRef<'a, T>),
+    Sparse(Csc<'a, T>),
+}
+
+impl<'a, T: Real> Samples<'a, T> {
+    /// Features in any memory order.
+    pub fn dense(features: MatRef<'a, T>) -> Self {
+        Self { features: Features::Dense(features), weights: None }
+    }
+
+    /// Features that stay sparse, even with an intercept.
+    pub fn sparse(features: Csc<'a, T>) -> Self {
+        Self { features: Features::Sparse(features), weights: None }
+    }
+
+    /// Weights each sample's squared error. Only their ratios count, and 0 leaves a sample out.
+    pub fn weighted(self, weights: &'a [f64]) -> Self {
+        Self { weights: Some(weights), ..self }
+    }
+
+    /// The numbers of samples and of features.
+    pub fn shape(&self) -> (usize, usize) {
+        match self.features {
+            Features::Dense(matrix) => matrix.shape(),
+            Features::Sparse(matrix) => (matrix.rows, matrix.starts.len().saturating_sub(1)),
+        }
+    }
+
+    pub(crate) fn check(&self, targets: MatRef<f64>) -> Result<()> {
+        let (count, features) = self.shape();
+        check("features", "at least 1 row and 1 column", 0.0, count > 0 && features > 0)?;
+        check_length("targets", count, targets.nrows())?;
+        if let Some(index) = targets.col_iter().position(|target| !target.is_all_finite()) {
+            return Err(Error::NotFinite { argument: "targets", index });
+        }
+        if let Features::Sparse(Csc { starts, indices, values, .. }) = self.features {
+            check_length("features.values", indices.len(), values.len())?;
+            let is_sound = |ends: &[usize]| {
+                let rows = indices.get(ends[0]..ends[1]);
+                rows.is_some_and(|rows| {
+                    rows.is_sorted_by(|a, b| a < b) && rows.last() < Some(&count)
+                })
+            };
+            if let Some(index) = starts.windows(2).position(|ends| !is_sound(ends)) {
+                return Err(Error::Indices { index });
+            }
+        }
+        let Some(weights) = self.weights else {
+            return Ok(());
+        };
+        check_length("weights", count, weights.len())?;
+        let is_valid = |weight: f64| weight.is_finite() && weight >= 0.0;
+        weights.iter().try_for_each(|&w| check("weights", "finite and at least 0", w, is_valid(w)))
+    }
+
+    /// The samples `rows`, each counted as often as it is listed.
+    pub(crate) fn subset(&self, rows: impl IntoIterator<Item = usize>) -> Result<Subset> {
+        let mut weights = vec![0.0; self.shape().0];
+        for row in rows {
+            check("folds", "the indices of samples", row as f64, row < weights.len())?;
+            weights[row] += self.weights.map_or(1.0, |weights| weights[row]);
+        }
+        let total: f64 = weights.iter().sum();
+        let is_valid = total > 0.0 && total.is_finite();
+        check("weights", "of a positive sum, in each side of any fold too", total, is_valid)?;
+        let kept = weights.into_iter().enumerate().filter(|&(_, weight)| weight > 0.0);
+        let (rows, shares) = kept.map(|(row, weight)| (row, weight / total)).unzip();
+        Ok(Subset { rows, shares })
+    }
+
+    /// Each code's predictions, without its intercept, as a row with an entry for each of `rows`.
+    pub(crate) fn predict(&self, rows: &[usize], codes: &[Code<f64>]) -> Mat<f64> {
+        let mut used: Vec<usize> = codes.iter().flat_map(|code| &code.support).copied().collect();
+        used.sort_unstable();
+        used.dedup();
+        let mut coefficients = Mat::zeros(codes.len(), used.len());
+        for (index, code) in codes.iter().enumerate() {
+            for (feature, value) in code.iter() {
+                coefficients[(index, used.partition_point(|&other| other < feature))] = value;
+            }
+        }
+        let mut predictions = Mat::zeros(codes.len(), rows.len());
+        match self.features {
+            Features::Dense(matrix) => {
+                let chosen = gather(matrix, rows, &used, 0);
+                matmul(
+                    &mut predictions,
+                    Accum::Add,
+                    coefficients,
+                    chosen.transpose(),
+                    1.0,
+                    Par::Seq,
+                );
+            }
+            Features::Sparse(matrix) => {
+                let places = places(rows, matrix.rows);
+                for (index, &feature) in used.iter().enumerate() {
+                    for (place, entry) in entries(matrix, feature, &places) {
+                        let sums = predictions.col_as_slice_mut(place).iter_mut();
+                        sums.zip(coefficients.col_as_slice(index))
+                            .for_each(|(s, c)| *s += entry * c);
+                    }
+                }
+            }
+        }
+        predictions
+    }
+}
+
+/// Samples in ascending order, and their positive weights, whose sum is 1.
+pub(crate) struct Subset {
+    pub rows: Vec<usize>,
+    pub shares: Vec<f64>,
+}
+
+/// A copy of some rows and columns, followed by `spare` columns of zeros.
+pub(crate) fn gather<T: Real>(
+    matrix: MatRef<T>,
+    rows: &[usize],
+    columns: &[usize],
+    spare: usize,
+) -> Mat<f64> {
+    let mut copy = Mat::zeros(rows.len(), columns.len() + spare);
+    let band = if matrix.row_stride() == 1 { rows.len().max(1) } else { BAND };
+    for (top, rows) in (0..).step_by(band).zip(rows.chunks(band)) {
+        for (index, &column) in columns.iter().enumerate() {
+            let (to, from) = (&mut copy.col_as_slice_mut(index)[top..], matrix.col(column));
+            to.iter_mut().zip(rows).for_each(|(to, &row)| *to = from[row].into());
+        }
+    }
+    copy
+}
+
+/// For each of `count` samples, its place among `rows`.
+pub(crate) fn places(rows: &[usize], count: usize) -> Vec<Option<usize>> {
+    let mut places = vec![None; count];
+    rows.iter().enumerate().for_each(|(place, &row)| places[row] = Some(place));
+    places
+}
+
+/// A column's entries in the rows that have a place, each with that place.
+pub(crate) fn entries<T: Real>(
+    matrix: Csc<T>,
+    column: usize,
+    places: &[Option<usize>],
+) -> impl Iterator<Item = (usize, f64)> {
+    let range = matrix.starts[column]..matrix.starts[column + 1];
+    let stored = matrix.indices[range.clone()].iter().zip(&matrix.values[range]);
+    stored.filter_map(|(&row, &value)| Some((places[row]?, value.into())))
+}
