@@ -42,8 +42,9 @@ pub(crate) fn check_projection(dims: usize, features: usize) -> Result<()> {
 
 /// Refuses a pool of `size` rows that is too large to draw and multiply with the samples.
 pub(crate) fn check_pool(size: usize, features: usize, samples: usize) -> Result<()> {
-    check_setting("pool", size > 0, "at least 1")?;
-    check_entries("the pool", size, samples)?;
+    let most = MAX_ENTRIES / samples.max(1);
+    let requirement = format!("from 1 to {most} for these samples");
+    check_setting("pool", (1..=most).contains(&size), &requirement)?;
     check_work("the pool", &[size, features, samples + DRAW])
 }
 

@@ -55,6 +55,7 @@ fn fits_past_a_limit_are_refused_from_their_shape() {
     };
     assert!(message(&Tabu::new(16_384), 3200, 400).contains("from 1 to 2048"));
     assert!(message(&Greedy::new(100), 1 << 20, 400).starts_with("the pool would take"));
+    assert!(message(&Tabu { pool: 1 << 30, ..Tabu::new(9) }, 9, 9).starts_with("pool must be"));
     assert!(message(&Pca::new(300), 1 << 20, 400).starts_with("the principal axes"));
     assert!(message(&Slpp::new(10), 17_000, 17_000).starts_with("the Gram matrix"));
     assert!(message(&Duarte::new(9000), 9000, 9000).contains("multiply-adds"));
