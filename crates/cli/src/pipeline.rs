@@ -29,8 +29,8 @@ pub struct Pipeline {
     #[arg(long, value_name = "KIND", value_parser = one_of::<ProjectionKind>(ProjectionKind::NAMES))]
     projection: Option<ProjectionKind>,
     /// Dimensions after the projection [default: follows the data]
-    #[arg(long, value_name = "M")]
-    dims: Option<usize>,
+    #[arg(long, value_name = "M", value_delimiter = ',')]
+    dims: Vec<usize>,
     /// How the sparse code is found [default: homotopy]
     #[arg(long, value_name = "KIND", value_parser = one_of::<SolverKind>(SolverKind::NAMES))]
     solver: Option<SolverKind>,
@@ -64,9 +64,10 @@ pub struct Pipeline {
 impl Pipeline {
     /// `base` with the flags that were given.
     pub fn options(&self, base: Options) -> Result<Options> {
+        ensure!(self.dims.len() < 2, "--dims takes a list only in `sparsid eval`");
         let options = Options {
             projection: self.projection.unwrap_or(base.projection),
-            dims: self.dims.or(base.dims),
+            dims: self.dims.first().copied().or(base.dims),
             solver: self.solver.unwrap_or(base.solver),
             seed: self.seed.unwrap_or(base.seed),
             penalty: self.penalty.or(base.penalty),
@@ -79,6 +80,11 @@ impl Pipeline {
         };
         self.choice().check()?;
         Ok(options.resolved()?)
+    }
+
+    /// The list in `--dims`, for a command that tries each.
+    pub fn take_dims(&mut self) -> Vec<usize> {
+        std::mem::take(&mut self.dims)
     }
 
     pub fn choice(&self) -> EncoderChoice {

@@ -1,27 +1,26 @@
-use std::{
-    path::{Path, PathBuf},
-    time::Instant,
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use sparsid::{Options, Recognizer};
-use sparsid_datasets::{Partition, Split, write_file};
+use sparsid::{Experiment, Probes};
+use sparsid_datasets::{Occlusion, Split, write_file};
 
 use super::check_output;
 use crate::{
     console,
-    data::{Data, TableArgs, enrol},
+    data::{Data, TableArgs},
     pipeline::{Cohort, Pipeline},
-    report::{Findings, Side},
+    report::{Findings, source},
 };
 
 /// Train on some samples and measure accuracy, rejection and speed on others
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("probes").required(true).args(["split", "test"]))]
+#[command(mut_arg("dims", |dims| dims.help("Dimensions after the projection, or a list such as 30,56,120 [default: follows the data]")))]
 pub struct Args {
     /// A folder with one sub-folder of photos per person, or a table of labelled vectors
     data: PathBuf,
-    /// How each person's samples are divided: first:5, first:32:10 (train, test) or random:0.5
+    /// How each person's samples are divided: first:5, first:32:10 (train, test), random:5,
+    /// random:0.5, kfold:5, ar:sessions, ar:sunglasses or ar:scarf
     #[arg(long)]
     split: Option<Split>,
     /// Train on all of DATA and test on this; people who are only here count as strangers
@@ -30,13 +29,19 @@ pub struct Args {
     /// The labels of a test table that has none
     #[arg(long, value_name = "FILE", requires = "test", hide_short_help = true)]
     test_labels: Option<PathBuf>,
+    /// Spoil each probe: block:0.3 (an unrelated picture), pixels:0.5 (noise) or rows:0.6-1 (black)
+    #[arg(long, value_name = "HOW")]
+    occlude: Option<Occlusion>,
+    /// Do it all this often, each time with the next seed, and give the mean ± SD
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    repeats: usize,
     /// Skip the figures on strangers, which take further training
     #[arg(long)]
     closed_set: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
-    /// Also write a self-contained page with plots and every error. It holds small photos
+    /// Also write a self-contained page with plots and the errors. It holds small photos
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
     #[command(flatten)]
@@ -47,62 +52,46 @@ pub struct Args {
     table: TableArgs,
 }
 
-pub fn run(args: Args) -> Result<()> {
-    let options = args.pipeline.options(Options::default())?;
+pub fn run(mut args: Args) -> Result<()> {
+    let dims = args.pipeline.take_dims();
+    let options = args.pipeline.options(Default::default())?;
     args.report.as_deref().map(check_page).transpose()?;
     let data = Data::labelled(&args.data, &args.table, None)?;
-    let encoder = args.pipeline.encoder(&[&data])?;
+    let encoder = console::with_progress(|| args.pipeline.encoder(&[&data]))?;
     let flags = args.table.with_labels(&args.test_labels);
     let other = args.test.as_ref().map(|path| Data::labelled(path, &flags, Some(&encoder)));
     let other = other.transpose()?;
-    let test_data = other.as_ref().unwrap_or(&data);
+    let test = other.as_ref().unwrap_or(&data);
 
-    let Partition { train, test } = match args.split {
-        Some(split) => split.apply(data.labels().ids(), options.seed)?,
-        None => {
-            Partition { train: (0..data.len()).collect(), test: (0..test_data.len()).collect() }
-        }
-    };
-    let title = match (args.split, &args.test) {
-        (Some(split), _) => format!("{}, split {split}", args.data.display()),
-        (_, test) => format!(
-            "{}, tested on {}",
-            args.data.display(),
-            test.clone().unwrap_or_default().display()
-        ),
-    };
-
-    let findings = console::with_progress(|| {
-        let cohort = args.cohort.samples(&encoder, &args.table)?;
-        let start = Instant::now();
-        let gallery = data.samples(&encoder, &train)?;
-        let reading = start.elapsed();
-        let mut model = Recognizer::new(encoder.clone(), options)?;
-        model.set_cohort(cohort)?;
-        // An experiment takes its labels as they are.
-        let kept = enrol(&mut model, gallery, true, |sample| data.place(train[sample]))?;
-        let train = kept.into_iter().map(|sample| train[sample]).collect();
-        let learning = start.elapsed() - reading;
-
-        let probes = test_data.samples(&encoder, &test)?;
-        let closed = model.evaluate(&probes, &console::progress)?;
-        let open = match args.closed_set {
-            true => None,
-            false => model.evaluate_open_set(&probes, &console::progress)?,
-        };
-        let (train, test) =
-            (Side { data: &data, chosen: train }, Side { data: test_data, chosen: test });
-        anyhow::Ok(Findings { title, model, train, test, reading, learning, closed, open })
+    let probes = args.split.map_or(Probes::Other(source(test)), Probes::Split);
+    let mut experiment = Experiment::new(encoder, source(&data), probes);
+    (experiment.options, experiment.dims, experiment.repeats) = (options, dims, args.repeats);
+    (experiment.occlusion, experiment.open_set) = (args.occlude, !args.closed_set);
+    let outcome = console::with_progress(|| {
+        experiment.cohort = args.cohort.samples(&experiment.encoder, &args.table)?;
+        anyhow::Ok(experiment.run(&console::progress)?)
     })?;
+    for (&sample, doubt) in &outcome.left_out {
+        console::warn(format_args!("{}: left out: {doubt}", data.place(sample)));
+    }
 
-    if let Some(path) = &args.report {
-        write_file(path, findings.page()?)?;
+    let title = match (args.split, args.test.unwrap_or_default()) {
+        (Some(split), _) => format!("{}, split {split}", args.data.display()),
+        (None, test) => format!("{}, tested on {}", args.data.display(), test.display()),
+    };
+    let title = title + &args.occlude.map_or(String::new(), |how| format!(", occluded by {how}"));
+    let findings = Findings { title, experiment, outcome, data: &data, test };
+    // The page comes first, since a closed pipe ends the program. Its failure loses no figure.
+    let written = args.report.map(|path| {
+        write_file(&path, findings.page()?)?;
         console::note(format_args!("Wrote {}.", path.display()));
-    }
-    match args.json {
+        anyhow::Ok(())
+    });
+    let said = match args.json {
         true => console::say_json(&findings.json()),
-        false => Ok(console::say_sections(&findings.sections())?),
-    }
+        false => console::say_sections(&findings.sections()).map_err(Into::into),
+    };
+    written.transpose().and(said)
 }
 
 /// A page may replace a page, but not the data or a model.

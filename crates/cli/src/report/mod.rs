@@ -1,129 +1,73 @@
 //! What `eval` found, as text, as JSON and as a page.
 
+mod json;
 mod page;
+mod pictures;
 mod plots;
+mod text;
 
-use std::time::Duration;
+use sparsid::{Experiment, Outcome, Series, Source, Trial};
 
-use serde_json::{Value, json};
-use sparsid::{Evaluation, Mistake, OpenSet, Recognizer};
-
-use crate::{
-    commands::info,
-    console::{Section, duration, percent},
-    data::{Data, Place},
-};
-
-const CONFUSIONS_SHOWN: usize = 5;
+use crate::data::{Data, Place};
 
 pub struct Findings<'a> {
     pub title: String,
-    pub model: Recognizer,
-    pub train: Side<'a>,
-    pub test: Side<'a>,
-    /// The time to read the training samples and take their features.
-    pub reading: Duration,
-    /// The time to learn from those features.
-    pub learning: Duration,
-    pub closed: Evaluation,
-    pub open: Option<OpenSet>,
-}
-
-/// The samples on one side of the split.
-pub struct Side<'a> {
+    pub experiment: Experiment<'a>,
+    pub outcome: Outcome,
     pub data: &'a Data,
-    pub chosen: Vec<usize>,
+    /// The same as `data` if that was split.
+    pub test: &'a Data,
 }
 
-impl Side<'_> {
-    fn place(&self, sample: usize) -> Place {
-        self.data.place(self.chosen[sample])
+/// A sample in one of its two parts: as a probe it may be occluded.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Sample {
+    Training(usize),
+    Probe(usize),
+}
+
+impl Sample {
+    fn of(trial: &Trial) -> Self {
+        if trial.from_training { Self::Training(trial.probe) } else { Self::Probe(trial.probe) }
+    }
+}
+
+pub fn source(data: &Data) -> Source<'_> {
+    match data {
+        Data::Photos { paths, labels } => Source::Files(paths, labels),
+        Data::Table { path, table } => Source::Table(table, path),
     }
 }
 
 impl Findings<'_> {
-    pub fn sections(&self) -> Vec<Section> {
-        let (model, closed) = (self.model.info(), &self.closed);
-        let sizes = [
-            ("training", info::headcount(&model)),
-            ("testing", info::samples(self.test.chosen.len(), &model.features)),
-        ];
-        let right = closed.probes - closed.mistakes.len();
-        let accuracy = [
-            ("rank-1", format!("{} ({right} of {})", percent(closed.rank1), closed.probes)),
-            ("rank-5", percent(closed.rank5)),
-        ];
-        let confusions = closed.confusions.iter().take(CONFUSIONS_SHOWN).map(|confusion| {
-            (
-                format!("{} taken for {}", confusion.truth, confusion.answer),
-                format!("{}×", confusion.count),
-            )
-        });
-        let times = [
-            ("training: reading and features", self.reading.as_secs_f64()),
-            ("training: learning", self.learning.as_secs_f64()),
-            ("a probe: reading and features", closed.times.reading),
-            ("a probe: projection", closed.times.projection),
-            ("a probe: sparse code", closed.times.coding),
-            ("a probe: decision", closed.times.decision),
-        ];
-        let mut sections = vec![
-            Section::new(&self.title, sizes.into_iter().chain(info::pipeline(&model))),
-            Section::new("Accuracy, with nobody refused", accuracy),
-            Section::new("Worst confusions", confusions),
-        ];
-        sections.extend(self.open.as_ref().map(open_set));
-        sections.push(Section::new("Time", times.map(|(stage, time)| (stage, duration(time)))));
-        sections.retain(|section| !section.rows.is_empty());
-        sections
+    /// The runs that the details belong to.
+    fn series(&self) -> &Series {
+        self.outcome.series.last().expect("an experiment has a series")
     }
 
-    pub fn json(&self) -> Value {
-        let (model, closed) = (self.model.info(), &self.closed);
-        let mistake = |Mistake { probe, truth, explanation, .. }: &Mistake| {
-            let mut mistake = json!(self.test.place(*probe));
-            mistake["truth"] = json!(truth);
-            mistake["answer"] = json!(explanation.identification.best);
-            mistake
+    fn locate(&self, sample: Sample) -> (&Data, usize) {
+        match sample {
+            Sample::Training(index) => (self.data, index),
+            Sample::Probe(index) => (self.test, index),
+        }
+    }
+
+    fn place(&self, sample: Sample) -> Place {
+        let (data, index) = self.locate(sample);
+        data.place(index)
+    }
+
+    /// The members who were refused or the strangers who were admitted, the worst first.
+    fn errors(&self, of_members: bool) -> Vec<&Trial> {
+        let trials = self.outcome.open.iter().flat_map(|open| &open.trials);
+        let mut errors: Vec<_> =
+            trials.filter(|trial| trial.member == of_members && trial.is_error()).collect();
+        // Someone let in by mistake is worse than someone kept out.
+        let badness = |trial: &Trial| match trial.answer.is_accepted() {
+            true => trial.answer.score,
+            false => -trial.answer.score,
         };
-        json!({
-            "rank1": closed.rank1,
-            "rank5": closed.rank5,
-            "ranks": closed.ranks,
-            "people": model.people.len(),
-            "train": model.samples,
-            "test": self.test.chosen.len(),
-            "features": model.features.to_string(),
-            "dims": model.dims,
-            "options": model.options,
-            "confusions": closed.confusions,
-            "mistakes": Vec::from_iter(closed.mistakes.iter().map(mistake)),
-            "open_set": self.open,
-            "seconds": {
-                "training": {
-                    "reading": self.reading.as_secs_f64(),
-                    "learning": self.learning.as_secs_f64(),
-                },
-                "probe": closed.times,
-            },
-        })
+        errors.sort_by(|a, b| badness(b).total_cmp(&badness(a)));
+        errors
     }
-}
-
-fn open_set(open: &OpenSet) -> Section {
-    let strangers = if open.held_out { "people held out in turn" } else { "strangers" };
-    let title = format!(
-        "Strangers ({} probes of members, {} of {strangers})",
-        open.members, open.strangers
-    );
-    let own = |who| format!("{who} accepted at the model's threshold");
-    let at = |rate| format!("members accepted at {rate} false accepts");
-    let rows = [
-        (own("members"), open.members_accepted),
-        (own("strangers"), open.strangers_accepted),
-        (at("1%"), open.members_at_1_percent),
-        (at("0.1%"), open.members_at_0_1_percent),
-        ("equal error rate".into(), open.equal_error_rate),
-    ];
-    Section::new(title, rows.map(|(name, share)| (name, percent(share))))
 }

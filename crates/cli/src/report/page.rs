@@ -1,30 +1,39 @@
 //! The report as one self-contained page. `maud` escapes every name and path in it.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
-use base64::prelude::{BASE64_STANDARD, Engine};
-use image::{ExtendedColorType, codecs::jpeg::JpegEncoder};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use rayon::prelude::*;
-use sparsid::{Match, Mistake};
-use sparsid_datasets::read_image_reduced;
+use sparsid::{Match, Mistake, OpenSet, Rate, Trial, Verdict};
 
 use super::{
-    Findings, Side,
+    Findings, Sample,
+    pictures::Pictures,
     plots::{self, Owner},
+    text,
 };
-use crate::data::Data;
+use crate::console::Section;
 
-/// More errors than this would make a page too heavy to open.
-const MISTAKES_SHOWN: usize = 1000;
+/// The most errors of each kind that are pictured. More would be neither read nor quick to open.
+const SHOWN: usize = 60;
 const MATCHES_SHOWN: usize = 3;
-/// The longer side of a photo on the page.
-const THUMBNAIL: usize = 112;
 
 impl Findings<'_> {
     pub fn page(&self) -> Result<String> {
-        let all = &self.closed.mistakes;
-        let shown = all.par_iter().take(MISTAKES_SHOWN).map(|mistake| self.mistake(mistake));
-        let shown = shown.collect::<Result<Vec<_>>>()?;
+        let (series, all) = (&self.outcome.series, &self.outcome.closed.mistakes);
+        let mistakes = &all[..all.len().min(SHOWN)];
+        let errors = [false, true].map(|of_members| self.distinct_errors(of_members));
+
+        let mut samples = BTreeSet::new();
+        for trial in errors.iter().flat_map(|errors| errors.iter().take(SHOWN)) {
+            samples.extend([Sample::of(trial), Sample::Training(trial.nearest)]);
+        }
+        for mistake in mistakes {
+            samples.insert(Sample::Probe(mistake.probe));
+            samples.extend(self.matches(mistake).map(|(_, found)| Sample::Training(found.nearest)));
+        }
+        let pictures = self.pictures(samples)?;
+
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -35,97 +44,201 @@ impl Findings<'_> {
                     style { (PreEscaped(include_str!("style.css"))) }
                 }
                 body {
-                    h1 { "sparsid evaluation" }
-                    div.cards {
-                        @for section in self.sections() {
-                            section {
-                                h2 { (section.title) }
-                                table { @for (name, value) in &section.rows {
-                                    tr { th { (name) } td { (value) } }
-                                } }
-                            }
-                        }
+                    h1 { (words(&self.title)) }
+                    @if let Some(open) = &self.outcome.open {
+                        (self.door_figures(open)?)
+                        (self.gallery("Strangers admitted", &errors[0], &pictures))
+                        (self.gallery("Members refused", &errors[1], &pictures))
                     }
+                    h2 { "Naming the members" }
                     div.cards {
-                        section { h2 { "Accuracy by rank" } (plots::ranks(&self.closed.ranks)?) }
-                        @if let Some(open) = &self.open {
-                            section {
-                                h2 { "ROC curve" }
-                                (plots::roc(open)?)
-                                p { "The dot is the model's own threshold. Rates below the axis are drawn at its left end." }
-                            }
+                        @for section in self.accuracy() { section { (list(&section)) } }
+                        @if series.len() > 1 {
+                            section { h3 { "Accuracy by dimensions" } (plots::dimensions(series)?) }
                         }
+                        section { h3 { "Accuracy by rank" } (plots::ranks(&self.series().ranks)?) }
                     }
-                    h2 { "Errors: " (all.len()) }
+                    h2 { "How it was measured" }
+                    div.cards { section { (list(&self.setup())) } section { (list(&self.times())) } }
                     @if !all.is_empty() {
+                        h2 { "Wrong best matches (" (all.len()) (self.scope()) ")" }
                         p {
                             "Each probe stands beside its best matches and its sparse code, whose bars belong to the "
                             b.truth { "right person" } ", the " b.answer { "answer" } " or " b.other { "others" } ". "
-                            @if all.len() > shown.len() {
-                                "The first " (shown.len()) " are shown; --json lists all."
-                            }
+                            (abridged(all.len(), "first"))
                         }
+                        @for mistake in mistakes { (self.mistake(mistake, &pictures)?) }
                     }
-                    @for mistake in &shown { (mistake) }
                 }
             }
         };
         Ok(page.into_string())
     }
 
-    fn mistake(&self, Mistake { probe, truth, explanation, .. }: &Mistake) -> Result<Markup> {
-        let (answer, members) = (&explanation.identification, self.model.members());
-        let owner = |name: &str| match name {
-            _ if name == truth => Owner::Truth,
-            _ if name == answer.best => Owner::Answer,
-            _ => Owner::Other,
-        };
-        let name = |found: &Match| self.model.names()[found.person].as_str();
-        let matches = (1..).zip(&explanation.matches);
-        let matches =
-            matches.filter(|(rank, found)| *rank <= MATCHES_SHOWN || name(found) == truth);
-        let bars = explanation.code.iter().filter_map(|term| {
-            Some((term.sample?, term.coefficient, owner(members.name_of(term.sample?))))
-        });
+    fn door_figures(&self, open: &OpenSet) -> Result<Markup> {
+        let misnamed = open.members_misnamed.count;
         Ok(html! {
-            article {
-                h3 { (truth) " taken for " (answer.best) }
-                p { (self.test.place(*probe)) " · score " (format!("{:.3}", answer.score)) " · " (answer.verdict) }
-                div {
-                    figure.probe { (self.test.picture(*probe)?) figcaption { "probe" br; (truth) } }
-                    @for (rank, found) in matches {
-                        figure class=(owner(name(found)).class()) title=(self.train.place(found.nearest)) {
-                            (self.train.picture(found.nearest)?)
-                            figcaption { (rank) ". " (name(found)) br; "residual " (format!("{:.2}", found.residual)) }
-                        }
-                    }
-                    figure.code { (plots::code(&Vec::from_iter(bars), members.len())?) }
+            div.cards {
+                (headline("members refused", &open.members_refused))
+                (headline("strangers admitted", &open.strangers_admitted))
+            }
+            p {
+                "At threshold " (format!("{:.3}", open.threshold)) (self.scope()) ". "
+                @if misnamed > 0 {
+                    b { (misnamed) " of those members' probes got in under another member's name. " }
+                }
+                @if open.held_out {
+                    "The data has no strangers, so a third of the people at a time were left out of \
+                     a model, and played them. Thresholds are those of these smaller models; \
+                     the whole group needs a little more. "
+                }
+                "The intervals allow for one person's probes being alike."
+            }
+            div.cards {
+                section {
+                    h3 { "Scores of " b.truth { "members" } " and " b.answer { "strangers" } }
+                    (plots::scores(open)?)
+                    p { "The line is the threshold. Probes that no threshold would let in are left out." }
+                }
+                section {
+                    (thresholds(open))
+                    @if open.operating_points.len() > 1 { (plots::roc(open)?) }
                 }
             }
         })
     }
-}
 
-impl Side<'_> {
-    /// A small copy of a photo, or the outline of a vector.
-    fn picture(&self, sample: usize) -> Result<Markup> {
-        let photo = match self.data {
-            Data::Table { table, .. } => return plots::vector(table.row(self.chosen[sample])),
-            Data::Photos { paths, .. } => {
-                read_image_reduced(&paths[self.chosen[sample]], THUMBNAIL)?
+    /// The errors with each sample once, though it may have been put to several models.
+    fn distinct_errors(&self, of_members: bool) -> Vec<&Trial> {
+        let (mut errors, mut seen) = (self.errors(of_members), BTreeSet::new());
+        errors.retain(|trial| seen.insert(Sample::of(trial)));
+        errors
+    }
+
+    fn gallery(&self, title: &str, errors: &[&Trial], pictures: &Pictures) -> Markup {
+        html! { @if !errors.is_empty() {
+            h2 { (title) }
+            p {
+                "Each probe stands beside the nearest enrolled sample of its best match. "
+                (abridged(errors.len(), "worst"))
             }
-        };
-        let fit = |side: usize| (side * THUMBNAIL).div_ceil(photo.width().max(photo.height()));
-        let (width, height) = (fit(photo.width()), fit(photo.height()));
-        let (small, mut jpeg) = (photo.view().resized(width, height)?, Vec::new());
-        JpegEncoder::new(&mut jpeg).encode(
-            small.pixels(),
-            width as u32,
-            height as u32,
-            ExtendedColorType::L8,
-        )?;
-        Ok(html! {
-            img alt=(self.place(sample)) src={ "data:image/jpeg;base64," (BASE64_STANDARD.encode(jpeg)) };
+            div.pairs { @for trial in errors.iter().take(SHOWN) {
+                article {
+                    div {
+                        (self.figure(Sample::of(trial), "probe", words(&trial.truth), pictures))
+                        @if trial.answer.verdict != Verdict::NoFace {
+                            @let owner = if trial.answer.best == trial.truth { Owner::Truth } else { Owner::Answer };
+                            (self.figure(Sample::Training(trial.nearest), owner.class(), words(&trial.answer.best), pictures))
+                        }
+                    }
+                    p { b { (reason(trial)) } br; (words(&self.place(Sample::of(trial)).to_string())) }
+                }
+            } }
+        } }
+    }
+
+    /// The best matches and the right one, with their ranks.
+    fn matches<'m>(&self, mistake: &'m Mistake) -> impl Iterator<Item = (usize, &'m Match)> {
+        let has_face = mistake.explanation.identification.verdict != Verdict::NoFace;
+        (1..).zip(&mistake.explanation.matches).filter(move |(rank, found)| {
+            let is_right = self.data.labels().name_of(found.nearest) == mistake.truth;
+            has_face && (*rank <= MATCHES_SHOWN || is_right)
         })
     }
+
+    fn mistake(&self, mistake: &Mistake, pictures: &Pictures) -> Result<Markup> {
+        let Mistake { probe, truth, explanation } = mistake;
+        let (probe, answer) = (Sample::Probe(*probe), &explanation.identification);
+        let name = |sample| self.data.labels().name_of(sample);
+        let owner = |sample| match name(sample) {
+            name if name == truth => Owner::Truth,
+            name if name == answer.best => Owner::Answer,
+            _ => Owner::Other,
+        };
+        let bars = explanation
+            .code
+            .iter()
+            .filter_map(|term| Some((term.sample?, term.coefficient, owner(term.sample?))));
+        let has_face = answer.verdict != Verdict::NoFace;
+        Ok(html! {
+            article.mistake {
+                h3 { (words(truth)) @if has_face { " taken for " (words(&answer.best)) } @else { ": no face found" } }
+                p { (words(&self.place(probe).to_string())) " · score " (format!("{:.3}", answer.score)) " · " (answer.verdict) }
+                div {
+                    (self.figure(probe, "probe", html! { "probe" br; (words(truth)) }, pictures))
+                    @for (rank, &Match { nearest, residual, .. }) in self.matches(mistake) {
+                        @let caption = html! { (rank) ". " (words(name(nearest))) br; "residual " (format!("{residual:.2}")) };
+                        (self.figure(Sample::Training(nearest), owner(nearest).class(), caption, pictures))
+                    }
+                    @if has_face { figure.code { (plots::code(&Vec::from_iter(bars), self.data.len())?) } }
+                }
+            }
+        })
+    }
+
+    fn figure(&self, sample: Sample, class: &str, caption: Markup, pictures: &Pictures) -> Markup {
+        html! { figure class=(class) title=(self.place(sample)) { (pictures[&sample]) figcaption { (caption) } } }
+    }
+}
+
+fn headline(what: &str, rate: &Rate) -> Markup {
+    let counts = format!("{} of {}", rate.count, rate.of);
+    html! { section.headline {
+        @if rate.is_supported() {
+            h2 { b { (text::rounded(rate.share())) "%" } " of " (what) }
+            p { (counts) " probes · " (text::interval(rate)) }
+        } @else {
+            h2 { b { (counts) } " " (what) }
+            p { "too few for a rate" }
+        }
+    } }
+}
+
+fn thresholds(open: &OpenSet) -> Markup {
+    html! {
+        h3 { "The threshold that each rate needs" }
+        table {
+            tr { th { "strangers" } th { "threshold" } th { "members refused" } }
+            @for point in &open.operating_points {
+                tr {
+                    td { (text::target(point.far)) }
+                    td { (format!("{:.3}", point.threshold)) }
+                    td { (text::rate(&point.members_refused)) }
+                }
+            }
+            @if let Some((far, why)) = text::unsupported(open) {
+                tr { td { (far) } td colspan="2" { (why) } }
+            }
+        }
+    }
+}
+
+/// Why a member was kept out, or how a stranger got in.
+fn reason(trial: &Trial) -> String {
+    let (score, threshold) = (trial.answer.score, trial.threshold);
+    match trial.answer.verdict {
+        Verdict::NoFace => "no face found".into(),
+        Verdict::Blank => "a blank or noisy frame".into(),
+        Verdict::Accepted if trial.member => format!("let in as another, at {score:.3}"),
+        Verdict::Accepted => format!("score {score:.3} ≥ {threshold:.3}"),
+        Verdict::Ambiguous => format!("two members tie, at {score:.3}"),
+        Verdict::Unknown | Verdict::SomeoneElse => format!("score {score:.3} < {threshold:.3}"),
+    }
+}
+
+fn abridged(count: usize, which: &str) -> Markup {
+    html! { @if count > SHOWN { "These are the " (which) " " (SHOWN) " of " (count) "; --json lists all." } }
+}
+
+fn list(Section { title, rows }: &Section) -> Markup {
+    html! {
+        h3 { (words(title)) }
+        dl { @for (name, value) in rows { dt { (words(name)) } dd { (words(value)) } } }
+    }
+}
+
+/// Text that may also wrap where a file's name has `_` or `/` in place of a space.
+fn words(text: &str) -> Markup {
+    const JOINTS: [char; 3] = ['_', '/', '\\'];
+    html! { @for word in text.split_inclusive(JOINTS) { (word) @if word.ends_with(JOINTS) { wbr; } } }
 }

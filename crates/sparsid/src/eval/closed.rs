@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
 use serde::Serialize;
 
+use super::Rate;
 use crate::model::Clock;
-use crate::{Error, Explanation, Progress, Recognizer, Result, Samples, Stage};
+use crate::{Error, Explanation, Progress, Recognizer, Result, Samples, Stage, Verdict};
 
 /// The ranks that are reported.
 const RANKS: usize = 10;
@@ -15,10 +15,13 @@ const RANKS: usize = 10;
 /// How often the best match is right, with nobody refused.
 #[derive(Clone, Debug, Serialize)]
 pub struct Evaluation {
-    /// The number of test samples of members. Those of other people count only in [`OpenSet`](crate::OpenSet).
+    /// The number of test samples of members. Those of other people count only in
+    /// [`OpenSet`](crate::OpenSet).
     pub probes: usize,
-    /// The share whose best match is right.
+    /// The share whose best match is right. A photo in which no face is found is wrong.
     pub rank1: f64,
+    /// The same, with its interval.
+    pub correct: Rate,
     /// The share whose person is among the five best.
     pub rank5: f64,
     /// The share whose person is among the best 1, 2, … up to 10.
@@ -66,9 +69,80 @@ pub struct Times {
     pub decision: f64,
 }
 
+/// The answers to members' probes. Those of several folds can be joined.
+#[derive(Default)]
+pub(super) struct Answers {
+    /// Each probe's person, and that person's place among its matches.
+    ranks: Vec<(String, Option<usize>)>,
+    pub mistakes: Vec<Mistake>,
+    /// The most matches that a probe has.
+    depth: usize,
+    /// The time of all probes in each stage of [`Times`].
+    seconds: [f64; 4],
+}
+
+impl Answers {
+    #[cfg(feature = "files")]
+    pub fn append(&mut self, mut more: Self) {
+        self.ranks.append(&mut more.ranks);
+        self.mistakes.append(&mut more.mistakes);
+        self.depth = self.depth.max(more.depth);
+        self.seconds.iter_mut().zip(more.seconds).for_each(|(sum, seconds)| *sum += seconds);
+    }
+
+    /// The share of probes whose person is among the best 1, 2 and so on.
+    pub fn shares_by_rank(&self) -> Vec<f64> {
+        let within =
+            |depth| self.ranks.iter().filter(move |(_, rank)| rank.is_some_and(|r| r < depth));
+        (1..=self.depth)
+            .map(|depth| within(depth).count() as f64 / self.ranks.len() as f64)
+            .collect()
+    }
+
+    pub fn summarise(mut self) -> Evaluation {
+        self.mistakes.sort_by_key(|mistake| mistake.probe);
+        let mut confused = BTreeMap::<_, usize>::new();
+        for Mistake { truth, explanation, .. } in &self.mistakes {
+            if explanation.identification.verdict != Verdict::NoFace {
+                *confused.entry((truth, &explanation.identification.best)).or_default() += 1;
+            }
+        }
+        let confusion = |((truth, answer), count): ((&String, &String), _)| Confusion {
+            truth: truth.clone(),
+            answer: answer.clone(),
+            count,
+        };
+        let mut confusions: Vec<_> = confused.into_iter().map(confusion).collect();
+        confusions.sort_by_key(|confusion| std::cmp::Reverse(confusion.count));
+
+        let (probes, ranks) = (self.ranks.len(), self.shares_by_rank());
+        let correct = self.ranks.iter().enumerate();
+        let [reading, projection, coding, decision] = self.seconds.map(|all| all / probes as f64);
+        Evaluation {
+            probes,
+            rank1: ranks[0],
+            correct: Rate::new(correct.map(|(i, (truth, rank))| (&**truth, i, *rank == Some(0)))),
+            rank5: within_five(&ranks),
+            ranks,
+            confusions,
+            mistakes: self.mistakes,
+            times: Times { reading, projection, coding, decision },
+        }
+    }
+}
+
+/// The share at rank 5, or at the last rank if there are fewer people.
+pub(super) fn within_five(ranks: &[f64]) -> f64 {
+    ranks[ranks.len().min(5) - 1]
+}
+
 impl Recognizer {
     /// Measures closed-set accuracy on the members' samples in `test`.
     pub fn evaluate(&self, test: &Samples, progress: Progress<'_>) -> Result<Evaluation> {
+        Ok(self.answer(test, progress)?.summarise())
+    }
+
+    pub(super) fn answer(&self, test: &Samples, progress: Progress<'_>) -> Result<Answers> {
         let person = |probe| self.members().person(test.name_of(probe));
         let known: Vec<_> = (0..test.len()).filter(|&probe| person(probe).is_some()).collect();
         if known.is_empty() {
@@ -77,51 +151,36 @@ impl Recognizer {
             return Err(nobody.at("no test sample is of a member"));
         }
         let report = |done| progress(Stage::Testing, done);
-        let (answers, clock) = self.explain_samples(test, &known, &report)?;
-        let mut within = vec![0; RANKS.min(self.names().len())];
-        let (mut mistakes, mut confused) = (Vec::new(), BTreeMap::<_, usize>::new());
-        for (&probe, explanation) in known.iter().zip(answers) {
-            let matches = &explanation.matches;
-            let rank = matches.iter().position(|found| Some(found.person) == person(probe));
-            within.iter_mut().skip(rank.unwrap_or(RANKS)).for_each(|count| *count += 1);
-            if rank != Some(0) {
-                *confused.entry((test.labels()[probe], matches[0].person)).or_default() += 1;
-                let truth = test.name_of(probe).to_owned();
-                mistakes.push(Mistake { probe, truth, explanation });
-            }
-        }
-        let confusion = |((truth, answer), count): ((usize, usize), _)| Confusion {
-            truth: test.names()[truth].clone(),
-            answer: self.names()[answer].clone(),
-            count,
+        let (explanations, clock) = self.explain_samples(test, &known, RANKS, &report)?;
+        let reading = test.reading_time.mul_f64(known.len() as f64 / test.len() as f64);
+        let mut answers = Answers {
+            depth: RANKS.min(self.names().len()),
+            seconds: [reading, clock[0], clock[1], clock[2]].map(|time| time.as_secs_f64()),
+            ..Answers::default()
         };
-        let mut confusions: Vec<_> = confused.into_iter().map(confusion).collect();
-        confusions.sort_by_key(|confusion| std::cmp::Reverse(confusion.count));
-        let probes = known.len();
-        let ranks: Vec<_> = within.iter().map(|&count| f64::from(count) / probes as f64).collect();
-        let [projection, coding, decision] =
-            clock.map(|time: Duration| time.as_secs_f64() / probes as f64);
-        let reading = test.reading_time.as_secs_f64() / test.len() as f64;
-        Ok(Evaluation {
-            probes,
-            rank1: ranks[0],
-            rank5: ranks[ranks.len().min(5) - 1],
-            ranks,
-            confusions,
-            mistakes,
-            times: Times { reading, projection, coding, decision },
-        })
+        for (&probe, explanation) in known.iter().zip(explanations) {
+            let truth = test.name_of(probe).to_owned();
+            let rank = (explanation.matches.iter())
+                .position(|found| Some(found.person) == person(probe))
+                .filter(|_| explanation.identification.verdict != Verdict::NoFace);
+            if rank != Some(0) {
+                answers.mistakes.push(Mistake { probe, truth: truth.clone(), explanation });
+            }
+            answers.ranks.push((truth, rank));
+        }
+        Ok(answers)
     }
 
     pub(super) fn explain_samples(
         &self,
         samples: &Samples,
         probes: &[usize],
+        top: usize,
         report: &(dyn Fn(f64) + Sync),
     ) -> Result<(Vec<Explanation>, Clock)> {
         self.encoder().check_same(samples.encoder())?;
         let done = AtomicUsize::new(0);
-        let (answers, clock) = self.explain_each(probes.len(), RANKS, &|i| {
+        let (answers, clock) = self.explain_each(probes.len(), top, &|i| {
             report((done.fetch_add(1, Ordering::Relaxed) + 1) as f64 / probes.len() as f64);
             Ok(samples.encoded(probes[i]))
         });

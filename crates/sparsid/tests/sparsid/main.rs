@@ -2,6 +2,8 @@
 
 mod enrolment;
 mod evaluation;
+#[cfg(feature = "files")]
+mod experiments;
 mod guards;
 mod model_file;
 mod pipelines;

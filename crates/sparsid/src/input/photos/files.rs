@@ -13,9 +13,9 @@ use crate::{Encoded, Encoder, Recognizer, Result};
 const SHARP_FACE: f32 = 64.0;
 
 /// A decoded file and the faces in it.
-struct Scene {
-    photo: Photo<'static>,
-    faces: Vec<Option<Face>>,
+pub(super) struct Scene {
+    pub photo: Photo<'static>,
+    pub faces: Vec<Option<Face>>,
     full_size: (usize, usize),
 }
 
@@ -27,7 +27,7 @@ impl Encoder {
         })
     }
 
-    fn read_scene(&self, mut file: PhotoFile, search: Search) -> Result<Scene> {
+    pub(super) fn read_scene(&self, mut file: PhotoFile, search: Search) -> Result<Scene> {
         let full_size = file.size();
         let shorter = |size: (usize, usize)| size.0.min(size.1);
         let mut read = |min_side: usize| {

@@ -1,5 +1,7 @@
 //! Whole photos: finding faces, and describing them with an embedding network.
 
+#[cfg(feature = "files")]
+mod aligned;
 #[cfg(feature = "fetch")]
 mod fetch;
 #[cfg(feature = "files")]

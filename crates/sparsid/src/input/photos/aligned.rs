@@ -1,0 +1,38 @@
+//! The face that features are taken from, for experiments that picture it or cover it.
+
+use std::path::Path;
+
+use sparsid_datasets::Photo as PhotoFile;
+use sparsid_features::GrayImage;
+use sparsid_vision::{Detector, Face, Photo};
+
+use super::INNER_FACE;
+use crate::{Encoded, Encoder, Result};
+
+impl Encoder {
+    /// The most prominent face in a file, aligned and grey, if there is one.
+    pub(crate) fn face_in_file(&self, path: &Path) -> Result<Option<GrayImage>> {
+        self.networks.run(|| {
+            let scene = self.read_scene(PhotoFile::open(path)?, Detector::subjects)?;
+            self.cut_subject(&scene.photo, &scene.faces)
+        })
+    }
+
+    pub(crate) fn face_in_photo(&self, photo: &Photo<'_>) -> Result<Option<GrayImage>> {
+        self.cut_subject(photo, &self.search(photo, Detector::subjects)?)
+    }
+
+    /// The features of such a face.
+    pub(crate) fn encode_aligned(&self, face: &Photo<'_>) -> Result<Encoded> {
+        self.networks.run(|| self.encode_face(face, &None))
+    }
+
+    fn cut_subject(&self, photo: &Photo<'_>, faces: &[Option<Face>]) -> Result<Option<GrayImage>> {
+        let framing = self.open_embedder()?.map_or(INNER_FACE, |embedder| embedder.framing());
+        Ok(match faces.first() {
+            Some(Some(face)) => Some(framing.cut(photo, face)?.to_gray()),
+            Some(None) => Some(photo.to_gray()),
+            None => None,
+        })
+    }
+}
