@@ -35,8 +35,12 @@ enum Experiment {
     Growth,
     /// Compressed against full residuals, in time and in agreement
     Residuals,
+    /// Members and strangers accepted at the paper's confidence threshold
+    Confidence,
     /// Accuracy and time of homotopy, OMP and FMP on Gabor + SLPP
     Solvers,
+    /// Accuracy against corrupted pixels and block occlusion, with and without --robust
+    Occlusion,
 }
 
 impl Reproduce {

@@ -119,15 +119,21 @@ impl Figure {
         table
     }
 
-    /// Draws the means, with bars of one standard deviation, at evenly spaced values of x.
     pub fn plot(&self, set: &str, path: &Path) -> Result<()> {
+        let mut svg = String::new();
+        self.draw(set, &mut svg)?;
+        Ok(sparsid_datasets::write_file(path, svg)?)
+    }
+
+    /// Draws the means, with bars of one standard deviation, at evenly spaced values of x.
+    fn draw(&self, set: &str, svg: &mut String) -> Result<()> {
         let height = |y: f64| if self.logarithmic { y.log10() } else { y };
         let bar = |runs: &Runs| [-1.0, 0.0, 1.0].map(|k| height(runs.mean() + k * runs.spread()));
         let heights = || self.series.iter().flat_map(|(_, points)| points).flat_map(bar);
         let (low, high) = (heights().fold(f64::MAX, f64::min), heights().fold(f64::MIN, f64::max));
         let margin = 0.05 * (high - low).max(0.01 * high.abs()).max(f64::EPSILON);
 
-        let area = SVGBackend::new(path, SIZE).into_drawing_area();
+        let area = SVGBackend::with_string(svg, SIZE).into_drawing_area();
         area.fill(&WHITE)?;
         let area = area.titled(&format!("{set}: {}", self.title), ("sans-serif", 20))?;
         let (plot, legend) = area.split_horizontally(SIZE.0 - LEGEND_WIDTH);

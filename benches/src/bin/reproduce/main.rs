@@ -1,8 +1,10 @@
 //! The papers' experiments. `cargo xtask reproduce` runs this as `reproduce OUT NAME,NAME [AR]`.
 
+mod confidence;
 mod faces;
 mod figure;
 mod fmp;
+mod occlusion;
 mod opti_src;
 mod residuals;
 mod scores;
@@ -35,7 +37,9 @@ fn main() -> Result<()> {
                 "pool" => opti_src::pool(faces),
                 "growth" => opti_src::growth(faces),
                 "residuals" => residuals::compare(faces),
+                "confidence" => confidence::accepted(faces),
                 "solvers" => fmp::solvers(faces),
+                "occlusion" => occlusion::curves(faces),
                 other => bail!("there is no experiment `{other}`"),
             };
             for figure in figures.with_context(|| format!("{experiment} on {}", faces.title))? {

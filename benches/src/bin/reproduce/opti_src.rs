@@ -20,7 +20,7 @@ const RANDOM_RUNS: u64 = 30;
 /// The paper seems to search one pool. That one result varies as much as one random matrix's.
 const POOL_RUNS: u64 = 5;
 /// The paper's m wherever it is fixed.
-const USUAL_DIMS: usize = 100;
+pub const USUAL_DIMS: usize = 100;
 pub const DIMS: [usize; 5] = [20, 50, 100, 150, 200];
 pub const DIMS_LABEL: &str = "dimensions m";
 
@@ -41,7 +41,7 @@ fn fitted(trial: &Trial, projector: impl Projector<f32>) -> Result<Trial> {
     trial.project(&projector.fit_with(trial.train.view(), &[], context())?)
 }
 
-fn random(trial: &Trial, dims: usize, seed: u64) -> Result<Trial> {
+pub fn random(trial: &Trial, dims: usize, seed: u64) -> Result<Trial> {
     fitted(trial, Random { seed, ..Random::new(dims) })
 }
 
