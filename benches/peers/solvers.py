@@ -7,8 +7,10 @@ import argparse
 import json
 import math
 import os
+import re
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
@@ -69,14 +71,15 @@ def key(problem: str, job: tuple[str, str, float]) -> str:
     return f"{problem} {job[0]} {job[1]} {job[2]}"
 
 
-def measure(times: Times, wanted: str, folder: Path) -> None:
-    """Time sparsid on the wanted jobs, and each peer that `times` lacks."""
+def measure(times: Times, wanted: str, folder: Path) -> Iterator[None]:
+    """Time sparsid on the wanted jobs, and each peer that `times` lacks. Yields after each."""
     orders: dict[str, Order] = {}
     for name, build in (REGRESSION | CODING).items():
         jobs = [job for names, jobs in MEASURES.values() if name in names for job in jobs]
-        jobs = [job for job in jobs if wanted in key(name, job)]
+        jobs = [job for job in jobs if re.search(wanted, key(name, job))]
         if jobs and ("SPARSID_DATA" in os.environ or not name.startswith(REAL)):
-            build().save(file := folder / f"{name}.npz")
+            if not (file := folder / f"{name}.npz").exists():
+                build().save(file)
             for job in jobs:
                 fields = dict(zip(("method", "mode", "share"), job, strict=True))
                 orders[key(name, job)] = fields | {"file": str(file), "limit": 600}
@@ -100,6 +103,7 @@ def measure(times: Times, wanted: str, folder: Path) -> None:
                 elif result["seconds"] == math.inf:
                     times[name].setdefault("limit", limit(times[name]))
                 times.setdefault(name, {})[library] = result["seconds"]
+            yield
 
 
 def limit(seconds: dict[str, float]) -> float:
@@ -163,16 +167,16 @@ def draw(ratios: dict[str, dict[str, list[float]]], path: Path) -> None:
 def main() -> None:
     """Run the benchmark."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", help="run the jobs whose names hold this")
-    parser.add_argument("--times", type=Path, help="keep the times here, and reuse the peers'")
+    parser.add_argument("filter", nargs="?", default="", help="run the jobs whose names match this regex")
+    parser.add_argument("--keep", type=Path, help="a folder to keep problems and peers' times in")
     parser.add_argument("--plot", type=Path, help="draw the ratios to this SVG file")
     options = parser.parse_args()
-    is_kept = options.times and options.times.exists()
-    times: Times = json.loads(options.times.read_text()) if is_kept else {}
-    with TemporaryDirectory() as folder:
-        measure(times, options.filter, Path(folder))
-    if options.times:
-        options.times.write_text(json.dumps(times, indent=1))
+    with TemporaryDirectory() as temporary:
+        (folder := options.keep or Path(temporary)).mkdir(exist_ok=True)
+        file = folder / "times.json"
+        times: Times = json.loads(file.read_text()) if file.exists() else {}
+        for _ in measure(times, options.filter, folder):
+            file.write_text(json.dumps(times, indent=1))
     if not times:
         parser.error(f"no job has `{options.filter}` in its name")
     ratios = report(times)

@@ -274,13 +274,14 @@ impl<T: Real> Columns<T> {
         &mut self.data[(self.len - 1) * self.stride..][..self.rows]
     }
 
-    /// Appends a copy of `column`.
-    pub fn push_slice(&mut self, column: &[T]) {
+    /// Appends a column, without zeroing it first.
+    #[inline(always)]
+    pub fn push_from(&mut self, column: impl Iterator<Item = T>) {
         self.len += 1;
         self.data.reserve(self.len * self.stride);
         let Vector { data, start, len } = &mut self.data;
         *len = self.len * self.stride;
-        data.extend_from_slice(column);
+        data.extend(column);
         data.resize(*start + *len, T::ZERO);
     }
 

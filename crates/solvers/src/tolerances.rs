@@ -22,6 +22,8 @@ pub const EXACT: f64 = 8.0;
 /// Coordinate descent never lands on the solution, so it aims at this share of the accuracy, which
 /// leaves room for the error in the coefficients to be larger than that in the correlations.
 pub const DESCENT_AIM: f64 = 0.1;
+/// The error of ‖Ad‖² in descent's `f32` model, as a share of ‖d‖², after millions of updates.
+pub const MODEL_ERROR: f64 = 1e-2;
 /// An `f32` solve that is done again in `f64` takes λ to be at least this many of `f32`'s ε. Below
 /// that it would fit the errors with which the atoms were rounded.
 pub const LEAST_NARROW_PENALTY: f64 = 4.0;

@@ -6,6 +6,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 
 use super::{Atoms, Dense, Norms};
+use crate::kernels::STREAMS;
 use crate::storage::Columns;
 use crate::{Real, Result, SimdLevel};
 
@@ -40,23 +41,45 @@ impl<'a, T: Real> Borrowed<'a, T> {
         simd: SimdLevel,
         matrix: Box<dyn Matrix<T> + 'a>,
     ) -> Result<Box<dyn Atoms<T> + 'a>> {
-        let norm = |atom: faer::ColRef<T>| {
-            let atom = atom.try_as_col_major()?.as_slice();
-            let squares = simd.long_dot(atom, atom);
-            let is_in_range = squares > T::min_positive_value().sqrt() && squares.is_finite();
-            (is_in_range || atom.iter().all(|&entry| entry == T::ZERO)).then(|| squares.sqrt())
-        };
-        let mut norms = Norms::default();
-        let measured = matrix.view().col_iter().try_for_each(|a| norm(a).map(|n| norms.push(n)));
-        Ok(match measured {
-            Some(()) => Box::new(Self { matrix, norms }),
+        Ok(match measure(simd, matrix.view()) {
+            Some(norms) => Box::new(Self { matrix, norms }),
             None => Box::new(Dense::new(simd, matrix.view())?),
         })
     }
 
-    fn product(&self, simd: SimdLevel, matrix: MatRef<T>, atom: usize, vector: &[T]) -> T {
-        simd.long_dot(column(matrix, atom), vector) * self.norms.inverse[atom]
+    /// out\[i\] ← the product of unit atom `atom(i)` and `vector`.
+    fn products(&self, simd: SimdLevel, out: &mut [T], atom: impl Fn(usize) -> usize, vector: &[T]) {
+        let (matrix, count) = (self.matrix.view(), out.len());
+        for (first, out) in (0..).step_by(STREAMS).zip(out.chunks_mut(STREAMS)) {
+            let atoms = group(first, count).map(&atom);
+            let products = simd.long_dots(atoms.map(|j| column(matrix, j)), [vector; STREAMS]);
+            for ((out, product), atom) in out.iter_mut().zip(products).zip(atoms) {
+                *out = product * self.norms.inverse[atom];
+            }
+        }
     }
+}
+
+/// The atoms' norms, if they can be borrowed.
+fn measure<T: Real>(simd: SimdLevel, matrix: MatRef<T>) -> Option<Norms<T>> {
+    matrix.try_as_col_major()?;
+    let (mut norms, count) = (Norms::default(), matrix.ncols());
+    norms.resize(count);
+    for first in (0..count).step_by(STREAMS) {
+        let atoms = group(first, count);
+        let columns = atoms.map(|atom| column(matrix, atom));
+        for (atom, squares) in atoms.into_iter().zip(simd.long_dots(columns, columns)) {
+            let is_in_range = squares > T::min_positive_value().sqrt() && squares.is_finite();
+            let is_zero = || column(matrix, atom).iter().all(|&entry| entry == T::ZERO);
+            (is_in_range || is_zero()).then(|| norms.set(atom, squares.sqrt()))?;
+        }
+    }
+    Some(norms)
+}
+
+/// The places from `first` on. Past `count` it repeats the last.
+fn group(first: usize, count: usize) -> [usize; STREAMS] {
+    std::array::from_fn(|i| (first + i).min(count - 1))
 }
 
 fn column<T>(matrix: MatRef<'_, T>, atom: usize) -> &[T] {
@@ -73,25 +96,26 @@ impl<T: Real> Atoms<T> for Borrowed<'_, T> {
     }
 
     fn correlate(&self, simd: SimdLevel, out: &mut [T], vector: &[T]) {
-        let matrix = self.matrix.view();
-        for (atom, out) in out[..self.len()].iter_mut().enumerate() {
-            *out = self.product(simd, matrix, atom, vector);
-        }
+        self.products(simd, &mut out[..self.len()], |atom| atom, vector);
     }
 
     fn correlate_some(&self, simd: SimdLevel, out: &mut [T], atoms: &[usize], vector: &[T]) {
-        let matrix = self.matrix.view();
-        for (out, &atom) in out.iter_mut().zip(atoms) {
-            *out = self.product(simd, matrix, atom, vector);
-        }
+        self.products(simd, &mut out[..atoms.len()], |i| atoms[i], vector);
     }
 
     fn synthesise(&self, simd: SimdLevel, out: &mut [T], support: &[usize], weights: &[T]) {
         let matrix = self.matrix.view();
+        let scale = |i: usize| weights[i] * self.norms.inverse[support[i]];
+        let whole = weights.len() - weights.len() % STREAMS;
         out.fill(T::ZERO);
-        for (&atom, &weight) in support.iter().zip(weights) {
-            simd.long_add(out, weight * self.norms.inverse[atom], column(matrix, atom));
+        for terms in (0..whole).step_by(STREAMS).map(|first| group(first, whole)) {
+            simd.long_add(out, terms.map(scale), terms.map(|i| column(matrix, support[i])));
         }
+        (whole..weights.len()).for_each(|i| simd.long_add(out, [scale(i)], [column(matrix, support[i])]));
+    }
+
+    fn dense_atom(&self, atom: usize) -> Option<(&[T], T)> {
+        Some((column(self.matrix.view(), atom), self.norms.inverse[atom]))
     }
 
     fn correlate_many(&self, simd: SimdLevel, out: &mut Columns<T>, vectors: &Columns<T>) {

@@ -81,7 +81,7 @@ impl<T: Real> Dense<T> {
             }
             for (index, atom) in (first..).zip(group.col_iter()) {
                 if let Some(atom) = atom.try_as_col_major().filter(|_| !by_rows) {
-                    self.columns.push_slice(atom.as_slice());
+                    self.columns.push_from(atom.as_slice().iter().copied());
                 }
                 let Some(norm) = to_unit_norm(simd, self.columns.column_mut(old + index)) else {
                     self.truncate(old);
@@ -169,6 +169,10 @@ impl<T: Real> Atoms<T> for Dense<T> {
 
     fn matrix(&self) -> Option<MatRef<'_, T>> {
         Some(self.columns.as_mat())
+    }
+
+    fn dense_atom(&self, atom: usize) -> Option<(&[T], T)> {
+        Some((&self.columns.column(atom)[..self.rows()], T::ONE))
     }
 
     fn atom(&self, _: SimdLevel, atom: usize) -> Vector<T> {

@@ -68,6 +68,10 @@ impl<T: Real> Atoms<T> for WithIdentity<T> {
         self.inner.stored() + self.rows()
     }
 
+    fn dense_atom(&self, atom: usize) -> Option<(&[T], T)> {
+        self.row_of(atom).is_none().then(|| self.inner.dense_atom(atom))?
+    }
+
     fn sparse_atom(&self, atom: usize) -> Option<SparseAtom<'_, T>> {
         let Some(row) = self.row_of(atom) else {
             return self.inner.sparse_atom(atom);

@@ -64,6 +64,11 @@ pub(crate) trait Atoms<T: Real>: Debug + Send + Sync {
         None
     }
 
+    /// An atom's entries and the factor that gives them unit norm, if they are stored side by side.
+    fn dense_atom(&self, _atom: usize) -> Option<(&[T], T)> {
+        None
+    }
+
     /// An atom as a padded vector.
     fn atom(&self, simd: SimdLevel, atom: usize) -> Vector<T> {
         let mut vector = Vector::zeros(self.rows());

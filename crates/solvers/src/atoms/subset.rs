@@ -48,6 +48,10 @@ impl<T: Real> Atoms<T> for Subset<'_, T> {
         self.all.matrix().filter(|_| self.len() == self.all.len())
     }
 
+    fn dense_atom(&self, atom: usize) -> Option<(&[T], T)> {
+        self.all.dense_atom(self.chosen[atom])
+    }
+
     fn sparse_atom(&self, atom: usize) -> Option<SparseAtom<'_, T>> {
         self.all.sparse_atom(self.chosen[atom])
     }

@@ -22,6 +22,9 @@ pub(crate) struct Pursuit<T: Real> {
     pub support: Vec<usize>,
     pub values: Vector<T>,
     pub query: Vector<T>,
+    /// The atoms whose entries of the product are needed, if the others may stay as they are.
+    pub needed: Vec<usize>,
+    needed_products: Vec<T>,
     /// AᵀA·query.
     pub product: Vector<T>,
     pub residual: Vector<T>,
@@ -42,6 +45,7 @@ impl<T: Real> Pursuit<T> {
         self.support.clear();
         self.values.clear();
         self.query.clear();
+        self.needed.clear();
 
         self.product.resize(operator.len());
         self.residual.resize(operator.rows());
@@ -144,7 +148,14 @@ impl<T: Real> Pursuit<T> {
         let product = self.product.padded_mut();
         if !(self.has_columns && operator.combine_gram(product, &self.support, &self.query)) {
             operator.synthesise(self.residual.padded_mut(), &self.support, &self.query);
-            operator.correlate(&mut self.product, self.residual.padded());
+            if self.needed.is_empty() {
+                return operator.correlate(&mut self.product, self.residual.padded());
+            }
+            self.needed_products.resize(self.needed.len(), T::ZERO);
+            operator.correlate_some(&mut self.needed_products, &self.needed, self.residual.padded());
+            for (atom, &product) in self.needed.drain(..).zip(&self.needed_products) {
+                self.product[atom] = product;
+            }
         }
     }
 

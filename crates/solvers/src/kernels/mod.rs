@@ -1,7 +1,7 @@
 //! Vector kernels, each written once for every CPU and both float types.
 //!
-//! The kernels are methods of [`SimdLevel`]. They take slices padded with zeros to whole cache
-//! lines (see `storage`), so none has a scalar tail.
+//! The kernels are methods of [`SimdLevel`]. Most take slices padded with zeros to whole cache
+//! lines (see `storage`), and so have no scalar tail.
 
 mod products;
 mod real;
@@ -9,7 +9,7 @@ mod searches;
 mod simultaneous;
 mod wide;
 
-pub(crate) use products::{MAX_TILES, TILE};
+pub(crate) use products::{MAX_TILES, STREAMS, TILE};
 pub use real::Real;
 pub(crate) use searches::{Bounds, Crossing, Deflation};
 

@@ -13,6 +13,9 @@ pub(crate) const TILE: usize = 4;
 /// The most tiles that it computes in one pass.
 pub(crate) const MAX_TILES: usize = 4;
 
+/// How many unpadded vectors are read side by side.
+pub(crate) const STREAMS: usize = 6;
+
 impl SimdLevel {
     /// aᵀb.
     pub(crate) fn dot<T: Real>(self, a: &[T], b: &[T]) -> T {
@@ -25,9 +28,43 @@ impl SimdLevel {
         dispatch!(self, |simd| long_dot(simd, a, &b[..a.len()]))
     }
 
-    /// y ← y + scale·x over the length of `x`, which needs no padding.
-    pub(crate) fn long_add<T: Real>(self, y: &mut [T], scale: T, x: &[T]) {
-        dispatch!(self, |_simd| y.iter_mut().zip(x).for_each(|(y, &x)| *y += scale * x))
+    /// Each a\[i\]ᵀb\[i\], over the length of `a[0]`, which needs no padding. Memory delivers
+    /// several streams nearly twice as fast as one.
+    pub(crate) fn long_dots<T: Real>(self, a: [&[T]; STREAMS], b: [&[T]; STREAMS]) -> [T; STREAMS] {
+        dispatch!(self, |simd| {
+            let len = a[0].len() / lanes::<T, _>(simd);
+            let (heads, others) = (cut(simd, a, len), cut(simd, b, len));
+            let mut sums = [splat(simd, T::ZERO); STREAMS];
+            for row in 0..len {
+                for ((sum, a), b) in sums.iter_mut().zip(heads).zip(others) {
+                    *sum = Wide::new(simd, a[row]).mul_add(Wide::new(simd, b[row]), *sum);
+                }
+            }
+            let (mut totals, tail) = ([T::ZERO; STREAMS], len * lanes::<T, _>(simd));
+            for i in 0..STREAMS {
+                totals[i] = sums[i].sum();
+                a[i][tail..].iter().zip(&b[i][tail..]).for_each(|(&a, &b)| totals[i] += a * b);
+            }
+            totals
+        })
+    }
+
+    /// y ← y + Σ scales\[i\]·x\[i\] over the length of `x[0]`, which needs no padding.
+    pub(crate) fn long_add<T: Real, const N: usize>(self, y: &mut [T], scales: [T; N], x: [&[T]; N]) {
+        dispatch!(self, |simd| {
+            let len = x[0].len() / lanes::<T, _>(simd);
+            let (heads, tail) = (cut(simd, x, len), len * lanes::<T, _>(simd));
+            for (row, y) in packs_mut(simd, &mut y[..tail])[..len].iter_mut().enumerate() {
+                let mut sum = Wide::new(simd, *y);
+                for (x, scale) in heads.iter().zip(scales) {
+                    sum = Wide::new(simd, x[row]).mul_add(splat(simd, scale), sum);
+                }
+                *y = sum.pack;
+            }
+            for (x, scale) in x.iter().zip(scales) {
+                y[tail..].iter_mut().zip(&x[tail..]).for_each(|(y, &x)| *y += scale * x);
+            }
+        })
     }
 
     /// y ← y + scale·(a − b).
@@ -141,6 +178,11 @@ impl SimdLevel {
             blocks_of!(8 4 3 1);
         })
     }
+}
+
+#[inline(always)]
+fn lanes<T: Real, S: Simd>(_: S) -> usize {
+    Wide::<T, S>::LANES
 }
 
 /// How many running sums fit in registers beside their operands.

@@ -7,6 +7,7 @@
 use faer::Par;
 
 use super::Homotopy;
+use super::route::atom_cost;
 use super::goal::Goal;
 use crate::atoms::{Derived, Operator, Subset, normalise};
 use crate::driver::{self, Rounds};
@@ -55,7 +56,7 @@ impl Homotopy {
         driver::load(operator, signal, &mut workspace)?;
 
         let likely = grid.likely_atoms(operator, &order, &mut workspace)?;
-        let missed = match likely.filter(|likely| (1..=MOST_ATOMS).contains(&likely.len())) {
+        let missed = match likely.filter(|likely| (1..=most_atoms(operator)).contains(&likely.len())) {
             Some(likely) => grid.solve_on(operator, &likely, &order)?,
             None => vec![true; order.len()],
         };
@@ -64,6 +65,11 @@ impl Homotopy {
         }
         Ok(grid.codes)
     }
+}
+
+/// The most atoms for which a Gram column is not much longer to read than an atom.
+fn most_atoms<T: Real>(operator: &Operator<T>) -> usize {
+    (2 * atom_cost(operator)).clamp(512, MOST_ATOMS)
 }
 
 struct Grid<'a, T> {
@@ -120,9 +126,7 @@ impl<T: Real> Grid<'_, T> {
         let (solver, has_gram) =
             (self.solver_at(order[order.len() - 1]), operator.whole_gram().is_some());
         driver::run(&solver, operator, workspace, has_gram, None)?;
-        let (state, support) = (&mut workspace.lasso, &workspace.pursuit.support);
-        let mut watched = std::mem::take(&mut state.watched);
-        support.iter().for_each(|&atom| watched[atom] = true);
+        let watched = std::mem::take(&mut workspace.lasso.watched);
         let likely: Vec<usize> = all.clone().filter(|&atom| watched[atom]).collect();
         let spared = (all.len() as f64).powi(2) - (likely.len() as f64).powi(2);
         let is_most = spared <= (ATOMS_A_PENALTY * order.len()) as f64 * all.len() as f64;
@@ -153,11 +157,27 @@ impl<T: Real> Grid<'_, T> {
         if likely.len() == operator.len() {
             return Ok(vec![false; order.len()]);
         }
-        self.check(operator, likely)
+        self.check(operator, likely, order)
     }
 
-    /// Whether each code leaves some atom outside the `likely` ones over its bound.
-    fn check(&self, operator: &Operator<T>, likely: &[usize]) -> Result<Vec<bool>> {
+    /// Whether each code may leave some atom outside the `likely` ones over its bound. The codes on
+    /// one straight segment of the path pass if its ends do.
+    fn check(&self, operator: &Operator<T>, likely: &[usize], order: &[usize]) -> Result<Vec<bool>> {
+        let signs = |index: usize| self.codes[index].iter().map(|(atom, x)| (atom, x > T::ZERO));
+        let are_in_line = |&a: &usize, &b: &usize| self.penalties[a].1 == self.penalties[b].1 && signs(a).eq(signs(b));
+        let ends = |segment: &[usize]| [segment[0], segment[segment.len() - 1]];
+        let mut all_ends: Vec<usize> = order.chunk_by(are_in_line).flat_map(ends).collect();
+        all_ends.dedup();
+        let mut missed = self.misses(operator, likely, &all_ends)?;
+        for segment in order.chunk_by(are_in_line) {
+            let has_missed = ends(segment).iter().any(|&index| missed[index]);
+            segment.iter().for_each(|&index| missed[index] = has_missed);
+        }
+        Ok(missed)
+    }
+
+    /// Which of the `checked` codes leave some atom outside the `likely` ones over its bound.
+    fn misses(&self, operator: &Operator<T>, likely: &[usize], checked: &[usize]) -> Result<Vec<bool>> {
         let simd = operator.simd();
         let mut weights = operator.inverse_norms().clone();
         for (unit, &weight) in
@@ -172,24 +192,25 @@ impl<T: Real> Grid<'_, T> {
         let mirror = if self.solver.non_negative { T::ZERO } else { -T::ONE };
         let [mut residuals, mut correlations] = [(); 2].map(|()| Columns::default());
         residuals.reset(operator.rows());
-        let mut missed = Vec::new();
-        for (codes, penalties) in self.codes.chunks(BLOCK).zip(self.penalties.chunks(BLOCK)) {
+        let mut missed = vec![false; self.codes.len()];
+        for block in checked.chunks(BLOCK) {
             operator.check_cancelled()?;
-            residuals.resize(codes.len());
-            for (place, code) in codes.iter().enumerate() {
+            residuals.resize(block.len());
+            for (place, code) in block.iter().map(|&index| &self.codes[index]).enumerate() {
                 let values: Vec<T> =
                     code.iter().map(|(j, x)| x * operator.norms()[j] / scale).collect();
                 operator.synthesise(residuals.column_mut(place), &code.support, &values);
                 simd.mix(residuals.column_mut(place), -T::ONE, T::ONE, signal.padded());
             }
             operator.correlate_many(&mut correlations, &residuals);
-            for (place, &(lambda, _)) in penalties.iter().enumerate() {
+            for (place, &index) in block.iter().enumerate() {
+                let lambda = self.penalties[index].0;
                 let column = correlations.column_mut(place);
                 likely.iter().for_each(|&atom| column[atom] = T::ZERO);
                 let level = T::of(lambda / scale.into()).min(T::max_value());
                 let (_, excess) =
                     simd.entry_levels(levels.padded_mut(), column, weights.padded(), level, mirror);
-                missed.push(excess > T::of(tol::JOIN) * T::epsilon() || lambda == 0.0);
+                missed[index] = excess > T::of(tol::JOIN) * T::epsilon() || lambda == 0.0;
             }
         }
         Ok(missed)

@@ -8,7 +8,7 @@
 //!
 //! The first two see only a working set of likely atoms. Between rounds, one pass checks the
 //! optimality conditions on all atoms (`check`), and a code is returned only once it passes. The
-//! homotopy can repair any code, so it finishes what the others leave (`rounds`).
+//! homotopy can repair any code, so it finishes what the others leave (`rounds`, `route`).
 
 mod check;
 mod descent;
@@ -20,6 +20,7 @@ mod optimality;
 mod path;
 mod phase;
 mod rounds;
+mod route;
 mod state;
 mod walk;
 mod working_set;

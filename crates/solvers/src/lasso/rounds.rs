@@ -5,7 +5,8 @@ use super::Homotopy;
 use super::check::Check;
 use super::goal::{Gap, Goal};
 use super::phase::{Phase, Progress};
-use super::state::{Route, State};
+use super::route::{LARGEST_MATRIX, Route};
+use super::state::State;
 use super::walk::{End, Leg};
 use crate::atoms::Operator;
 use crate::driver::{Pursuit, Rounds, usual_support};
@@ -19,8 +20,6 @@ use crate::{Real, Result, Stop, Workspace};
 const STRIDE: f64 = 256.0;
 /// λ may fall this many times below the level at which an atom outside the working set joins.
 const LAG: f64 = 4.0;
-/// The most entries in the homotopy's panel, support × working set: 2 GiB of `f64`.
-pub(super) const LARGEST_PANEL: usize = 1 << 28;
 
 impl Rounds for Homotopy {
     fn check<T: Real>(&self, operator: &Operator<T>) -> Result<()> {
@@ -55,6 +54,7 @@ impl Rounds for Homotopy {
     fn round<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) -> Option<Stop> {
         let Workspace { pursuit, lasso: state, .. } = workspace;
         let mut check = state.check(operator, pursuit);
+        state.watch(operator.simd(), &pursuit.support);
         let verdict = match state.rewind(operator, pursuit, &mut check) {
             true => None,
             false => self.verdict(operator, pursuit, state, &check),
@@ -94,10 +94,15 @@ impl Homotopy {
         check: &Check<T>,
     ) -> Option<Stop> {
         state.choose_route(operator, pursuit);
+        if state.route != Route::Descent && state.descent.take_screened() {
+            // The other routes need every correlation, which the next round has.
+            state.progress = Progress::default();
+            return None;
+        }
         let size = pursuit.support.len();
         let watched = if state.walk.is_whole { operator.len() } else { size + size / 2 };
         match state.route {
-            Route::Homotopy if size.saturating_mul(watched) > LARGEST_PANEL => {
+            Route::Homotopy if size.saturating_mul(watched) > LARGEST_MATRIX => {
                 return Some(Stop::Stalled);
             }
             Route::Homotopy => self.walk(operator, pursuit, state, check),

@@ -4,6 +4,7 @@ use super::Homotopy;
 use super::descent::Descent;
 use super::goal::Goal;
 use super::phase::Progress;
+use super::route::{Route, step_cost};
 use super::walk::Walk;
 use super::working_set::{CANDIDATES, Checkpoint};
 use crate::atoms::Operator;
@@ -14,15 +15,6 @@ use crate::{Real, SimdLevel};
 
 /// Up to this many atoms, watching them all is faster than choosing a working set.
 const FEW_ATOMS: usize = 320;
-
-/// What moves the code in the next round.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) enum Route {
-    #[default]
-    Homotopy,
-    Descent,
-    Newton,
-}
 
 #[derive(Debug, Default)]
 pub(crate) struct State<T: Real> {
@@ -52,7 +44,9 @@ pub(crate) struct State<T: Real> {
     pub(super) may_leave_path: bool,
     /// Whether this is one of a grid of penalties, over likely atoms whose Gram matrix is known.
     pub(super) is_on_grid: bool,
-    /// Where a grid wants them, whether each atom has been in a working set.
+    /// The size of the support at the grid's penalty before last.
+    last_size: usize,
+    /// Where a grid wants them, whether each atom has come near to joining.
     pub(super) watched: Vec<bool>,
 }
 
@@ -90,6 +84,7 @@ impl<T: Real> State<T> {
         self.largest_weight = operator.simd().largest(self.weights.padded());
         self.aim_at(solver, pursuit);
         self.descent.clear();
+        self.last_size = 0;
         self.checkpoint.clear(solver.max_atoms.map(|_| (support, atoms)));
         self.may_leave_path = self.has_one_optimum(solver);
         if pursuit.support.is_empty() || !self.may_leave_path || !self.start_warm(operator, pursuit)
@@ -112,13 +107,21 @@ impl<T: Real> State<T> {
         if pursuit.was_rescued || !(keeps_to_path || self.has_one_optimum(solver)) {
             return false;
         }
-        self.uncheck(operator, pursuit);
+        if self.descent.take_screened() {
+            pursuit.needed.clear();
+            pursuit.multiply(operator);
+        } else {
+            self.uncheck(operator, pursuit);
+        }
         self.is_stale |= solver.ridge != self.walk.ridge;
         self.walk.ridge = solver.ridge;
         self.walk.level = self.walk.level.max(self.floor);
         self.may_leave_path &= self.has_one_optimum(solver);
         self.is_from_zero = false;
-        self.descent.spent = 0.0;
+        // Descent is charged only for what it has cost beyond the steps that it saved.
+        let size = pursuit.support.len();
+        let saved = size.abs_diff(std::mem::replace(&mut self.last_size, size)) + 1;
+        self.descent.spent = (self.descent.spent - saved as f64 * step_cost(operator, size as f64)).max(0.0);
         if !self.may_leave_path || self.route == Route::Newton {
             self.route = Route::Homotopy;
         }
@@ -219,10 +222,12 @@ impl<T: Real> State<T> {
             pursuit.accuracy() * simd.largest(given.padded()) / operator.largest_norm();
     }
 
-    /// Notes the atoms of a working set, if a grid wants to know them.
-    pub(super) fn watch(watched: &mut [bool], atoms: &[usize]) {
-        if !watched.is_empty() {
-            atoms.iter().for_each(|&atom| watched[atom] = true);
+    /// Notes the support and the atoms nearest to joining it, if a grid wants to know them.
+    pub(super) fn watch(&mut self, simd: SimdLevel, support: &[usize]) {
+        if !self.watched.is_empty() {
+            let (mut atoms, wanted) = (support.to_vec(), CANDIDATES.max(support.len() / 3));
+            simd.shortlist(&mut atoms, self.entry_levels.padded(), T::ZERO, wanted);
+            atoms.iter().for_each(|&atom| self.watched[atom] = true);
         }
     }
 }

@@ -117,7 +117,6 @@ impl<T: Real> State<T> {
             }
             walk.weights.gather(&self.weights, &walk.atoms);
             walk.correlations.gather(&pursuit.product, &walk.atoms);
-            Self::watch(&mut self.watched, &walk.atoms);
             if is_stale {
                 walk.places.clear();
                 walk.places.extend(0..pursuit.support.len());

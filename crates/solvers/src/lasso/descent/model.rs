@@ -11,14 +11,15 @@ use faer::Par;
 
 use crate::atoms::{Operator, SparseAtom};
 use crate::storage::{Columns, Vector};
+use crate::tolerances::MODEL_ERROR;
 use crate::{Real, SimdLevel, gram};
 
 /// How many multiply-adds a matrix product in `f32` does while a sweep reads one entry.
-pub(super) const PRODUCT_SPEED: f64 = 6.0;
+pub(in crate::lasso) const PRODUCT_SPEED: f64 = 6.0;
 /// How many dense entries a sweep reads in the time of a sparse one.
-const SPARSE_COST: usize = 10;
+pub(in crate::lasso) const SPARSE_COST: usize = 10;
 /// What updating a coordinate costs beside its entries, in entries.
-const UPDATE_COST: usize = 200;
+const UPDATE_COST: usize = 300;
 
 #[derive(Debug)]
 enum Entries {
@@ -75,15 +76,18 @@ impl Model {
             // Address space alone, so that growing need not move what is there.
             self.dense.reserve(self.rows, operator.len().min(2 * self.rows).max(count));
         }
-        let mut unit = Vector::zeros(if operator.is_sparse() { 0 } else { self.rows });
         for &atom in &self.atoms[old..] {
             let Some(sparse) = operator.atoms().sparse_atom(atom) else {
+                let mut unit = Vector::default();
+                let (entries, factor) = operator.atoms().dense_atom(atom).unwrap_or_else(|| {
+                    unit = operator.atoms().atom(simd, atom);
+                    (&unit, T::ONE)
+                });
                 self.entries.push(Entries::Dense(self.dense.len()));
-                operator.synthesise(unit.padded_mut(), &[atom], &[T::ONE]);
-                let pairs = self.dense.push().iter_mut().zip(unit.iter());
+                let pairs = self.dense.push().iter_mut().zip(entries);
                 simd.vectorised(
                     #[inline(always)]
-                    || pairs.for_each(|(to, &from)| *to = narrow(from)),
+                    || pairs.for_each(|(to, &from)| *to = narrow(factor * from)),
                 );
                 continue;
             };
@@ -189,6 +193,18 @@ impl Model {
         let dot = |other| f64::from(simd.long_dot(change_image, other));
         dot(image) + 0.5 * dot(change_image)
             - 2.0 * f64::from(change_image[self.rows]) * midway(self.rows)
+    }
+
+    /// An upper bound on ‖Ad‖.
+    pub fn distance(&self, simd: SimdLevel, step: impl Iterator<Item = f64>, image: &[f32]) -> f64 {
+        let (mut square, mut step_square) = (0.0, 0.0);
+        for (step, &entry) in step.zip(image.iter().chain(std::iter::repeat(&0.0))) {
+            (square, step_square) = (square + step * f64::from(entry), step_square + step * step);
+        }
+        if !self.uses_gram {
+            square = simd.long_dot(image, image).into();
+        }
+        (square.abs() + MODEL_ERROR * step_square).sqrt()
     }
 
     #[inline]

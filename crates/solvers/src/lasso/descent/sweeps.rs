@@ -30,6 +30,7 @@ pub(super) struct Sweep {
     pub support: usize,
     /// In entries read.
     pub cost: f64,
+    pub visited_all: bool,
 }
 
 #[derive(Debug, Default)]
@@ -87,7 +88,13 @@ impl Sweeps {
             sweep.support += usize::from(new != 0.0);
             (*value, updates) = (new, updates + 1);
         }
-        Sweep { cost: self.model.count_sweep(read, updates), ..sweep }
+        Sweep { cost: self.model.count_sweep(read, updates), visited_all: visits_idle, ..sweep }
+    }
+
+    /// An upper bound on how far the residual has moved since the round began.
+    pub fn distance(&self, simd: SimdLevel) -> f64 {
+        let step = self.values.iter().zip(&self.coordinates).map(|(x, at)| x - at.start);
+        self.model.distance(simd, step, &self.image)
     }
 
     /// Jumps to the extrapolated point, within the present signs, if its objective is lower.
