@@ -1,10 +1,11 @@
 //! Labelled samples, prepared for sparse coding.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use faer::linalg::matmul::matmul;
-use faer::{Accum, Col, ColRef, Mat, MatRef, Par};
+use faer::{Accum, ColMut, ColRef, Mat, MatRef, Par};
 use sparsid_solvers::{Code, Dictionary, Real, Solver, Workspace};
 
 use crate::error::check_length;
@@ -138,10 +139,10 @@ impl<T: Real> Gallery<T> {
         }
         let unit_probe = unit.col_as_slice(0);
 
-        let mut cosines = Col::zeros(self.labels.len());
-        let atoms = self.dictionary.unit_atoms();
-        let scale = T::of(norm(unit_probe)).max(T::min_positive_value()).recip();
-        matmul(&mut cosines, Accum::Replace, atoms.transpose(), unit.col(0), scale, Par::Seq);
+        let cosines = match workspace.take_cosines(&self.dictionary, unit_probe) {
+            Some(cosines) => Cow::Borrowed(cosines),
+            None => Cow::Owned(self.cosines(unit_probe)),
+        };
         let candidates = self.classes.iter().map(|(&class, samples)| {
             let nearer = |a: usize, b: usize| if cosines[b] > cosines[a] { b } else { a };
             let nearest = samples.iter().copied().fold(samples[0], nearer);
@@ -171,6 +172,21 @@ impl<T: Real> Gallery<T> {
     /// were given rather than at unit norm.
     pub fn terms(&self, answer: &Classification<T>) -> impl Iterator<Item = (usize, T)> {
         (answer.code.iter()).map(|(j, value)| (j, value * answer.probe_norm / self.norms[j]))
+    }
+
+    fn cosines(&self, probe: &[T]) -> Vec<T> {
+        let mut cosines = vec![T::ZERO; self.labels.len()];
+        let (atoms, column) = (self.dictionary.unit_atoms().transpose(), ColRef::from_slice(probe));
+        let scale = T::of(norm(probe)).max(T::min_positive_value()).recip();
+        matmul(
+            ColMut::from_slice_mut(&mut cosines),
+            Accum::Replace,
+            atoms,
+            column,
+            scale,
+            Par::Seq,
+        );
+        cosines
     }
 
     /// Works out a residual for each class that has a term, and sorts the classes.

@@ -170,8 +170,10 @@ impl Dictionary {
         signal: Any<'_, 'py>,
         lams: Any,
         ridges: Any,
+        tol: Any,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        let (py, solver) = (signal.py(), solver.homotopy()?);
+        let (py, solver) =
+            (signal.py(), solver.homotopy()?.clone().tolerance(required("tol", tol)?));
         let (lams, ridges) = (vector::<f64>("lams", lams)?, vector::<f64>("ridge", ridges)?);
         let penalties: Vec<_> = lams.into_iter().zip(ridges).collect();
         typed!(&*self.read(py), d => {

@@ -16,6 +16,7 @@ pub fn solver_error(mut error: sparsid_solvers::Error) -> PyErr {
     match &mut error {
         GramTooLarge { .. } => return PyMemoryError::new_err(error.to_string()),
         Setting { argument, .. } if argument.ends_with("penalty") => *argument = "lam",
+        Setting { argument, .. } if *argument == "tolerance" => *argument = "tol",
         _ => {}
     }
     value_error(error)

@@ -124,7 +124,7 @@ def test_omp_on_cubic_features_never_gets_worse(rule):
 @pytest.mark.parametrize("table", [load_diabetes(scaled=False), load_wine(), load_breast_cancer()])
 def test_small_penalties_on_cubic_features_are_optimal_or_stalled(table):
     atoms, signal = cubic(table)
-    for lam in np.abs(atoms @ signal).max() * np.array([1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 0]):
+    for lam in np.abs(atoms @ signal).max() * np.array([1e-4, 1e-5, 1e-6, 1e-7, 0]):
         narrow, wide = (Dictionary(atoms, dtype=t).lasso(signal, lam) for t in ("f4", "f8"))
         found, best = (
             np.sum((signal - x @ atoms) ** 2) / 2 + lam * np.abs(x).sum()

@@ -118,12 +118,21 @@ pub struct Workspace<T: Real> {
     /// For an `f32` solve that has to be done again in `f64`.
     pub(crate) wide: Option<Box<Workspace<f64>>>,
     pub(crate) code: Code<T>,
+    /// The addresses of the norms and the signal of the last lone solve.
+    pub(crate) last_solve: Option<(usize, usize)>,
 }
 
 impl<T: Real> Workspace<T> {
     /// An empty workspace; it grows on first use.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// The cosine of `signal` with each atom, if a built-in solver's `solve_in` has just worked it
+    /// out for these very arguments. That spares a caller a pass over the atoms; it is given once.
+    pub fn take_cosines(&mut self, dictionary: &Dictionary<T>, signal: &[T]) -> Option<&[T]> {
+        let solve = (dictionary.norms().as_ptr().addr(), signal.as_ptr().addr());
+        (self.last_solve.take() == Some(solve)).then_some(&self.pursuit.initial)
     }
 
     /// Where a solver leaves its answer.

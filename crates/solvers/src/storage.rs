@@ -13,6 +13,11 @@ const fn line<T>() -> usize {
     LINE_BYTES / size_of::<T>()
 }
 
+/// `len`, rounded down to whole cache lines.
+pub(crate) const fn whole_lines<T>(len: usize) -> usize {
+    len - len % line::<T>()
+}
+
 /// `len`, rounded up to whole cache lines.
 pub(crate) const fn padded<T>(len: usize) -> usize {
     len.next_multiple_of(line::<T>())
@@ -275,13 +280,12 @@ impl<T: Real> Columns<T> {
     }
 
     /// Appends a column, without zeroing it first.
-    #[inline(always)]
-    pub fn push_from(&mut self, column: impl Iterator<Item = T>) {
+    pub fn push_slice(&mut self, column: &[T]) {
         self.len += 1;
         self.data.reserve(self.len * self.stride);
         let Vector { data, start, len } = &mut self.data;
         *len = self.len * self.stride;
-        data.extend(column);
+        data.extend_from_slice(column);
         data.resize(*start + *len, T::ZERO);
     }
 

@@ -75,6 +75,10 @@ pub const GAIN_MARGIN: f64 = 256.0;
 pub const REFINE: f64 = 1e3;
 /// Such corrections have converged once one is more than this share of the last.
 pub const REFINE_CONTRACTION: f64 = 0.5;
+/// OMP's `f32` screen doubts its own figures by this many ε,
+pub const SCREEN_ROUNDING: f64 = 8.0;
+/// plus this many times the largest error that it has been shown.
+pub const SCREEN_MARGIN: f64 = 8.0;
 /// The error of FMP's squared residual from the Gram matrix, in ε·(1 + ‖x‖²), with room for supports
 /// of thousands.
 pub const ENERGY_ROUNDING: f64 = 4096.0;

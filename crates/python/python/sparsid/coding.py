@@ -190,10 +190,12 @@ class Dictionary:
         positive: bool = False,
         ridge: ArrayLike = 0.0,
         weights: ArrayLike | None = None,
+        tol: float = 0.0,
     ) -> Codes:
         """Return one signal's code at each of the penalties `lams`, which may come in any order.
 
         It is much faster than calling `lasso` for each. `ridge` is one number, or one for each.
+        With `tol`, a code may stop once its duality gap is at most ``tol * signal @ signal``.
         """
         penalties, ridges = floats("lams", lams, FLOAT64), floats("ridge", ridge, FLOAT64)
         if penalties.ndim != 1 or ridges.shape not in ((), penalties.shape):
@@ -201,7 +203,7 @@ class Dictionary:
         solver = _homotopy(0.0, None, None, None, positive, 0.0, weights)
         vector = floats("signal", signal, self._dtype)
         ridges = np.broadcast_to(ridges, penalties.shape)
-        return _codes(self._prepared.grid(solver, vector, penalties, ridges), stacklevel=3)
+        return _codes(self._prepared.grid(solver, vector, penalties, ridges, tol), stacklevel=3)
 
     def lasso_path(
         self,

@@ -3,11 +3,12 @@
 use std::fmt::{self, Debug, Formatter};
 
 use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatRef, Par};
+use faer::reborrow::ReborrowMut;
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 
-use super::{Atoms, Dense, Norms};
+use super::{Atoms, Dense, Norms, group, is_in_range};
 use crate::kernels::STREAMS;
-use crate::storage::Columns;
+use crate::storage::{Columns, Vector, column_slices, whole_lines};
 use crate::{Real, Result, SimdLevel};
 
 /// Something that holds a dense matrix, for [`Dictionary::shared`](crate::Dictionary::shared).
@@ -47,16 +48,38 @@ impl<'a, T: Real> Borrowed<'a, T> {
         })
     }
 
-    /// out\[i\] ← the product of unit atom `atom(i)` and `vector`.
-    fn products(&self, simd: SimdLevel, out: &mut [T], atom: impl Fn(usize) -> usize, vector: &[T]) {
-        let (matrix, count) = (self.matrix.view(), out.len());
-        for (first, out) in (0..).step_by(STREAMS).zip(out.chunks_mut(STREAMS)) {
-            let atoms = group(first, count).map(&atom);
-            let products = simd.long_dots(atoms.map(|j| column(matrix, j)), [vector; STREAMS]);
-            for ((out, product), atom) in out.iter_mut().zip(products).zip(atoms) {
-                *out = product * self.norms.inverse[atom];
+    /// Entry (i, j) of `out` ← the product of unit atom `atom(i)` and `vectors[j]`.
+    fn products(
+        &self,
+        simd: SimdLevel,
+        mut out: MatMut<T>,
+        atom: impl Fn(usize) -> usize,
+        vectors: &[&[T]],
+    ) {
+        let matrix = self.matrix.view();
+        // The kernel takes whole cache lines, and these atoms have no padding.
+        let head = whole_lines::<T>(matrix.nrows());
+        simd.dots_of_many(out.rb_mut(), |i| column(matrix, atom(i)), |j| &vectors[j][..head]);
+        let (inverse_norms, has_tail) = (&self.norms.inverse[..], head < matrix.nrows());
+        for (out, vector) in column_slices(out).zip(vectors) {
+            for (i, out) in out.iter_mut().enumerate().filter(|_| has_tail) {
+                let tail = column(matrix, atom(i))[head..].iter().zip(&vector[head..]);
+                *out = tail.fold(*out, |sum, (&a, &b)| sum + a * b);
             }
+            out.iter_mut().enumerate().for_each(|(i, out)| *out *= inverse_norms[atom(i)]);
         }
+    }
+
+    /// The same with unit `atoms` for the vectors.
+    fn overlaps_with(
+        &self,
+        simd: SimdLevel,
+        out: MatMut<T>,
+        atom: impl Fn(usize) -> usize,
+        atoms: &[usize],
+    ) {
+        let units: Vec<_> = atoms.iter().map(|&atom| self.atom(simd, atom)).collect();
+        self.products(simd, out, atom, &Vec::from_iter(units.iter().map(Vector::padded)));
     }
 }
 
@@ -68,18 +91,17 @@ fn measure<T: Real>(simd: SimdLevel, matrix: MatRef<T>) -> Option<Norms<T>> {
     for first in (0..count).step_by(STREAMS) {
         let atoms = group(first, count);
         let columns = atoms.map(|atom| column(matrix, atom));
-        for (atom, squares) in atoms.into_iter().zip(simd.long_dots(columns, columns)) {
-            let is_in_range = squares > T::min_positive_value().sqrt() && squares.is_finite();
+        for (atom, squares) in atoms.into_iter().zip(simd.squared_norms(columns)) {
             let is_zero = || column(matrix, atom).iter().all(|&entry| entry == T::ZERO);
-            (is_in_range || is_zero()).then(|| norms.set(atom, squares.sqrt()))?;
+            (is_in_range(squares) || is_zero()).then(|| norms.set(atom, squares.sqrt()))?;
         }
     }
     Some(norms)
 }
 
-/// The places from `first` on. Past `count` it repeats the last.
-fn group(first: usize, count: usize) -> [usize; STREAMS] {
-    std::array::from_fn(|i| (first + i).min(count - 1))
+fn as_matrix<T>(column: &mut [T]) -> MatMut<'_, T> {
+    let rows = column.len();
+    MatMut::from_column_major_slice_mut(column, rows, 1)
 }
 
 fn column<T>(matrix: MatRef<'_, T>, atom: usize) -> &[T] {
@@ -96,11 +118,11 @@ impl<T: Real> Atoms<T> for Borrowed<'_, T> {
     }
 
     fn correlate(&self, simd: SimdLevel, out: &mut [T], vector: &[T]) {
-        self.products(simd, &mut out[..self.len()], |atom| atom, vector);
+        self.products(simd, as_matrix(&mut out[..self.len()]), |atom| atom, &[vector]);
     }
 
     fn correlate_some(&self, simd: SimdLevel, out: &mut [T], atoms: &[usize], vector: &[T]) {
-        self.products(simd, &mut out[..atoms.len()], |i| atoms[i], vector);
+        self.products(simd, as_matrix(&mut out[..atoms.len()]), |i| atoms[i], &[vector]);
     }
 
     fn synthesise(&self, simd: SimdLevel, out: &mut [T], support: &[usize], weights: &[T]) {
@@ -109,13 +131,24 @@ impl<T: Real> Atoms<T> for Borrowed<'_, T> {
         let whole = weights.len() - weights.len() % STREAMS;
         out.fill(T::ZERO);
         for terms in (0..whole).step_by(STREAMS).map(|first| group(first, whole)) {
-            simd.long_add(out, terms.map(scale), terms.map(|i| column(matrix, support[i])));
+            simd.long_combine(out, terms.map(scale), terms.map(|i| column(matrix, support[i])));
         }
-        (whole..weights.len()).for_each(|i| simd.long_add(out, [scale(i)], [column(matrix, support[i])]));
+        (whole..weights.len())
+            .for_each(|i| simd.long_add(out, scale(i), column(matrix, support[i])));
     }
 
     fn dense_atom(&self, atom: usize) -> Option<(&[T], T)> {
         Some((column(self.matrix.view(), atom), self.norms.inverse[atom]))
+    }
+
+    fn push_gram_columns(&self, simd: SimdLevel, out: &mut Columns<T>, atoms: &[usize]) {
+        let first = out.len();
+        out.resize(first + atoms.len());
+        self.overlaps_with(simd, out.as_mat_mut().subcols_mut(first, atoms.len()), |i| i, atoms);
+    }
+
+    fn overlaps_many(&self, simd: SimdLevel, out: MatMut<T>, atoms: &[usize], others: &[usize]) {
+        self.overlaps_with(simd, out, |i| others[i], atoms);
     }
 
     fn correlate_many(&self, simd: SimdLevel, out: &mut Columns<T>, vectors: &Columns<T>) {

@@ -1,17 +1,14 @@
 //! A dense copy of the atoms, at unit norm.
 
+use std::ops::Range;
+
 use faer::linalg::matmul::matmul;
-use faer::reborrow::ReborrowMut;
 use faer::{Accum, MatMut, MatRef, Par};
 
-use super::{Atoms, Norms, to_unit_norm};
-use crate::storage::{Columns, Vector, column_slices};
+use super::{Atoms, Norms, group, is_in_range, to_unit_norm};
+use crate::kernels::STREAMS;
+use crate::storage::{Columns, Vector};
 use crate::{Error, Real, Result, SimdLevel};
-
-/// A size in bytes that any core's own cache holds with room to spare.
-const BAND: usize = 128 << 10;
-/// How many atoms are copied at a time: enough to use whole cache lines of a row-major source.
-const GROUP: usize = 16;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Dense<T: Real> {
@@ -73,21 +70,45 @@ impl<T: Real> Dense<T> {
         let old = self.len();
         self.columns.reserve(self.rows(), old + atoms.ncols());
         self.norms.resize(old + atoms.ncols());
-        for first in (0..atoms.ncols()).step_by(GROUP) {
-            let group = atoms.subcols(first, GROUP.min(atoms.ncols() - first));
-            let by_rows = group.row_stride() != 1;
-            if by_rows {
-                self.columns.push_by_rows(group);
+        // Two groups fill a cache line of a row-major source.
+        let by_rows = atoms.row_stride() != 1;
+        for first in (0..atoms.ncols()).step_by(STREAMS) {
+            let next = |count: usize| atoms.subcols(first, count.min(atoms.ncols() - first));
+            if by_rows && first % (2 * STREAMS) == 0 {
+                self.columns.push_by_rows(next(2 * STREAMS));
             }
-            for (index, atom) in (first..).zip(group.col_iter()) {
-                if let Some(atom) = atom.try_as_col_major().filter(|_| !by_rows) {
-                    self.columns.push_from(atom.as_slice().iter().copied());
-                }
-                let Some(norm) = to_unit_norm(simd, self.columns.column_mut(old + index)) else {
-                    self.truncate(old);
-                    return Err(Error::NotFinite { argument: "atoms", index });
-                };
-                self.norms.set(old + index, norm);
+            for atom in next(STREAMS).col_iter().filter(|_| !by_rows) {
+                self.columns
+                    .push_slice(atom.try_as_col_major().expect("the stride is 1").as_slice());
+            }
+            if let Err(atom) =
+                self.normalise(simd, old + first..old + first + next(STREAMS).ncols())
+            {
+                self.truncate(old);
+                return Err(Error::NotFinite { argument: "atoms", index: atom - old });
+            }
+        }
+        Ok(())
+    }
+
+    /// Scales a few atoms to unit norm, or returns the first that is not finite.
+    fn normalise(
+        &mut self,
+        simd: SimdLevel,
+        atoms: Range<usize>,
+    ) -> std::result::Result<(), usize> {
+        let squares =
+            simd.squared_norms(group(atoms.start, atoms.end).map(|j| self.columns.column(j)));
+        let norms = squares.map(T::sqrt);
+        let inverses = norms.map(T::recip);
+        for (place, atom) in atoms.enumerate() {
+            let column = self.columns.column_mut(atom);
+            if is_in_range(squares[place]) {
+                simd.scale(column, inverses[place]);
+                (self.norms.given[atom], self.norms.inverse[atom]) =
+                    (norms[place], inverses[place]);
+            } else {
+                self.norms.set(atom, to_unit_norm(simd, column).ok_or(atom)?);
             }
         }
         Ok(())
@@ -113,36 +134,6 @@ impl<T: Real> Dense<T> {
     fn truncate(&mut self, len: usize) {
         self.columns.resize(len);
         self.norms.resize(len);
-    }
-
-    /// Entry (i, j) of `out` ← the product of atoms `row(i)` and `atoms[j]`, in one pass. Each has
-    /// the bits that it would have alone.
-    fn multiply(
-        &self,
-        simd: SimdLevel,
-        mut out: MatMut<T>,
-        atoms: &[usize],
-        row: impl Fn(usize) -> usize + Copy,
-    ) {
-        // A band of atoms stays in cache while it meets each group.
-        let band = (BAND / Columns::<T>::column_bytes(self.rows())).max(1).next_multiple_of(8);
-        for top in (0..out.nrows()).step_by(band) {
-            let height = band.min(out.nrows() - top);
-            let mut outs = column_slices(out.rb_mut().subrows_mut(top, height));
-            let mut next = || outs.next().unwrap_or_default();
-            let (row, column) = (|i| row(top + i), |atom| self.columns.column(atom));
-            let (fours, rest) = atoms.as_chunks::<4>();
-            for four in fours {
-                simd.dots([next(), next(), next(), next()], &self.columns, row, four.map(column));
-            }
-            let (twos, rest) = rest.as_chunks::<2>();
-            for two in twos {
-                simd.dots([next(), next()], &self.columns, row, two.map(column));
-            }
-            for &atom in rest {
-                simd.dots([next()], &self.columns, row, [column(atom)]);
-            }
-        }
     }
 }
 
@@ -195,10 +186,13 @@ impl<T: Real> Atoms<T> for Dense<T> {
     fn push_gram_columns(&self, simd: SimdLevel, out: &mut Columns<T>, atoms: &[usize]) {
         let first = out.len();
         out.resize(first + atoms.len());
-        self.multiply(simd, out.as_mat_mut().subcols_mut(first, atoms.len()), atoms, |row| row);
+        let (out, column) =
+            (out.as_mat_mut().subcols_mut(first, atoms.len()), |j| self.columns.column(j));
+        simd.dots_of_many(out, column, |j| column(atoms[j]));
     }
 
     fn overlaps_many(&self, simd: SimdLevel, out: MatMut<T>, atoms: &[usize], others: &[usize]) {
-        self.multiply(simd, out, atoms, |row| others[row]);
+        let column = |atom| self.columns.column(atom);
+        simd.dots_of_many(out, |i| column(others[i]), |j| column(atoms[j]));
     }
 }

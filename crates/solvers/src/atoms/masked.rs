@@ -1,7 +1,9 @@
 //! Some rows of small atoms, with no copy for each choice of rows.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::{Atoms, Norms, inverse};
-use crate::storage::{Columns, Vector};
+use crate::storage::{Columns, Vector, gather};
 use crate::{Real, SimdLevel};
 
 /// Unit atoms stored by rows, so that a product can skip the rows that a mask hides.
@@ -27,40 +29,42 @@ impl<T: Real> Rows<T> {
     }
 }
 
-/// The `known` rows of some atoms, each scaled back to unit norm.
+/// The `known` rows of some atoms, each scaled back to unit norm. A pass over all atoms reads the
+/// known rows; a few atoms are read whole, with zeros for the other rows.
 #[derive(Debug)]
 pub(crate) struct Masked<'a, T: Real> {
+    atoms: &'a dyn Atoms<T>,
     all: &'a Rows<T>,
     known: &'a [usize],
     /// The factor that restores each atom's unit norm.
     factors: Vector<T>,
     norms: Norms<T>,
+    passes: AtomicUsize,
 }
 
 impl<'a, T: Real> Masked<'a, T> {
-    pub fn new(simd: SimdLevel, all: &'a Rows<T>, norms: &Norms<T>, known: &'a [usize]) -> Self {
-        let (mut factors, mut norms) = (Vector::zeros(norms.given.len()), norms.clone());
+    pub fn new(
+        simd: SimdLevel,
+        atoms: &'a dyn Atoms<T>,
+        all: &'a Rows<T>,
+        known: &'a [usize],
+    ) -> Self {
+        let (mut factors, mut norms) = (Vector::zeros(atoms.len()), atoms.norms().clone());
         let ones = vec![T::ONE; known.len()];
         simd.combine(factors.padded_mut(), &all.squares, |i| known[i], &ones);
         let Norms { given, inverse: inverses } = &mut norms;
-        let atoms = factors.iter_mut().zip(given.iter_mut()).zip(inverses.iter_mut());
+        let entries = factors.iter_mut().zip(given.iter_mut()).zip(inverses.iter_mut());
         simd.vectorised(
             #[inline(always)]
             || {
-                for ((factor, given), inverse_norm) in atoms {
+                for ((factor, given), inverse_norm) in entries {
                     let share = factor.sqrt();
                     (*factor, *given) = (inverse(share), *given * share);
                     *inverse_norm *= *factor;
                 }
             },
         );
-        Self { all, known, factors, norms }
-    }
-
-    /// The known entries of an atom, before its factor.
-    fn entries(&self, atom: usize) -> impl Iterator<Item = T> {
-        let rows = self.all.rows.strided();
-        self.known.iter().map(move |&row| rows.entries[row * rows.stride + atom])
+        Self { atoms, all, known, factors, norms, passes: AtomicUsize::new(0) }
     }
 }
 
@@ -74,22 +78,31 @@ impl<T: Real> Atoms<T> for Masked<'_, T> {
     }
 
     fn correlate(&self, simd: SimdLevel, out: &mut [T], vector: &[T]) {
-        simd.combine(out, &self.all.rows, |i| self.known[i], &vector[..self.rows()]);
+        let turn = self.passes.fetch_add(1, Ordering::Relaxed);
+        simd.combine_in_turn(out, &self.all.rows, |i| self.known[i], &vector[..self.rows()], turn);
         simd.multiply_each(out, &self.factors);
     }
 
-    fn correlate_some(&self, _: SimdLevel, out: &mut [T], atoms: &[usize], vector: &[T]) {
-        for (out, &atom) in out.iter_mut().zip(atoms) {
-            let product: T = self.entries(atom).zip(vector).map(|(entry, &v)| entry * v).sum();
-            *out = product * self.factors[atom];
-        }
+    fn correlate_some(&self, simd: SimdLevel, out: &mut [T], atoms: &[usize], vector: &[T]) {
+        let mut whole = Vector::zeros(self.atoms.rows());
+        self.known.iter().zip(vector).for_each(|(&row, &entry)| whole[row] = entry);
+        self.atoms.correlate_some(simd, out, atoms, whole.padded());
+        out.iter_mut().zip(atoms).for_each(|(out, &atom)| *out *= self.factors[atom]);
     }
 
-    fn synthesise(&self, _: SimdLevel, out: &mut [T], support: &[usize], weights: &[T]) {
-        out.fill(T::ZERO);
-        for (&atom, &weight) in support.iter().zip(weights) {
-            let weight = weight * self.factors[atom];
-            out.iter_mut().zip(self.entries(atom)).for_each(|(out, entry)| *out += weight * entry);
-        }
+    fn synthesise(&self, simd: SimdLevel, out: &mut [T], support: &[usize], weights: &[T]) {
+        let mut whole = Vector::zeros(self.atoms.rows());
+        let terms = support.iter().zip(weights);
+        let weights: Vec<T> = terms.map(|(&atom, &weight)| weight * self.factors[atom]).collect();
+        self.atoms.synthesise(simd, whole.padded_mut(), support, &weights);
+        gather(out, &whole, self.known);
+    }
+
+    fn atom(&self, simd: SimdLevel, atom: usize) -> Vector<T> {
+        let mut vector = Vector::zeros(self.rows());
+        let rows = self.all.rows.strided();
+        vector.collect(self.known.iter().map(|&row| rows.entries[row * rows.stride + atom]));
+        simd.scale(vector.padded_mut(), self.factors[atom]);
+        vector
     }
 }

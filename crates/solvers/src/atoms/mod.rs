@@ -12,6 +12,7 @@ use std::fmt::Debug;
 
 use faer::{ColRef, MatMut, MatRef};
 
+use crate::kernels::STREAMS;
 use crate::storage::{Columns, Vector, column_slices};
 use crate::{Real, SimdLevel};
 pub(crate) use borrowed::Borrowed;
@@ -156,6 +157,16 @@ fn inverse<T: Real>(norm: T) -> T {
     if norm >= T::min_positive_value() { norm.recip() } else { T::ZERO }
 }
 
+/// Whether a sum of squares is right: it has neither overflowed nor lost its small terms.
+fn is_in_range<T: Real>(squares: T) -> bool {
+    squares > T::min_positive_value().sqrt() && squares.is_finite()
+}
+
+/// The places from `first` on. From `end` on it repeats the last.
+fn group(first: usize, end: usize) -> [usize; STREAMS] {
+    std::array::from_fn(|i| (first + i).min(end - 1))
+}
+
 /// Copies `source` to the padded `unit` at unit norm, and returns its norm, as [`to_unit_norm`].
 pub(crate) fn normalise<T: Real>(simd: SimdLevel, unit: &mut [T], source: ColRef<T>) -> Option<T> {
     match source.try_as_col_major() {
@@ -170,7 +181,7 @@ pub(crate) fn normalise<T: Real>(simd: SimdLevel, unit: &mut [T], source: ColRef
 pub(crate) fn to_unit_norm<T: Real>(simd: SimdLevel, vector: &mut [T]) -> Option<T> {
     let mut scale = T::ONE;
     let mut squares = simd.long_dot(vector, vector);
-    if !(squares > T::min_positive_value().sqrt() && squares.is_finite()) {
+    if !is_in_range(squares) {
         // The squares left the type's range, so measure in units of the largest entry.
         // Scaling by NaN would spoil the padding, and so a workspace's later solves.
         vector.iter().all(|entry| entry.is_finite()).then_some(())?;

@@ -1,6 +1,7 @@
 //! The products that solvers need, each from the cheapest source at hand: the whole Gram matrix,
 //! a cached column, or the atoms. All atoms have unit norm here.
 
+use std::any::Any;
 use std::sync::OnceLock;
 
 use faer::{MatMut, Par};
@@ -149,7 +150,7 @@ impl<'a, T: Real> Operator<'a, T> {
             let shares_passes = self.is_large && effort.uses_each_column();
             return gram.policy() != Gram::None && shares_passes && !self.is_sparse();
         }
-        let is_first = gram.cache.open(self.len(), capacity);
+        let is_first = gram.cache.open(self.len(), capacity, !effort.uses_each_column());
         !(is_first && self.is_large && 4.0 * effort.passes < effort.columns)
     }
 
@@ -217,6 +218,34 @@ impl<'a, T: Real> Operator<'a, T> {
         }
         let spare = &*spare;
         move |place| whole.map_or_else(|| spare.column(place), |whole| whole.column(atoms[place]))
+    }
+
+    /// [`gram_columns`](Self::gram_columns) in type `U`, which is `T` unless there is a whole matrix.
+    pub fn gram_columns_as<'b, U: Real>(
+        &'b self,
+        atoms: &'b [usize],
+        spare: &'b mut Columns<U>,
+    ) -> impl Fn(usize) -> &'b [U] {
+        let is_same = size_of::<U>() == size_of::<T>();
+        if let Some(spare) = (spare as &mut dyn Any).downcast_mut() {
+            let _ = self.gram_columns(atoms, spare);
+        } else if let Some(whole) = self.whole {
+            spare.reset(self.len());
+            atoms.iter().for_each(|&atom| self.simd.convert(spare.push(), whole.column(atom)));
+        }
+        let (whole, spare) = (self.whole.filter(|_| is_same), &*spare);
+        move |place| match whole {
+            Some(whole) => bytemuck::cast_slice(whole.column(atoms[place])),
+            None => spare.column(place),
+        }
+    }
+
+    /// [`overlaps`](Self::overlaps) in type `U`, which is `T` unless there is a whole matrix.
+    pub fn overlaps_as<U: Real>(&self, out: &mut [U], atom: usize, others: &[usize]) {
+        let Some(column) = self.whole.map(|whole| whole.column(atom)) else {
+            return self.overlaps(bytemuck::cast_slice_mut(out), atom, others);
+        };
+        out.iter_mut().zip(others).for_each(|(out, &other)| *out = U::of(column[other].into()));
     }
 
     /// Whether a missing Gram column costs a pass that a few others could share for free.

@@ -48,7 +48,7 @@ pub(crate) fn solve<T: Real>(
                 let (simd, atoms) = (operator.simd(), operator.atoms());
                 let is_small = !(operator.is_large() || operator.is_sparse());
                 let atoms: Box<dyn Atoms<T>> = match is_small {
-                    true => Box::new(Masked::new(simd, operator.by_rows(), atoms.norms(), known)),
+                    true => Box::new(Masked::new(simd, atoms, operator.by_rows(), known)),
                     false => atoms.restrict(simd, known),
                 };
                 let derived = Derived::new(Gram::None);

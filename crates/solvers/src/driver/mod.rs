@@ -58,6 +58,7 @@ pub(crate) fn solve_in<'w, T: Real>(
     solver.check(operator)?;
     load(operator, signal, workspace)?;
     let stop = run(solver, operator, workspace, operator.offer_columns(solver.effort()), None)?;
+    workspace.last_solve = Some((operator.norms().as_ptr().addr(), signal.as_ptr().addr()));
     let Workspace { pursuit, code, .. } = workspace;
     pursuit.write(operator, stop, code);
     code.support.reserve(pursuit.support.capacity() - code.support.len());
@@ -84,6 +85,7 @@ pub(crate) fn run<T: Real>(
     has_columns: bool,
     start: Option<&Code<T>>,
 ) -> Result<Stop> {
+    workspace.last_solve = None;
     workspace.pursuit.begin(operator, has_columns);
     if let Some(start) = start {
         workspace.pursuit.start_from(operator, start);

@@ -152,7 +152,11 @@ impl<T: Real> Pursuit<T> {
                 return operator.correlate(&mut self.product, self.residual.padded());
             }
             self.needed_products.resize(self.needed.len(), T::ZERO);
-            operator.correlate_some(&mut self.needed_products, &self.needed, self.residual.padded());
+            operator.correlate_some(
+                &mut self.needed_products,
+                &self.needed,
+                self.residual.padded(),
+            );
             for (atom, &product) in self.needed.drain(..).zip(&self.needed_products) {
                 self.product[atom] = product;
             }

@@ -1,7 +1,10 @@
 //! The support's Gram matrix as L·D·Lᵀ, which grows by a row with each atom.
 
-use crate::storage::{Columns, Vector, padded};
+use crate::storage::{Columns, Vector};
 use crate::{Real, SimdLevel};
+
+/// The rows that forward substitution takes one entry at a time.
+const SHORT: usize = 40;
 
 #[derive(Debug, Default)]
 pub(crate) struct Cholesky<T: Real> {
@@ -78,9 +81,13 @@ impl<T: Real> Cholesky<T> {
 
     /// v ← L⁻¹·v.
     pub fn forward(&self, simd: SimdLevel, v: &mut Vector<T>) {
-        for i in 1..v.len() {
-            let known =
-                simd.dot(&self.rows.column(i)[..padded::<T>(i)], &v.padded()[..padded::<T>(i)]);
+        // A short row is not worth a kernel's sum across its register.
+        for i in 1..v.len().min(SHORT) {
+            let known = self.row(i).iter().zip(v.iter()).fold(v[i], |sum, (&l, &x)| sum - l * x);
+            v[i] = known;
+        }
+        for i in SHORT..v.len() {
+            let known = simd.long_dot(self.row(i), v);
             v[i] -= known;
         }
     }

@@ -17,25 +17,29 @@ pub(crate) struct Cache<T: Real>(RwLock<Slots<T>>);
 struct Slots<T: Real> {
     columns: Columns<T>,
     capacity: usize,
+    /// False while there has been one solve that reads each column once, and so gains nothing.
+    is_filling: bool,
     /// Each atom's place in `columns`. Empty until the cache is opened.
     slots: Vec<usize>,
 }
 
 impl<T: Real> Cache<T> {
     /// Takes address space for the columns, so that later solves allocate nothing. Returns whether
-    /// this was the first call.
-    pub fn open(&self, atoms: usize, capacity: usize) -> bool {
-        if !self.read().slots.is_empty() {
+    /// this was the first call. Columns are kept from the second on, or with `at_once` from now.
+    pub fn open(&self, atoms: usize, capacity: usize, at_once: bool) -> bool {
+        if self.read().is_filling {
             return false;
         }
         let mut store = self.write();
-        if store.slots.is_empty() {
+        let is_first = store.slots.is_empty();
+        store.is_filling = at_once || !is_first;
+        if is_first {
             if let Some(columns) = Columns::try_with_capacity(atoms, capacity) {
                 (store.columns, store.capacity) = (columns, capacity);
             }
             store.slots = vec![ABSENT; atoms];
         }
-        true
+        is_first
     }
 
     pub fn holds(&self, atom: usize) -> bool {
@@ -104,7 +108,8 @@ impl<T: Real> Slots<T> {
 
     /// Whether some of `atoms` are missing, and all of those fit.
     fn can_fill(&self, atoms: &[usize]) -> bool {
-        (1..=self.capacity - self.columns.len()).contains(&self.missing(atoms).count())
+        self.is_filling
+            && (1..=self.capacity - self.columns.len()).contains(&self.missing(atoms).count())
     }
 
     fn fill(&mut self, operator: &Operator<T>, atoms: &[usize]) {

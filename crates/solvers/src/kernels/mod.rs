@@ -11,7 +11,7 @@ mod wide;
 
 pub(crate) use products::{MAX_TILES, STREAMS, TILE};
 pub use real::Real;
-pub(crate) use searches::{Bounds, Crossing, Deflation};
+pub(crate) use searches::{Bounds, Crossing, Deflation, Measure};
 
 use pulp::Arch;
 

@@ -2,19 +2,23 @@
 
 use std::ops::Range;
 
+use faer::MatMut;
+use faer::reborrow::ReborrowMut;
 use pulp::Simd;
 
 use super::wide::{Wide, packs, packs_mut, splat};
 use super::{Real, SimdLevel, dispatch};
-use crate::storage::{Columns, Strided, padded};
+use crate::storage::{Columns, Strided, column_slices, padded};
 
 /// How many columns [`SimdLevel::eliminate`] holds in registers at once.
 pub(crate) const TILE: usize = 4;
 /// The most tiles that it computes in one pass.
 pub(crate) const MAX_TILES: usize = 4;
 
+/// A size in bytes that any core's own cache holds with room to spare.
+const BAND: usize = 128 << 10;
 /// How many unpadded vectors are read side by side.
-pub(crate) const STREAMS: usize = 6;
+pub(crate) const STREAMS: usize = 8;
 
 impl SimdLevel {
     /// aᵀb.
@@ -28,29 +32,46 @@ impl SimdLevel {
         dispatch!(self, |simd| long_dot(simd, a, &b[..a.len()]))
     }
 
-    /// Each a\[i\]ᵀb\[i\], over the length of `a[0]`, which needs no padding. Memory delivers
-    /// several streams nearly twice as fast as one.
-    pub(crate) fn long_dots<T: Real>(self, a: [&[T]; STREAMS], b: [&[T]; STREAMS]) -> [T; STREAMS] {
+    /// The squared norms of vectors of one length, which need no padding. Memory delivers several
+    /// streams nearly twice as fast as one.
+    pub(crate) fn squared_norms<T: Real>(self, vectors: [&[T]; STREAMS]) -> [T; STREAMS] {
         dispatch!(self, |simd| {
-            let len = a[0].len() / lanes::<T, _>(simd);
-            let (heads, others) = (cut(simd, a, len), cut(simd, b, len));
+            let len = vectors[0].len() / lanes::<T, _>(simd);
+            let heads = cut(simd, vectors, len);
             let mut sums = [splat(simd, T::ZERO); STREAMS];
             for row in 0..len {
-                for ((sum, a), b) in sums.iter_mut().zip(heads).zip(others) {
-                    *sum = Wide::new(simd, a[row]).mul_add(Wide::new(simd, b[row]), *sum);
+                for (sum, head) in sums.iter_mut().zip(heads) {
+                    let entries = Wide::new(simd, head[row]);
+                    *sum = entries.mul_add(entries, *sum);
                 }
             }
-            let (mut totals, tail) = ([T::ZERO; STREAMS], len * lanes::<T, _>(simd));
-            for i in 0..STREAMS {
-                totals[i] = sums[i].sum();
-                a[i][tail..].iter().zip(&b[i][tail..]).for_each(|(&a, &b)| totals[i] += a * b);
+            let mut totals = [T::ZERO; STREAMS];
+            for ((total, sum), vector) in totals.iter_mut().zip(sums).zip(vectors) {
+                *total = sum.sum();
+                vector[len * lanes::<T, _>(simd)..].iter().for_each(|&x| *total += x * x);
             }
             totals
         })
     }
 
+    /// y ← y + scale·x over the length of `x`, which needs no padding.
+    pub(crate) fn long_add<T: Real>(self, y: &mut [T], scale: T, x: &[T]) {
+        self.long_combine(y, [scale], [x]);
+    }
+
+    /// out ← `values`, rounded.
+    pub(crate) fn convert<T: Real, U: Real>(self, out: &mut [U], values: &[T]) {
+        let pairs = out.iter_mut().zip(values);
+        dispatch!(self, |_simd| pairs.for_each(|(out, &value)| *out = U::of(value.into())))
+    }
+
     /// y ← y + Σ scales\[i\]·x\[i\] over the length of `x[0]`, which needs no padding.
-    pub(crate) fn long_add<T: Real, const N: usize>(self, y: &mut [T], scales: [T; N], x: [&[T]; N]) {
+    pub(crate) fn long_combine<T: Real, const N: usize>(
+        self,
+        y: &mut [T],
+        scales: [T; N],
+        x: [&[T]; N],
+    ) {
         dispatch!(self, |simd| {
             let len = x[0].len() / lanes::<T, _>(simd);
             let (heads, tail) = (cut(simd, x, len), len * lanes::<T, _>(simd));
@@ -115,8 +136,21 @@ impl SimdLevel {
         index: impl Fn(usize) -> usize + Copy,
         weights: &[T],
     ) {
+        self.combine_in_turn(out, matrix, index, weights, weights.len());
+    }
+
+    /// [`combine`](Self::combine) for the call number `turn` of several on much the same columns.
+    /// They sweep back and forth, so each starts on the rows that the last left in the nearest cache.
+    pub(crate) fn combine_in_turn<T: Real>(
+        self,
+        out: &mut [T],
+        matrix: &Columns<T>,
+        index: impl Fn(usize) -> usize + Copy,
+        weights: &[T],
+        turn: usize,
+    ) {
         let matrix = matrix.strided();
-        dispatch!(self, |simd| combine::<T, _, false>(simd, out, &[], matrix, index, weights))
+        dispatch!(self, |simd| combine::<T, _, false>(simd, out, &[], matrix, index, weights, turn))
     }
 
     /// out ← base − Σᵢ weights\[i\] · column i.
@@ -127,7 +161,15 @@ impl SimdLevel {
         matrix: Strided<T>,
         weights: &[T],
     ) {
-        dispatch!(self, |simd| combine::<T, _, true>(simd, out, base, matrix, |i| i, weights))
+        dispatch!(self, |simd| combine::<T, _, true>(
+            simd,
+            out,
+            base,
+            matrix,
+            |i| i,
+            weights,
+            weights.len()
+        ))
     }
 
     /// For each j of `columns` in turn, column j ← `base(j)` − Σᵢ `weights(j)`\[i\] · column i, over
@@ -153,9 +195,55 @@ impl SimdLevel {
     /// the same order whatever `N` and its neighbours are, so it always has the same bits.
     pub(crate) fn dots<T: Real, const N: usize>(
         self,
-        mut outs: [&mut [T]; N],
+        outs: [&mut [T]; N],
         matrix: &Columns<T>,
         index: impl Fn(usize) -> usize + Copy,
+        vectors: [&[T]; N],
+    ) {
+        self.dots_of(
+            outs,
+            #[inline(always)]
+            |i| matrix.column(index(i)),
+            vectors,
+        );
+    }
+
+    /// Entry (i, j) of `out` ← `column_at(i)` · `vector_at(j)`, in one pass over the columns and with
+    /// the bits of [`dots`](Self::dots).
+    pub(crate) fn dots_of_many<'a, T: Real>(
+        self,
+        mut out: MatMut<T>,
+        column_at: impl Fn(usize) -> &'a [T] + Copy,
+        vector_at: impl Fn(usize) -> &'a [T],
+    ) {
+        let count = out.ncols();
+        let bytes = if count > 0 { size_of_val(vector_at(0)).max(1) } else { BAND };
+        // A band of columns stays in cache while it meets each group of vectors.
+        let band = (BAND / bytes).max(1).next_multiple_of(8);
+        for top in (0..out.nrows()).step_by(band) {
+            let height = band.min(out.nrows() - top);
+            let mut outs = column_slices(out.rb_mut().subrows_mut(top, height));
+            let mut next = || outs.next().unwrap_or_default();
+            let column_at = move |i| column_at(top + i);
+            let (fours, twos) = (count - count % 4, count - count % 2);
+            for j in (0..fours).step_by(4) {
+                let vectors = [j, j + 1, j + 2, j + 3].map(&vector_at);
+                self.dots_of([next(), next(), next(), next()], column_at, vectors);
+            }
+            if fours < twos {
+                self.dots_of([next(), next()], column_at, [fours, fours + 1].map(&vector_at));
+            }
+            if twos < count {
+                self.dots_of([next()], column_at, [vector_at(twos)]);
+            }
+        }
+    }
+
+    /// [`dots`](Self::dots) with columns from anywhere, each at least as long as the vectors.
+    pub(crate) fn dots_of<'a, T: Real, const N: usize>(
+        self,
+        mut outs: [&mut [T]; N],
+        column_at: impl Fn(usize) -> &'a [T] + Copy,
         vectors: [&[T]; N],
     ) {
         dispatch!(self, |simd| {
@@ -166,7 +254,7 @@ impl SimdLevel {
                     while $width * N <= most_sums(simd) && (count - first) / $width > 0 {
                         let mut columns: [&[T]; $width] = [&[]; $width];
                         for (i, column) in columns.iter_mut().enumerate() {
-                            *column = matrix.column(index(first + i));
+                            *column = column_at(first + i);
                         }
                         for (out, sums) in outs.iter_mut().zip(dot_block(simd, columns, vectors)) {
                             out[first..first + $width].copy_from_slice(&sums);
@@ -229,6 +317,7 @@ fn combine<T: Real, S: Simd, const SUBTRACT: bool>(
     matrix: Strided<T>,
     index: impl Fn(usize) -> usize + Copy,
     weights: &[T],
+    turn: usize,
 ) {
     let (out, base) = (packs_mut(simd, out), packs(simd, base));
     macro_rules! block {
@@ -243,9 +332,7 @@ fn combine<T: Real, S: Simd, const SUBTRACT: bool>(
     }
     let blocks = out.len() / 8;
     for block in 0..blocks {
-        // Successive calls mostly differ by one column. Sweeping back and forth lets each start
-        // on the rows that the last one left in the nearest cache.
-        let block = if weights.len().is_multiple_of(2) { block } else { blocks - 1 - block };
+        let block = if turn.is_multiple_of(2) { block } else { blocks - 1 - block };
         block!(8 * block, 8);
     }
     match out.len() % 8 {

@@ -37,6 +37,15 @@ pub(crate) struct Deflation<T> {
     pub by_free_norm: bool,
 }
 
+/// What OMP scores an atom by.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Measure<T> {
+    /// Its product with the residual.
+    pub correlation: T,
+    /// Its squared distance from the support's span.
+    pub free: T,
+}
+
 impl SimdLevel {
     /// The position of the first largest magnitude, unless all are zero.
     pub(crate) fn arg_largest<T: Real>(self, values: &[T]) -> Option<usize> {
@@ -167,6 +176,36 @@ impl SimdLevel {
             }
             best.positive()
         })
+    }
+
+    /// Sets `out` to the first `most` atoms that could score as high as `best`, were their measures
+    /// off by `doubt`. Atoms whose free norm is −∞ are out.
+    pub(crate) fn rivals(
+        self,
+        out: &mut Vec<usize>,
+        (correlations, free): (&[f32], &[f32]),
+        (best, doubt): (Measure<f32>, Measure<f32>),
+        by_free_norm: bool,
+        most: usize,
+    ) {
+        let square = best.correlation * best.correlation;
+        let (slope, level) = if by_free_norm { (square / best.free, 0.0) } else { (0.0, square) };
+        let is_rival = move |(&correlation, &free): (&f32, &f32)| {
+            let size = correlation.abs() + doubt.correlation;
+            (size * size >= level + slope * (free - doubt.free)) & (free > f32::NEG_INFINITY)
+        };
+        let atoms = || correlations.iter().zip(free);
+        out.clear();
+        // There is seldom one, and counting is much faster than listing.
+        let count = dispatch!(self, |_simd| {
+            let mut count = 0u32;
+            for atom in atoms() {
+                count += u32::from(is_rival(atom));
+            }
+            count as usize
+        });
+        let rivals = atoms().enumerate().filter(|&(_, atom)| is_rival(atom));
+        out.extend(rivals.map(|(index, _)| index).take(count.min(most)));
     }
 
     /// Sets `out` to the positions of the `wanted` largest magnitudes above `floor`, largest first.

@@ -95,18 +95,19 @@ impl<T: Real> State<T> {
         (T::of(0.5) * squares, l1_norm)
     }
 
-    /// The duality gap of a checked code, as a multiple of what is allowed.
+    /// Whether the duality gap of a checked code is small beside its objective, or within the
+    /// caller's own tolerance.
     ///
     /// The dual point is the residual, shrunk until every correlation is within its bound. An exact
     /// `f64` code has a gap that nothing can tell from zero, but in `f32` noise counts against it.
-    pub(super) fn duality_gap(
+    pub(super) fn has_small_gap(
         &self,
         operator: &Operator<T>,
         pursuit: &Pursuit<T>,
         check: &Check<T>,
-    ) -> T {
+    ) -> bool {
         if !T::IS_NARROW && check.is_exact() || pursuit.peak == T::ZERO {
-            return T::ZERO;
+            return true;
         }
         let level = self.walk.level;
         let (mut highest, mut slack) =
@@ -130,6 +131,6 @@ impl<T: Real> State<T> {
         let share = T::of(if T::IS_NARROW { tol::GAP_F32 } else { tol::GAP_F64 });
         // An exact fit has an objective of zero, to rounding.
         let rounding = (T::of(tol::EXACT) * (T::epsilon() + check.noise)).powi(2);
-        gap / (share * (smooth + level * l1_norm) + rounding)
+        gap <= (share * (smooth + level * l1_norm) + rounding).max(self.tolerance)
     }
 }

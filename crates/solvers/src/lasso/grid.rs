@@ -7,8 +7,8 @@
 use faer::Par;
 
 use super::Homotopy;
-use super::route::atom_cost;
 use super::goal::Goal;
+use super::route::atom_cost;
 use crate::atoms::{Derived, Operator, Subset, normalise};
 use crate::driver::{self, Rounds};
 use crate::gram::{self, Store};
@@ -27,7 +27,7 @@ const BLOCK: usize = 64;
 
 impl Homotopy {
     /// The solution at each (λ, ridge) of `penalties`, which may come in any order. It is much
-    /// faster than solving each alone. Of this solver it uses the weights and the sign constraint.
+    /// faster than solving each alone. Of this solver it uses the weights, the sign constraint and the tolerance.
     ///
     /// ```
     /// use sparsid_solvers::{Dictionary, Homotopy, faer::Mat};
@@ -56,10 +56,11 @@ impl Homotopy {
         driver::load(operator, signal, &mut workspace)?;
 
         let likely = grid.likely_atoms(operator, &order, &mut workspace)?;
-        let missed = match likely.filter(|likely| (1..=most_atoms(operator)).contains(&likely.len())) {
-            Some(likely) => grid.solve_on(operator, &likely, &order)?,
-            None => vec![true; order.len()],
-        };
+        let missed =
+            match likely.filter(|likely| (1..=most_atoms(operator)).contains(&likely.len())) {
+                Some(likely) => grid.solve_on(operator, &likely, &order)?,
+                None => vec![true; order.len()],
+            };
         for run in order.chunk_by(|&a, &b| missed[a] == missed[b]).filter(|run| missed[run[0]]) {
             grid.follow(operator, run, &mut workspace)?;
         }
@@ -162,9 +163,16 @@ impl<T: Real> Grid<'_, T> {
 
     /// Whether each code may leave some atom outside the `likely` ones over its bound. The codes on
     /// one straight segment of the path pass if its ends do.
-    fn check(&self, operator: &Operator<T>, likely: &[usize], order: &[usize]) -> Result<Vec<bool>> {
+    fn check(
+        &self,
+        operator: &Operator<T>,
+        likely: &[usize],
+        order: &[usize],
+    ) -> Result<Vec<bool>> {
         let signs = |index: usize| self.codes[index].iter().map(|(atom, x)| (atom, x > T::ZERO));
-        let are_in_line = |&a: &usize, &b: &usize| self.penalties[a].1 == self.penalties[b].1 && signs(a).eq(signs(b));
+        let are_in_line = |&a: &usize, &b: &usize| {
+            self.penalties[a].1 == self.penalties[b].1 && signs(a).eq(signs(b))
+        };
         let ends = |segment: &[usize]| [segment[0], segment[segment.len() - 1]];
         let mut all_ends: Vec<usize> = order.chunk_by(are_in_line).flat_map(ends).collect();
         all_ends.dedup();
@@ -177,7 +185,12 @@ impl<T: Real> Grid<'_, T> {
     }
 
     /// Which of the `checked` codes leave some atom outside the `likely` ones over its bound.
-    fn misses(&self, operator: &Operator<T>, likely: &[usize], checked: &[usize]) -> Result<Vec<bool>> {
+    fn misses(
+        &self,
+        operator: &Operator<T>,
+        likely: &[usize],
+        checked: &[usize],
+    ) -> Result<Vec<bool>> {
         let simd = operator.simd();
         let mut weights = operator.inverse_norms().clone();
         for (unit, &weight) in

@@ -48,12 +48,20 @@ pub struct Homotopy {
     max_atoms: Option<usize>,
     non_negative: bool,
     ridge: f64,
+    tolerance: f64,
     weights: Option<Arc<[f64]>>,
 }
 
 impl Homotopy {
     fn new(goal: Goal) -> Self {
-        Self { goal, max_atoms: None, non_negative: false, ridge: 0.0, weights: None }
+        Self {
+            goal,
+            max_atoms: None,
+            non_negative: false,
+            ridge: 0.0,
+            tolerance: 0.0,
+            weights: None,
+        }
     }
 
     /// Stops at λ = `lambda`. At 0 the code is the least-squares fit of least ℓ1 norm.
@@ -89,6 +97,12 @@ impl Homotopy {
     /// Adds ½·`ridge`·‖x‖² to the objective: the elastic net. It stays fixed as λ falls.
     pub fn ridge(self, ridge: f64) -> Self {
         Self { ridge, ..self }
+    }
+
+    /// Lets a solve at a given penalty stop once its duality gap is at most `tolerance`·‖y‖², as
+    /// scikit-learn's `tol` does. That is faster on large supports, and gives up [`Real::ACCURACY`].
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
     }
 
     /// Sets each atom's weight wⱼ in the ℓ1 norm; the default is 1. A weight of 0 leaves an atom

@@ -25,6 +25,7 @@ impl Rounds for Homotopy {
     fn check<T: Real>(&self, operator: &Operator<T>) -> Result<()> {
         self.goal.check()?;
         check_non_negative("ridge", self.ridge)?;
+        check_non_negative("tolerance", self.tolerance)?;
         let Some(weights) = &self.weights else {
             return Ok(());
         };
@@ -163,6 +164,15 @@ impl Homotopy {
         let breach = check.breach();
         state.progress.note(state.walk.level, breach);
         let phase = state.progress.phase;
+        if state.route == Route::Descent
+            && state.tolerance > T::ZERO
+            && state.walk.level <= state.floor
+        {
+            state.measure_residual(operator, pursuit);
+            if state.has_small_gap(operator, pursuit, check) {
+                return Some(Stop::Penalty);
+            }
+        }
         let is_near = match state.route {
             Route::Descent => breach <= T::of(tol::DESCENT_AIM) * state.allowed_error,
             _ => phase != Phase::Following,
@@ -176,7 +186,7 @@ impl Homotopy {
                     state.measure_residual(operator, pursuit);
                     if state.lowers_floor(self, operator, pursuit) {
                         return None;
-                    } else if state.duality_gap(operator, pursuit, check) <= T::ONE {
+                    } else if state.has_small_gap(operator, pursuit, check) {
                         return Some(self.arrival(gap, state.full));
                     }
                 }
@@ -190,7 +200,7 @@ impl Homotopy {
         }
         // A creeping λ counts as progress, so steps have a limit too. `f32` can fall back on `f64`, so
         // it gives up sooner.
-        let steps_per_atom = if T::IS_NARROW { 20 } else { 1000 };
+        let steps_per_atom = if T::IS_NARROW { 20 } else { 50 };
         let is_creeping = pursuit.steps / steps_per_atom > state.walk.rank(operator) + 32;
         (is_creeping || phase == Phase::GivingUp).then_some(Stop::Stalled)
     }

@@ -36,12 +36,19 @@ impl<T: Real> State<T> {
     /// Changes route if another has become faster.
     pub(super) fn choose_route(&mut self, operator: &Operator<T>, pursuit: &mut Pursuit<T>) {
         let (size, is_slow) = (pursuit.support.len(), self.descent.is_slow);
+        // Once the support has doubled, the homotopy costs several times what it did.
+        let is_worth_a_try = !is_slow || size >= LARGE_SUPPORT.max(2 * self.slow_support);
         let route = match self.route {
             route if !self.may_leave_path => route,
-            Route::Homotopy if !is_slow && self.descent_pays(operator, size) => Route::Descent,
-            Route::Homotopy if size > LARGE_SUPPORT.max(operator.rows()) => self.exact_route(operator, size),
+            Route::Homotopy if is_worth_a_try && self.descent_pays(operator, size) => {
+                (self.descent.is_slow, self.descent.spent) = (false, 0.0);
+                Route::Descent
+            }
+            Route::Homotopy if size > LARGE_SUPPORT.max(operator.rows()) => {
+                self.exact_route(operator, size)
+            }
             Route::Descent if is_slow || self.progress.phase.is_stuck() => {
-                self.descent.is_slow = true;
+                (self.descent.is_slow, self.slow_support) = (true, size);
                 self.exact_route(operator, size)
             }
             route => route,
@@ -70,12 +77,18 @@ impl<T: Real> State<T> {
         let are_alike = || 2 * above(T::of(0.5) * self.walk.level) > operator.len();
         // A grid gathers descent's working set once for all its penalties.
         let gathering = if has_gram && !self.is_on_grid { support / 2 } else { 0 };
-        above(self.floor) >= STEPS_A_DESCENT.max(gathering) && (support >= LARGE_SUPPORT / 2 || !are_alike())
+        above(self.floor) >= STEPS_A_DESCENT.max(gathering)
+            && (support >= LARGE_SUPPORT / 2 || !are_alike())
     }
 
     /// About what an exact route would cost from a support of `size`, of which the last few sweeps
     /// have made `changes`.
-    pub(super) fn price_of_exact_route(&self, operator: &Operator<T>, size: usize, changes: usize) -> f64 {
+    pub(super) fn price_of_exact_route(
+        &self,
+        operator: &Operator<T>,
+        size: usize,
+        changes: usize,
+    ) -> f64 {
         let (rows, stored) = (operator.rows() as f64, operator.atoms().stored() as f64);
         let (route, size) = (self.exact_route(operator, size), size as f64);
         if route == Route::Newton {

@@ -13,7 +13,8 @@ use crate::storage::Vector;
 use crate::tolerances as tol;
 use crate::{Real, SimdLevel};
 
-/// Up to this many atoms, watching them all is faster than choosing a working set.
+/// Up to this many atoms, watching them all is faster than choosing a working set; up to half as many
+/// without Gram columns.
 const FEW_ATOMS: usize = 320;
 
 #[derive(Debug, Default)]
@@ -28,6 +29,8 @@ pub(crate) struct State<T: Real> {
     pub(super) largest_weight: T,
     /// The penalty below which the solve never goes.
     pub(super) floor: T,
+    /// The duality gap that the caller is content with.
+    pub(super) tolerance: T,
     /// The error in a unit atom's correlation that keeps every atom within [`Real::ACCURACY`].
     pub(super) allowed_error: T,
     /// The support's correlations, while the check hides them.
@@ -42,6 +45,8 @@ pub(crate) struct State<T: Real> {
     pub(super) is_from_zero: bool,
     /// Whether the goal suits the other routes.
     pub(super) may_leave_path: bool,
+    /// The size of the support when descent last proved slow.
+    pub(super) slow_support: usize,
     /// Whether this is one of a grid of penalties, over likely atoms whose Gram matrix is known.
     pub(super) is_on_grid: bool,
     /// The size of the support at the grid's penalty before last.
@@ -67,7 +72,8 @@ impl<T: Real> State<T> {
                 *unit *= T::of(weight);
             }
         }
-        self.walk.is_whole = atoms <= FEW_ATOMS && !operator.is_large()
+        let few_atoms = if pursuit.has_columns { FEW_ATOMS } else { FEW_ATOMS / 2 };
+        self.walk.is_whole = atoms <= few_atoms && !operator.is_large()
             || self.is_on_grid
             || self.walk.knots.is_some()
             || !solver.shares_passes();
@@ -121,7 +127,8 @@ impl<T: Real> State<T> {
         // Descent is charged only for what it has cost beyond the steps that it saved.
         let size = pursuit.support.len();
         let saved = size.abs_diff(std::mem::replace(&mut self.last_size, size)) + 1;
-        self.descent.spent = (self.descent.spent - saved as f64 * step_cost(operator, size as f64)).max(0.0);
+        self.descent.spent =
+            (self.descent.spent - saved as f64 * step_cost(operator, size as f64)).max(0.0);
         if !self.may_leave_path || self.route == Route::Newton {
             self.route = Route::Homotopy;
         }
@@ -169,6 +176,8 @@ impl<T: Real> State<T> {
 
     fn aim_at(&mut self, solver: &Homotopy, pursuit: &Pursuit<T>) {
         self.floor = solver.goal.floor(pursuit);
+        // The gap says nothing of unpenalised atoms.
+        self.tolerance = T::of(if solver.has_free_atoms() { 0.0 } else { solver.tolerance });
         if pursuit.is_for_f32 && self.largest_weight > T::ZERO {
             let least = T::of(tol::LEAST_NARROW_PENALTY) * pursuit.output_epsilon() * pursuit.peak;
             self.floor = self.floor.max(least / self.largest_weight);

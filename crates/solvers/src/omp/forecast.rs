@@ -32,7 +32,7 @@ pub(super) struct Forecast<T: Real> {
 }
 
 impl<T: Real> Forecast<T> {
-    pub fn reset(&mut self, operator: &Operator<T>, support: usize) {
+    pub fn reset<U: Real>(&mut self, operator: &Operator<U>, support: usize) {
         self.expected.clear();
         self.met = 0;
         let atoms = operator.len();
@@ -49,9 +49,9 @@ impl<T: Real> Forecast<T> {
 
     /// Whether the column of `atom`, the newest, is drafted. If it is not, and a forecast is likely
     /// to pay, this drafts it along with the next few, of which `most` at most can be needed.
-    pub fn drafts(
+    pub fn drafts<U: Real>(
         &mut self,
-        operator: &Operator<T>,
+        operator: &Operator<U>,
         all: &mut Candidates<T>,
         cholesky: &mut Cholesky<T>,
         (atom, deflation): (usize, Deflation<T>),
@@ -69,7 +69,7 @@ impl<T: Real> Forecast<T> {
             if self.expected.is_empty() {
                 return false;
             }
-            let gram = operator.gram_columns(&self.expected, &mut self.grams);
+            let gram = operator.gram_columns_as(&self.expected, &mut self.grams);
             all.panel.draft_many(operator.simd(), self.expected.len(), gram, cholesky);
             self.met = 0;
         }
@@ -84,9 +84,9 @@ impl<T: Real> Forecast<T> {
     }
 
     /// Runs OMP on the candidates alone. It leaves the expected atoms' rows drafted in `cholesky`.
-    fn rehearse(
+    fn rehearse<U: Real>(
         &mut self,
-        operator: &Operator<T>,
+        operator: &Operator<U>,
         all: &Candidates<T>,
         cholesky: &mut Cholesky<T>,
         (mut atom, mut deflation): (usize, Deflation<T>),
@@ -101,7 +101,7 @@ impl<T: Real> Forecast<T> {
         overlaps.resize(candidates.len());
         expected.push(atom);
         while expected.len() < steps {
-            operator.overlaps(overlaps, atom, candidates);
+            operator.overlaps_as(overlaps, atom, candidates);
             stage.panel.draft(simd, overlaps.padded(), cholesky);
             let Some(place) = stage.advance(simd, deflation) else {
                 break;

@@ -5,6 +5,7 @@ mod candidates;
 mod forecast;
 mod panel;
 mod rounds;
+mod screen;
 
 pub(crate) use rounds::State;
 

@@ -2,13 +2,14 @@
 
 use super::candidates::Candidates;
 use super::forecast::{Forecast, HORIZON};
+use super::screen::Screen;
 use super::{Omp, Rule};
 use crate::atoms::Operator;
 use crate::driver::{Pursuit, Rounds, usual_support};
 use crate::error::check_non_negative;
 use crate::factor::Cholesky;
 use crate::gram::Effort;
-use crate::kernels::Deflation;
+use crate::kernels::{Deflation, Measure};
 use crate::storage::Vector;
 use crate::tolerances as tol;
 use crate::{Real, Result, Stop, Workspace};
@@ -30,6 +31,11 @@ pub(crate) struct State<T: Real> {
     cholesky: Cholesky<T>,
     all: Candidates<T>,
     forecast: Forecast<T>,
+    /// With `is_screened`, it stands in for `all` and `forecast`.
+    screen: Screen,
+    is_screened: bool,
+    /// The atom whose row is drafted in `cholesky`, and its measure.
+    drafted: Option<(usize, Measure<T>)>,
     /// The signal's coefficients on the orthogonalised support.
     parts: Vec<T>,
     /// ‖r‖², by subtraction.
@@ -62,24 +68,12 @@ impl Rounds for Omp {
 
     fn start<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) {
         let Workspace { pursuit, omp: state, .. } = workspace;
-        let support = usual_support(operator).min(self.max_atoms);
         state.first_choices.clear();
         state.first_choices.extend(pursuit.support.drain(..).rev());
-        state.has_passed_over = false;
-        pursuit.values.clear();
-        pursuit.reserve(support);
-        state.cholesky.reset(support + HORIZON);
-        if pursuit.has_columns {
-            state.all.panel.reset(operator.len(), support + HORIZON);
-            state.forecast.reset(operator, support);
-        }
-        state.parts.clear();
-        state.parts.reserve(support);
-        state.scratch.reserve(support);
-        state.all.correlations.assign(&pursuit.initial);
-        state.all.free.resize(operator.len());
-        state.all.free.fill(T::ONE);
-        (state.energy, state.size, state.condition) = (pursuit.residual_norm, T::ZERO, T::ZERO);
+        let steps = (self.effort().columns as usize).min(operator.rows());
+        state.is_screened =
+            state.first_choices.is_empty() && pursuit.has_columns && Screen::pays(operator, steps);
+        self.begin(operator, pursuit, state);
     }
 
     fn round<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) -> Option<Stop> {
@@ -88,7 +82,7 @@ impl Rounds for Omp {
             if let Some(stop) = self.reached(operator, pursuit, state) {
                 return Some(stop);
             }
-            operator.simd().arg_largest(state.all.correlations.padded())
+            operator.simd().arg_largest(pursuit.initial.padded())
         } else {
             let deflation = state.deflation(self.rule);
             state.all.deflate(operator.simd(), pursuit.product.padded(), deflation)
@@ -97,6 +91,9 @@ impl Rounds for Omp {
             let is_cancelled = || pursuit.steps % POLL == POLL - 1 && operator.is_cancelled();
             match if is_cancelled() { Verdict::Stall } else { state.add(operator, pursuit, atom) } {
                 Verdict::Added => {}
+                Verdict::PassedOver if state.is_screened => {
+                    return self.go_on_unscreened(operator, workspace);
+                }
                 Verdict::PassedOver => {
                     best = state.next_best(operator, pursuit, self.rule);
                     continue;
@@ -116,7 +113,14 @@ impl Rounds for Omp {
                 state.ask_for_column(pursuit);
                 return None;
             }
-            best = state.deflate_by_panel(operator, pursuit, atom, self);
+            if !state.is_screened {
+                best = state.deflate_by_panel(operator, pursuit, atom, self);
+                continue;
+            }
+            best = state.choose_by_screen(operator, pursuit, atom, self);
+            if best.is_none() {
+                return self.go_on_unscreened(operator, workspace);
+            }
         }
         state.fit(operator, pursuit);
         Some(self.exhausted(operator, pursuit, state))
@@ -124,6 +128,46 @@ impl Rounds for Omp {
 }
 
 impl Omp {
+    fn begin<T: Real>(
+        &self,
+        operator: &Operator<T>,
+        pursuit: &mut Pursuit<T>,
+        state: &mut State<T>,
+    ) {
+        let support = usual_support(operator).min(self.max_atoms);
+        pursuit.values.clear();
+        pursuit.reserve(support);
+        state.cholesky.reset(support + HORIZON);
+        state.parts.clear();
+        state.parts.reserve(support);
+        state.scratch.reserve(support);
+        state.energy = if pursuit.scale > T::ZERO { T::ONE } else { T::ZERO };
+        (state.size, state.condition, pursuit.steps) = (T::ZERO, T::ZERO, 0);
+        (state.has_passed_over, state.drafted) = (false, None);
+        if state.is_screened {
+            return state.screen.start(operator, &pursuit.initial, support);
+        } else if pursuit.has_columns {
+            state.all.panel.reset(operator.len(), support + HORIZON);
+            state.forecast.reset(operator, support);
+        }
+        state.all.correlations.assign(&pursuit.initial);
+        state.all.free.resize(operator.len());
+        state.all.free.fill(T::ONE);
+    }
+
+    /// Takes the atoms so far again with a panel in full precision, and goes on from there.
+    fn go_on_unscreened<T: Real>(
+        &self,
+        operator: &Operator<T>,
+        workspace: &mut Workspace<T>,
+    ) -> Option<Stop> {
+        let Workspace { pursuit, omp: state, .. } = workspace;
+        state.first_choices.extend(pursuit.support.drain(..).rev());
+        state.is_screened = false;
+        self.begin(operator, pursuit, state);
+        self.round(operator, workspace)
+    }
+
     fn reached<T: Real>(
         &self,
         operator: &Operator<T>,
@@ -184,19 +228,67 @@ impl<T: Real> State<T> {
         self.has_passed_over && pursuit.rounding(operator.simd()) > pursuit.accuracy()
     }
 
+    /// Measures an atom, and drafts its row of the Cholesky factor.
+    fn measure(&mut self, operator: &Operator<T>, pursuit: &Pursuit<T>, atom: usize) -> Measure<T> {
+        if pursuit.has_columns && !self.is_screened {
+            let free = T::ONE - self.cholesky.draft(self.all.panel.row(atom));
+            return Measure { correlation: self.all.correlations[atom], free };
+        } else if let Some((_, measure)) = self.drafted.filter(|drafted| drafted.0 == atom) {
+            return measure;
+        }
+        self.scratch.resize(pursuit.support.len());
+        operator.overlaps(&mut self.scratch, atom, &pursuit.support);
+        self.cholesky.forward(operator.simd(), &mut self.scratch);
+        let free = T::ONE - self.cholesky.draft(self.scratch.iter().copied());
+        let terms = self.scratch.iter().zip(&self.parts);
+        let correlation = match self.is_screened {
+            true => {
+                terms.fold(pursuit.initial[atom], |sum, (&product, &part)| sum - product * part)
+            }
+            false => self.all.correlations[atom],
+        };
+        self.drafted = Some((atom, Measure { correlation, free }));
+        Measure { correlation, free }
+    }
+
+    /// The best atom after `newest`, unless the screen cannot tell.
+    fn choose_by_screen(
+        &mut self,
+        operator: &Operator<T>,
+        pursuit: &Pursuit<T>,
+        newest: usize,
+        solver: &Omp,
+    ) -> Option<usize> {
+        let to_come = solver.max_atoms - pursuit.support.len();
+        let favourite = self.screen.advance(operator, newest, solver.rule, to_come)?;
+        operator.prefetch(favourite);
+        let measure = self.measure(operator, pursuit, favourite);
+        let score = |Measure { correlation, free }: Measure<T>| {
+            let divisor = if solver.rule == Rule::OrderRecursive { free } else { T::ONE };
+            (free > T::of(tol::EXACT) * T::epsilon()).then(|| correlation * correlation / divisor)
+        };
+        let mut best = (score(measure)?, favourite);
+        for index in 0..self.screen.find_rivals(operator, favourite, measure, solver.rule)? {
+            let rival = self.screen.rival(index);
+            match score(self.measure(operator, pursuit, rival)) {
+                Some(score) if score > best.0 || score == best.0 && rival < best.1 => {
+                    best = (score, rival)
+                }
+                Some(_) => {}
+                None => self.screen.exclude(rival),
+            }
+        }
+        Some(best.1)
+    }
+
     /// Adds `atom` to the support, if that is sure to lower the residual.
     fn add(&mut self, operator: &Operator<T>, pursuit: &mut Pursuit<T>, atom: usize) -> Verdict {
         let (simd, len) = (operator.simd(), pursuit.support.len());
-        let within = if pursuit.has_columns {
-            self.cholesky.draft(self.all.panel.row(atom))
-        } else {
-            self.scratch.resize(len);
-            operator.overlaps(&mut self.scratch, atom, &pursuit.support);
-            self.cholesky.forward(simd, &mut self.scratch);
-            self.cholesky.draft(self.scratch.iter().copied())
-        };
-        let (pivot, correlation) = (T::ONE - within, self.all.correlations[atom]);
-        self.all.free[atom] = T::ZERO;
+        let Measure { correlation, free: pivot } = self.measure(operator, pursuit, atom);
+        self.drafted = None;
+        if !self.is_screened {
+            self.all.free[atom] = T::ZERO;
+        }
 
         // The atoms themselves are known only to the caller's ε, whatever type the work is in.
         let (epsilon, output) = (T::epsilon(), pursuit.output_epsilon());
@@ -215,7 +307,7 @@ impl<T: Real> State<T> {
             if !is_sound(gain) {
                 self.has_passed_over = true;
                 // If the best correlation is rounding at any gain, so are the others.
-                if square <= noise && self.first_choices.is_empty() {
+                if square <= noise && self.first_choices.is_empty() && !self.is_screened {
                     self.all.free.fill(T::ZERO);
                 }
                 let is_real = square > noise * gain;

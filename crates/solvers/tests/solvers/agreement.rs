@@ -6,7 +6,9 @@ use sparsid_solvers::{
 };
 
 use crate::in_both_types;
-use crate::problems::{Case, Kind, Problem, assert_dense, cast, column, gaussian, solvers, widen};
+use crate::problems::{
+    Case, Kind, Problem, assert_dense, cast, column, for_cases, gaussian, solvers, widen,
+};
 
 in_both_types!(
     gram_policies_simd_levels_and_batches_agree,
@@ -91,6 +93,22 @@ fn omp_is_not_misled_by_its_forecasts<T: Real>() {
             }
         }
     }
+}
+
+/// With a whole Gram matrix, `f32` picks the contenders for each step; with none, nothing does.
+#[test]
+fn omp_chooses_the_same_atoms_through_its_screen() {
+    for_cases(40, &[Kind::Gaussian, Kind::Coherent, Kind::BadlyScaled], |case| {
+        let problem = Case { rows: case.rows + 50, atoms: 430, ..case }.build::<f64>().with_noise();
+        for rule in [Rule::Correlation, Rule::OrderRecursive] {
+            let [screened, plain] = [Gram::Whole, Gram::None].map(|policy| {
+                let dictionary = problem.dictionary.clone().keeping(policy).unwrap();
+                Omp::new(40).rule(rule).solve(&dictionary, &problem.signal).unwrap()
+            });
+            assert_eq!(screened.support, plain.support, "{case:?}");
+            assert!((screened.residual_norm / plain.residual_norm - 1.0).abs() < 1e-6);
+        }
+    });
 }
 
 fn a_code_does_not_depend_on_earlier_solves<T: Real>() {

@@ -88,6 +88,18 @@ fn a_grid_is_optimal_at_each_penalty<T: Real>() {
 }
 
 #[test]
+fn a_tolerance_bounds_the_objective_and_saves_sweeps() {
+    let problem = Case::gaussian(400, 600, 5).build::<f64>().with_noise();
+    let (lambda, allowed) = (0.02 * problem.peak(), 1e-4 * problem.signal_norm().powi(2));
+    let [exact, loose] =
+        [0.0, 1e-4].map(|t| problem.solve(&Homotopy::penalty(lambda).tolerance(t)));
+    let objective = |code: &Code<f64>| {
+        0.5 * code.residual_norm.powi(2) + lambda * code.values.iter().map(|x| x.abs()).sum::<f64>()
+    };
+    assert!(objective(&loose) - objective(&exact) <= allowed && loose.steps < exact.steps);
+}
+
+#[test]
 fn a_start_at_the_solution_takes_no_path() {
     let problem = Case::gaussian(60, 500, 3).build::<f64>().with_noise();
     let solver = Homotopy::penalty(0.05 * problem.peak());

@@ -60,7 +60,6 @@ impl Descent {
     pub fn take_screened(&mut self) -> bool {
         std::mem::take(&mut self.staleness) > 0.0
     }
-
 }
 
 impl<T: Real> State<T> {
@@ -80,7 +79,7 @@ impl<T: Real> State<T> {
 
         let bound = (self.walk.level * self.largest_weight).into();
         let breach = (check.breach() + (last_level - self.walk.level) * self.largest_weight).into();
-        let aim = OVERSHOOT * self.breach_to_pass().min(breach);
+        let aim = OVERSHOOT * self.breach_to_pass(pursuit).min(breach);
         let tolerance = match (self.walk.level <= self.floor, missed == 0 || self.is_on_grid) {
             (false, _) => STAGE_BREACH * bound,
             (true, false) => aim.max(UNSETTLED_BREACH * breach),
@@ -100,15 +99,26 @@ impl<T: Real> State<T> {
     }
 
     /// The breach at which the code will pass the check, duality gap included.
-    fn breach_to_pass(&self) -> f64 {
+    fn breach_to_pass(&self, pursuit: &Pursuit<T>) -> f64 {
         let for_accuracy = tol::DESCENT_AIM * self.allowed_error.into();
         let share = if T::IS_NARROW { tol::GAP_F32 } else { tol::GAP_F64 };
         let for_gap = share * (self.floor * self.largest_weight).into();
-        if for_gap > 0.0 { for_accuracy.min(for_gap) } else { for_accuracy }
+        let exact = if for_gap > 0.0 { for_accuracy.min(for_gap) } else { for_accuracy };
+        // A breach b leaves a gap of about b·‖x‖₁ + (b/λ)².
+        let mass = pursuit.values.iter().fold(T::ONE, |mass, value| mass + value.abs());
+        let loose =
+            (self.tolerance / mass).min(self.floor * self.largest_weight * self.tolerance.sqrt());
+        exact.max(loose.into())
     }
 
     /// Sweeps until the breach is within `tolerance`, or an exact route would reach `aim` sooner.
-    fn sweep_until(&mut self, operator: &Operator<T>, pursuit: &mut Pursuit<T>, tolerance: f64, aim: f64) {
+    fn sweep_until(
+        &mut self,
+        operator: &Operator<T>,
+        pursuit: &mut Pursuit<T>,
+        tolerance: f64,
+        aim: f64,
+    ) {
         let (mut changes, mut is_converged, mut first_breach) = (0, false, 0.0);
         for count in 1..=MOST_SWEEPS {
             let visits_idle = is_converged || count % PERIOD == 1;
@@ -124,8 +134,13 @@ impl<T: Real> State<T> {
             if count % PERIOD == 0 {
                 // Descent goes on until it has cost as much as an exact route, and so never loses more
                 // than a small factor. Nor does it stop within sight of the end.
-                let price = self.price_of_exact_route(operator, sweep.support, std::mem::take(&mut changes));
-                let to_come = count as f64 * (sweep.breach / aim).ln() / (first_breach / sweep.breach).ln();
+                let price = self.price_of_exact_route(
+                    operator,
+                    sweep.support,
+                    std::mem::take(&mut changes),
+                );
+                let to_come =
+                    count as f64 * (sweep.breach / aim).ln() / (first_breach / sweep.breach).ln();
                 self.descent.is_slow = self.descent.spent.min(to_come * sweep.cost) > price;
                 if self.descent.is_slow || operator.is_cancelled() {
                     return;
@@ -147,7 +162,8 @@ impl<T: Real> State<T> {
         }
         let atoms = pursuit.product.iter().zip(self.weights.iter()).zip(&self.descent.is_member);
         for (atom, ((&correlation, &weight), &is_member)) in atoms.enumerate() {
-            if is_member || correlation.max(correlation * self.walk.mirror) + moved > near * weight {
+            if is_member || correlation.max(correlation * self.walk.mirror) + moved > near * weight
+            {
                 pursuit.needed.push(atom);
             }
         }
@@ -181,10 +197,7 @@ impl<T: Real> State<T> {
             true => candidates.iter().fold(highest, |lowest, &atom| lowest.min(levels[atom])),
             false => self.floor,
         };
-        let level = (T::of(STAGE) * highest)
-            .min(lowest)
-            .min(self.walk.level)
-            .max(self.floor);
+        let level = (T::of(STAGE) * highest).min(lowest).min(self.walk.level).max(self.floor);
         self.walk.level = level;
 
         let missed = candidates.iter().filter(|&&atom| levels[atom] > level).count();
