@@ -66,13 +66,16 @@ class Job:
     def costs(self, codes: Any) -> Matrix:
         """Return each code's objective, or its residual norm for OMP."""
         blocks = codes if isinstance(codes, list) else [codes]
-        rows = scipy.sparse.vstack([scipy.sparse.csr_matrix(block) for block in blocks]).toarray()
-        residuals = self.signals - rows @ self.problem.atoms
+        rows = scipy.sparse.vstack([scipy.sparse.csr_matrix(block) for block in blocks]).tocsr()
+        fits = rows @ self.problem.atoms
+        residuals = self.signals - (fits.toarray() if scipy.sparse.issparse(fits) else fits)
         norms: Matrix = np.linalg.norm(residuals * (self.mode != "masked" or self.mask), axis=1)
         if self.method != "lasso":
             return norms
         lams, ridges = self.penalties
-        penalty: Matrix = lams * np.abs(rows).sum(axis=1) + ridges * (rows**2).sum(axis=1) / 2
+        penalty: Matrix = (
+            lams * abs(rows).sum(axis=1).A1 + ridges * rows.power(2).sum(axis=1).A1 / 2
+        )
         return norms**2 / 2 + penalty
 
 

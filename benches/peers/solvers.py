@@ -167,7 +167,9 @@ def draw(ratios: dict[str, dict[str, list[float]]], path: Path) -> None:
 def main() -> None:
     """Run the benchmark."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", help="run the jobs whose names match this regex")
+    parser.add_argument(
+        "filter", nargs="?", default="", help="run the jobs whose names match this regex"
+    )
     parser.add_argument("--keep", type=Path, help="a folder to keep problems and peers' times in")
     parser.add_argument("--plot", type=Path, help="draw the ratios to this SVG file")
     options = parser.parse_args()

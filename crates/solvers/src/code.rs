@@ -13,7 +13,7 @@ pub struct Code<T> {
     pub residual_norm: T,
     /// The λ at which a homotopy's code is the lasso solution. 0 for OMP and FMP.
     pub penalty: T,
-    /// Path segments for homotopy, iterations for OMP and FMP.
+    /// Path segments, sweeps and Newton steps for the lasso; iterations for OMP and FMP.
     pub steps: usize,
     /// Why the solver stopped.
     pub stop: Stop,

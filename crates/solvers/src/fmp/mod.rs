@@ -42,7 +42,8 @@ impl Fmp {
         Self { alpha, ..self }
     }
 
-    /// At most max(1, round(`beta`·k)) atoms join at a time. Default 0.25.
+    /// At most max(1, round(`beta`·k)) atoms join at a time. Default 0.25. The paper does not define
+    /// this set. Below k = 6 one atom joins at a time, which gives OMP's code more slowly.
     pub fn beta(self, beta: f64) -> Self {
         Self { beta, ..self }
     }

@@ -12,7 +12,8 @@ impl Homotopy {
     /// It is 0 only at the solution, and infinite for a code that is not finite or not allowed.
     ///
     /// It works in `f64` on the `atoms` as given and shares nothing with the solver, so it can
-    /// judge a code from any source.
+    /// judge a code from any source. If y is orthogonal to all atoms to within rounding, ‖Aᵀy‖∞ is
+    /// itself a rounding error, and this measure means nothing.
     ///
     /// ```
     /// use sparsid_solvers::{Code, Homotopy, faer::Mat};

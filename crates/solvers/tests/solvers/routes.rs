@@ -89,7 +89,7 @@ fn a_grid_is_optimal_at_each_penalty<T: Real>() {
 
 #[test]
 fn a_tolerance_bounds_the_objective_and_saves_sweeps() {
-    let problem = Case::gaussian(400, 600, 5).build::<f64>().with_noise();
+    let problem = Case::gaussian(900, 400, 5).build::<f64>().with_noise();
     let (lambda, allowed) = (0.02 * problem.peak(), 1e-4 * problem.signal_norm().powi(2));
     let [exact, loose] =
         [0.0, 1e-4].map(|t| problem.solve(&Homotopy::penalty(lambda).tolerance(t)));

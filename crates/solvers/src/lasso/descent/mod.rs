@@ -134,9 +134,11 @@ impl<T: Real> State<T> {
             if count % PERIOD == 0 {
                 // Descent goes on until it has cost as much as an exact route, and so never loses more
                 // than a small factor. Nor does it stop within sight of the end.
+                let watched = self.descent.sweeps.values.len().min(operator.rows());
+                let to_reach = if self.walk.level > self.floor { watched / 2 } else { 0 };
                 let price = self.price_of_exact_route(
                     operator,
-                    sweep.support,
+                    sweep.support.max(to_reach),
                     std::mem::take(&mut changes),
                 );
                 let to_come =
