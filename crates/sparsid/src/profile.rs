@@ -44,6 +44,8 @@ pub(crate) struct Profile {
     pub ridge: f64,
     /// The factor by which whitening stretches the directions between classes.
     pub emphasis: f64,
+    /// The lasso's penalty where a learned projection makes a loose fit enough.
+    pub penalty: f64,
     pub scoring: Scoring,
     pub bar: Bar,
     /// Whether the bar is known to hold for these features. If not, a model's own samples may raise
@@ -71,18 +73,20 @@ impl Profile {
             centring,
             ridge: 0.1,
             emphasis: 1.0,
+            penalty: 0.05,
             scoring,
             bar,
             calibrated,
             photos: true,
         };
         match *encoder.features() {
-            Features::Gabor => {
-                // The papers' pipelines take Gabor features as they are.
-                let usual = projection == ProjectionKind::Whiten;
-                let centring = if usual { Centring::Cells } else { Centring::Gabor };
-                Self { ridge: 0.3, ..faces(centring, Scoring::Cells, bars::GABOR, true) }
-            }
+            Features::Gabor if projection == ProjectionKind::Whiten => Self {
+                ridge: 0.3,
+                penalty: 0.1,
+                ..faces(Centring::Cells, Scoring::Cells, bars::GABOR, true)
+            },
+            // The papers' pipelines take Gabor features as they are.
+            Features::Gabor => faces(Centring::Gabor, Scoring::Cells, bars::GABOR, true),
             Features::Pixels { width, .. } => {
                 let plain = projection.is_compressive() || projection == ProjectionKind::None;
                 let centring = if plain { Centring::Raw } else { Centring::Pixels };
@@ -100,6 +104,7 @@ impl Profile {
                 centring: Centring::Columns,
                 ridge: 2.0,
                 emphasis: 2.0,
+                penalty: 0.05,
                 scoring: Scoring::Rows,
                 bar: Bar::NONE,
                 calibrated: false,

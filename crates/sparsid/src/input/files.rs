@@ -51,9 +51,7 @@ impl Recognizer {
     /// Identifies photos on all threads, and answers in their order. A bad file spoils only its
     /// own answer.
     pub fn identify_files(&self, paths: &[impl AsRef<Path> + Sync]) -> Vec<Result<Identification>> {
-        let read = |i: usize| self.encoder().encode_file(&paths[i]);
-        let answers = self.explain_each(paths.len(), 0, &read).0.into_iter();
-        answers.map(|answer| Ok(answer?.identification)).collect()
+        self.identify_each(paths.len(), &|i| self.encoder().encode_file(&paths[i]))
     }
 }
 

@@ -61,11 +61,8 @@ impl Fit {
         let shape = Shape { people: people(&labels, &training), samples: taught.len() };
         let centring = plan.profile.centring;
         let few = shape.samples <= FEW_IN_ALL.min(FEW_EACH * shape.people);
-        let mut space = Space {
-            origin: Origin::fit(centring, &taught, shape.people),
-            projection: kept.cloned(),
-            shifted: centring == Centring::Cells && few,
-        };
+        let origin = Origin::fit(centring, &taught, shape.people);
+        let mut space = Space::new(origin, kept.cloned(), centring == Centring::Cells && few);
         if let (None, Some(projector)) = (kept, projector(plan.options, plan.profile, shape)) {
             let par = if rayon::current_num_threads() > 1 { Par::rayon(0) } else { Par::Seq };
             let context = Context { par, progress: &|done| progress(Stage::Fitting, done) };

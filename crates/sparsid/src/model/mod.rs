@@ -3,6 +3,7 @@
 mod fit;
 mod origin;
 mod patches;
+mod quantised;
 mod ranking;
 mod settings;
 mod space;

@@ -7,8 +7,8 @@ use sparsid_solvers::{Fmp, Homotopy, Omp, Solver};
 use crate::profile::{Centring, Profile};
 use crate::{Options, ProjectionKind, Residuals, SolverKind};
 
-/// The penalty of a loose fit, which a learned projection makes enough.
-const LOOSE: f64 = 0.05;
+/// The most that the penalty of a tight fit can be.
+const TIGHT: f64 = 0.05;
 /// The most atoms in a code that nobody sized. Later ones only fit noise.
 const MOST_ATOMS: usize = 32;
 
@@ -50,15 +50,16 @@ impl Settings {
         let centred = profile.centring != Centring::Raw;
         let loose = centred && !projection.is_compressive() && !robust;
         // A tight fit helps only while the samples far outnumber the dimensions.
-        let tight = (LOOSE * dims as f64 / shape.samples as f64).clamp(LOOSE / 10.0, LOOSE);
+        let tight = (TIGHT * dims as f64 / shape.samples as f64).clamp(TIGHT / 10.0, TIGHT);
         // An error can take one atom for each value, and each of them is small.
-        let tight = if robust { LOOSE / (dims as f64).sqrt() } else { tight };
+        let tight = if robust { TIGHT / (dims as f64).sqrt() } else { tight };
         // A code of nearly as many samples as dimensions fits any probe with any samples.
         let usual =
             shape.samples.div_ceil(shape.people).clamp(5, MOST_ATOMS).min((dims / 4).max(2));
         let (penalty, sparsity) = match (solver, residual_bound) {
             (SolverKind::Homotopy, None) => {
-                let penalty = options.penalty.unwrap_or(if loose { LOOSE } else { tight });
+                let penalty =
+                    options.penalty.unwrap_or(if loose { profile.penalty } else { tight });
                 (Some(penalty), (loose && options.penalty.is_none()).then_some(MOST_ATOMS))
             }
             (SolverKind::Homotopy | SolverKind::Omp, Some(_)) => (None, None),

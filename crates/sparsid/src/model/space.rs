@@ -1,6 +1,7 @@
 //! Where probes are coded.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use faer::{Mat, MatRef, Par};
 use rayon::prelude::*;
@@ -8,6 +9,7 @@ use sparsid_features::cells;
 use sparsid_projection::{Context, Error::NoVariation, Projection, Projector};
 
 use super::Origin;
+use super::quantised::Quantised;
 use crate::Result;
 use crate::profile::Centring;
 
@@ -23,9 +25,15 @@ pub(crate) struct Space {
     pub projection: Option<Projection<f32>>,
     /// Whether each sample also stands in the gallery shifted and mirrored, for the poses that it lacks.
     pub shifted: bool,
+    /// What is applied in place of the projection of whitened cells.
+    quantised: OnceLock<Quantised>,
 }
 
 impl Space {
+    pub fn new(origin: Origin, projection: Option<Projection<f32>>, shifted: bool) -> Self {
+        Self { origin, projection, shifted, quantised: OnceLock::new() }
+    }
+
     /// Learns the projection from labelled rows.
     pub fn learn(
         &mut self,
@@ -103,13 +111,17 @@ impl Space {
     }
 
     fn project_copies(&self, rows: &[&[f32]], copies: usize) -> Result<Vec<f32>> {
-        let mut inputs = Vec::with_capacity(rows.len() * copies * self.origin.dim());
-        for row in rows {
-            (0..copies).for_each(|atom| inputs.extend(self.input(row, atom)));
-        }
+        let inputs = rows.iter().flat_map(|row| (0..copies).map(|atom| self.input(row, atom)));
         let Some(projection) = &self.projection else {
-            return Ok(inputs);
+            return Ok(Vec::from_iter(inputs).concat());
         };
+        if self.origin.centring == Centring::Cells {
+            let (map, mut images) =
+                (self.quantised.get_or_init(|| Quantised::new(projection)), Vec::new());
+            inputs.for_each(|input| map.apply(&input, &mut images));
+            return Ok(images);
+        }
+        let inputs = Vec::from_iter(inputs).concat();
         let images = projection.apply_batch(columns(&inputs, self.origin.dim()), Par::Seq)?;
         Ok((0..images.ncols()).flat_map(|j| images.col_as_slice(j)).copied().collect())
     }

@@ -146,8 +146,7 @@ pub(super) fn assemble(description: &[u8], arrays: Vec<Vec<f32>>) -> Option<Reco
         };
         let (weights, offset) = (take("weights"), take("offset"));
         let projection = (!weights.is_empty()).then(|| Projection::from_parts(weights, offset));
-        let space =
-            Space { origin, projection: projection.transpose().ok()?, shifted: stored.shifted };
+        let space = Space::new(origin, projection.transpose().ok()?, stored.shifted);
         let (training, atoms, samples) =
             (unpacked(take("training")), take("atoms"), model.samples.len());
         let sound = space.suits(model.samples.dim())

@@ -2,6 +2,7 @@
 
 use super::identify::Judgement;
 use super::score::Probe;
+use crate::vector::highest;
 use crate::{Encoded, Error, Identification, Input, Ranking, Recognizer, Result, Verdict};
 
 /// What the rule makes of an attempt.
@@ -19,8 +20,8 @@ impl Recognizer {
     /// Judges the frames of one attempt together, and accepts only the member `name` if there is
     /// one. Asking about each frame in turn would give a stranger as many tries.
     ///
-    /// The best frame counts, and pays for the others as for that many times the members. Frames
-    /// with no face are passed over. If one shows someone else, the verdict is
+    /// The score is the mean of the better half, at least two, less a charge for the number of
+    /// tries. Frames with no face are passed over. If one shows someone else, the verdict is
     /// [`Ambiguous`](Verdict::Ambiguous).
     pub fn attempt(&self, frames: &[Input<'_>], name: Option<&str>) -> Result<Identification> {
         Ok(self.identification(&self.outcome(frames, name)?.judgement))
@@ -43,11 +44,16 @@ impl Recognizer {
         });
         let mut judged = judged.collect::<Result<Vec<_>>>()?;
         let scores = judged.iter().map(|(judgement, _)| judgement.score).enumerate();
-        let best = crate::vector::highest(scores, 1)[0].0;
+        let best = highest(scores, 1)[0].0;
 
         let (bar, threshold) = (self.bar(), self.threshold());
-        let Judgement { member, score, mut verdict, .. } = judged[best].0;
-        let score = (score - bar.per_try * (shown.len() as f32).ln()).max(0.0);
+        let Judgement { member, mut verdict, .. } = judged[best].0;
+        // A look-alike's best frame is a fluke more often than the tail of strangers' scores says.
+        let theirs =
+            judged.iter().map(|(frame, _)| if frame.member == member { frame.score } else { 0.0 });
+        let better = highest(theirs.enumerate(), (shown.len() / 2).max(2));
+        let mean = better.iter().map(|(_, score)| score).sum::<f32>() / better.len() as f32;
+        let score = (mean - bar.per_try * (shown.len() as f32).ln()).max(0.0);
         if score < threshold && matches!(verdict, Verdict::Accepted | Verdict::Ambiguous) {
             verdict = Verdict::Unknown;
         }

@@ -39,7 +39,7 @@ pub(super) struct Judgement {
 impl Recognizer {
     /// Says who an image or a vector is, if anyone.
     pub fn identify<'a>(&self, input: impl Into<Input<'a>>) -> Result<Identification> {
-        Ok(self.explain(input, 0)?.identification)
+        self.verify(input, None)
     }
 
     /// As [`identify`](Self::identify), but accepts only the member `name` if there is one.
@@ -59,8 +59,7 @@ impl Recognizer {
 
     /// Identifies many inputs on all threads, and answers in their order.
     pub fn identify_many(&self, inputs: &[Input<'_>]) -> Vec<Result<Identification>> {
-        let answers = self.explain_many(inputs, 0).into_iter();
-        answers.map(|answer| Ok(answer?.identification)).collect()
+        self.identify_each(inputs.len(), &|i| self.encoder().encode(inputs[i]))
     }
 
     /// Explains many inputs on all threads, and answers in their order.
@@ -84,6 +83,15 @@ impl Recognizer {
             .enumerate()
             .map(likeness)
             .collect())
+    }
+
+    pub(crate) fn identify_each(
+        &self,
+        count: usize,
+        probe: &(dyn Fn(usize) -> Result<Encoded> + Sync),
+    ) -> Vec<Result<Identification>> {
+        let answers = self.explain_each(count, 0, probe).0.into_iter();
+        answers.map(|answer| Ok(answer?.identification)).collect()
     }
 
     pub(crate) fn explain_each(
@@ -138,10 +146,14 @@ impl Recognizer {
         let score =
             if like_cohort { 0.0 } else { (own - bar.penalty(others.copied())).clamp(0.0, 1.0) };
 
+        // Where the rough likeness is known to tell, nobody ties whom it shows to be a stranger.
+        let calibrated = self.classifier.profile.calibrated;
+        let unremarkable =
+            if calibrated { bar.allowance.min(members[member] / 2.0) } else { f32::MIN };
         let ties = |(_, second): (usize, f32)| COPY - second <= TIE * (1.0 - own);
         let verdict = if like_cohort || score < self.threshold() {
             Verdict::Unknown
-        } else if self.runner_up(probe, ranking, &members).is_some_and(ties) {
+        } else if self.runner_up(probe, ranking, &members, unremarkable).is_some_and(ties) {
             Verdict::Ambiguous
         } else {
             Verdict::Accepted
@@ -150,12 +162,14 @@ impl Recognizer {
     }
 
     /// The second member, and their own score. A code takes only one of two equal samples, and so
-    /// may hide who that is: the roughly nearest one is tried as well.
+    /// may hide who that is: the roughly nearest one is tried as well. Those whose `likeness` is
+    /// below `least` are passed over.
     pub(super) fn runner_up(
         &self,
         probe: &Probe,
         ranking: &Ranking,
         likeness: &[f32],
+        least: f32,
     ) -> Option<(usize, f32)> {
         let nearest = nearest_other(likeness, Some(ranking.matches[0].person));
         let second = ranking
@@ -164,7 +178,12 @@ impl Recognizer {
             .map(|found| found.person)
             .filter(|&second| Some(second) != nearest);
         let scored = |member| (member, self.own_score(self.template(member), probe));
-        nearest.into_iter().chain(second).map(scored).max_by(|a, b| a.1.total_cmp(&b.1))
+        nearest
+            .into_iter()
+            .chain(second)
+            .filter(|&member| likeness[member] >= least)
+            .map(scored)
+            .max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     pub(super) fn own_score(&self, template: &Template, probe: &Probe) -> f32 {

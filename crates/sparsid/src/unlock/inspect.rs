@@ -100,7 +100,7 @@ impl Recognizer {
         let has_face = !matches!(judgement.verdict, Verdict::NoFace | Verdict::Blank);
         let likeness = self.member_roster.signatures().likeness(probe);
         let runner_up = self
-            .runner_up(probe, ranking, &likeness)
+            .runner_up(probe, ranking, &likeness, f32::MIN)
             .filter(|_| has_face)
             .map(|second| self.rival(second));
         let cosine = |&sample: &usize| {
