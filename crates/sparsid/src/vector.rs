@@ -7,6 +7,16 @@ pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
     inner_prod(RowRef::from_slice(a), Conj::No, ColRef::from_slice(b), Conj::No)
 }
 
+pub(crate) fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
+    // Sums of their own for the lanes let the loop be vectorised.
+    let ((a, a_rest), (b, b_rest), mut sums) =
+        (a.as_chunks::<16>(), b.as_chunks::<16>(), [0.0; 16]);
+    for (a, b) in a.iter().zip(b) {
+        (0..16).for_each(|lane| sums[lane] += (a[lane] - b[lane]).powi(2));
+    }
+    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| (a - b).powi(2))).sum()
+}
+
 pub(crate) fn add_scaled(sum: &mut [f32], factor: f32, term: &[f32]) {
     sum.iter_mut().zip(term).for_each(|(sum, x)| *sum += factor * x);
 }

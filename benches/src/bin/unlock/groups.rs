@@ -5,7 +5,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
-use sparsid::{Input, Options, Recognizer, Roc, SILENT, Samples};
+use sparsid::{Bar, Input, Options, Recognizer, Roc, SILENT, Samples};
 use sparsid_benches::faces::{by_person, enrolled};
 
 /// The most photos of one stranger that probe a group.
@@ -44,8 +44,9 @@ pub struct Rates {
     pub five_frames: [f64; 2],
     /// Of a member's attempts in which one frame is a stranger's.
     pub mixed_frames: f64,
-    /// Of members, by the cosine with the nearest enrolled photo, at our rate of strangers.
-    pub nearest_photo: f64,
+    /// Of members, at whatever threshold admits 0.1% of these strangers: by our score, and by the
+    /// cosine with the nearest enrolled photo.
+    pub at_equal_rates: [f64; 2],
 }
 
 /// What became of each probe of members, and of strangers.
@@ -54,6 +55,7 @@ struct Outcomes {
     one_frame: [Vec<bool>; 2],
     five_frames: [Vec<bool>; 2],
     mixed_frames: Vec<bool>,
+    scores: [Vec<Option<f32>>; 2],
     nearest_photo: [Vec<Option<f32>>; 2],
 }
 
@@ -72,15 +74,19 @@ impl Trial<'_> {
             all.iter().filter(|passed| ***passed).count() as f64 / all.len() as f64
         };
         let one_frame = [0, 1].map(|kind| share(&|outcomes| &outcomes.one_frame[kind]));
-        let [members, strangers] = [0, 1].map(|kind| {
-            Vec::from_iter(all.iter().flat_map(|found| found.nearest_photo[kind].clone()))
-        });
+        let at_the_rate = |list: fn(&Outcomes) -> &[Vec<Option<f32>>; 2]| {
+            let [members, strangers] = [0, 1]
+                .map(|kind| Vec::from_iter(all.iter().flat_map(|found| list(found)[kind].clone())));
+            Roc::new(&members, &strangers).map_or(f64::NAN, |roc| roc.members_at(Bar::DEFAULT_FAR))
+        };
         Ok(Rates {
             one_frame,
             five_frames: [0, 1].map(|kind| share(&|outcomes| &outcomes.five_frames[kind])),
             mixed_frames: share(&|outcomes| &outcomes.mixed_frames),
-            nearest_photo: Roc::new(&members, &strangers)
-                .map_or(f64::NAN, |roc| roc.members_at(one_frame[1])),
+            at_equal_rates: [
+                at_the_rate(|found| &found.scores),
+                at_the_rate(|found| &found.nearest_photo),
+            ],
         })
     }
 
@@ -116,7 +122,9 @@ impl Trial<'_> {
                 let probes: Vec<_> = new.iter().step_by(step).map(|&&i| set.encoded(i)).collect();
                 let probes: Vec<_> = probes.iter().map(Input::from).collect();
                 for answer in model.identify_many(&probes) {
-                    outcomes.one_frame[kind].push(counts(answer?.label()));
+                    let answer = answer?;
+                    outcomes.one_frame[kind].push(counts(answer.label()));
+                    outcomes.scores[kind].push(counts(Some(&answer.best)).then_some(answer.score));
                 }
                 if !matches!(self.company, Company::None) {
                     continue;

@@ -71,9 +71,11 @@ fn main() -> Result<()> {
                 .collect::<Result<Vec<_>>>()?;
             row(company.name(), &all, &|rates| pair(rates.one_frame));
             if let Company::None = company {
-                row("nearest photo, at that rate", &all, &|rates| {
-                    format!("{:.1}", 100.0 * rates.nearest_photo)
-                });
+                if set.encoder().embedder().is_some() {
+                    row("members at 0.1%: ours, nearest photo", &all, &|rates| {
+                        rates.at_equal_rates.map(|share| format!("{:.1}", 100.0 * share)).join(", ")
+                    });
+                }
                 row("five frames", &all, &|rates| pair(rates.five_frames));
                 row("four frames and a stranger's", &all, &|rates| {
                     format!("{:.1}", 100.0 * rates.mixed_frames)

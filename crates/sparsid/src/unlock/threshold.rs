@@ -16,7 +16,9 @@ const NEAREST: usize = 3;
 const HELD_OUT: usize = 10;
 /// A new class may be nearer than the known ones are to each other. So the bar refuses at least
 /// this share of the classes' own samples, however far apart they lie.
-const REFUSED: f64 = 0.05;
+const REFUSED: f64 = 0.06;
+/// And this share of a lone class, which cannot show how near others come at all.
+const REFUSED_ALONE: f64 = 0.25;
 /// The bar if no class has two samples to show how far they vary.
 const UNMEASURED: f32 = 0.95;
 
@@ -106,14 +108,18 @@ impl Recognizer {
         let people = self.names().len();
         let tail = |scores: Vec<f32>, met: usize| {
             // A copy says that a sample is misfiled, and not how strangers score.
-            let scores = scores.into_iter().filter(|&score| score < COPY).collect();
-            let calibration = Calibration::new(scores, met as f64);
-            calibration.map_or(0.0, |scores| scores.threshold(people, self.options().far))
+            let scores: Vec<_> = scores.into_iter().filter(|&score| score < COPY).collect();
+            // Samples cannot show a rate finer than one in their number.
+            let far = self.options().far.max(1.0 / (scores.len() + 1) as f64);
+            Calibration::new(scores, met as f64).map_or(0.0, |scores| scores.threshold(people, far))
         };
         let trials = self.trials(self.members(), true);
         let mut own: Vec<_> = trials.iter().filter_map(|trial| trial.own).collect();
-        let unmeasured = if self.classifier.profile.photos { 0.0 } else { UNMEASURED };
-        let near = quantile(&mut own, REFUSED).unwrap_or(unmeasured);
+        let near = quantile(&mut own, if people > 1 { REFUSED } else { REFUSED_ALONE });
+        let near = match self.classifier.profile.photos {
+            true => near.unwrap_or(0.0),
+            false => near.map_or(UNMEASURED, |near| for_new_rows(near, self.members().len())),
+        };
         // A class that is another under a second name would lift the bar above everybody.
         let mut confused = vec![0; people];
         for Trial { class, own, other } in &trials {
@@ -155,4 +161,11 @@ impl Recognizer {
             highest(likeness.filter(|&(class, _)| Some(class) != own), NEAREST).into_iter();
         nearest.map(|(class, _)| self.own_score(self.template(class), probe)).reduce(f32::max)
     }
+}
+
+/// The score of new rows that lie as far out as the table's own do at `score`. Its units were taken
+/// from these `rows`, so new ones seem farther, by the mean of an inverse sample variance.
+fn for_new_rows(score: f32, rows: usize) -> f32 {
+    let rows = rows.max(4) as f32;
+    (1.0 + (score.powi(-2) - 1.0) * (rows - 1.0) / (rows - 3.0)).sqrt().recip()
 }

@@ -60,7 +60,7 @@ fn embeddings_of_strangers_are_refused_by_groups_of_any_size() {
     for size in [1, 2, 3, 20] {
         let model = train(clusters(&centres[..size], 10, 0, same));
         let share = accepted(&model, &clusters(&centres[..size], 50, 1, same));
-        assert!(share >= 0.75, "{size}: {share}");
+        assert!(share >= if size > 1 { 0.8 } else { 0.5 }, "{size}: {share}");
         assert!(accepted(&model, &clusters(&centres[20..], 5, 2, same)) <= 0.01, "{size}");
     }
 }

@@ -3,6 +3,7 @@
 #[rustfmt::skip]
 mod hard_faces;
 mod cone;
+mod rows;
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -41,8 +42,8 @@ pub(crate) struct Scorer {
 pub(crate) struct Probe {
     /// A vector of at most unit length, whose inner product with a person's tells roughly how alike they are.
     pub signature: Vec<f32>,
-    /// Its whitened cells, if it has any.
-    cells: Vec<f32>,
+    /// Its whitened cells, its embedding as it came, or its place among a table's rows.
+    detail: Vec<f32>,
 }
 
 /// One person's samples, ready to meet probes.
@@ -63,12 +64,28 @@ enum Kind {
     },
     /// Their signatures, one after another.
     Nearest(Vec<f32>),
+    /// Their places, one after another.
+    Rows(Vec<f32>),
 }
 
 impl Scorer {
     pub fn probe(&self, features: &[f32]) -> Probe {
-        let cells = (self.scoring == Scoring::Cells).then(|| whitened(cells::levelled(features)));
-        Probe { signature: self.signature(features), cells: cells.unwrap_or_default() }
+        let detail = match self.scoring {
+            Scoring::Cells => whitened(cells::levelled(features)),
+            Scoring::Rows => self.place(features),
+            Scoring::Embedding(_) => features.to_vec(),
+            Scoring::Gradients(_) => Vec::new(),
+        };
+        Probe { signature: self.signature(features), detail }
+    }
+
+    /// A row in units of the table's spread, which is its lift.
+    fn place(&self, row: &[f32]) -> Vec<f32> {
+        let mut place =
+            self.origin.as_ref().map_or_else(|| row.to_vec(), |origin| origin.measure(row));
+        let spread = place.pop().unwrap_or(1.0);
+        place.iter_mut().for_each(|value| *value /= spread);
+        place
     }
 
     /// The signature of a person, which is that of their mean sample.
@@ -102,7 +119,8 @@ impl Scorer {
                 all.chunks(sum.len()).for_each(|sample| add_scaled(&mut sum, 1.0, sample));
                 Kind::Mean { all, sum, hard }
             }
-            Scoring::Gradients(_) | Scoring::Rows => {
+            Scoring::Rows => Kind::Rows(samples.iter().flat_map(|row| self.place(row)).collect()),
+            Scoring::Gradients(_) => {
                 Kind::Nearest(samples.iter().flat_map(|row| self.signature(row)).collect())
             }
         };
@@ -134,14 +152,18 @@ impl Template {
 
     /// As [`fit`](Self::fit) with some samples held out, or `None` if that leaves none.
     pub fn fit_without(&self, probe: &Probe, out: Range<usize>) -> Option<f32> {
-        self.best(probe, out, |cone, usable| cone.fit(&probe.cells, usable).even)
+        self.best(probe, out, |cone, usable| cone.fit(&probe.detail, usable).even)
     }
 
-    /// A fit that forgives what unlocking must not: a turned head, or a half that does not match.
+    /// A fit that forgives what unlocking must not: a turned head, a half that does not match, or blur.
     pub fn loose_fit(&self, probe: &Probe, out: Range<usize>) -> Option<f32> {
+        if let Kind::Mean { all, sum, .. } = &self.kind {
+            let mean = softened(sum_without(all, sum, out.clone()), &[]);
+            return (out.len() < self.samples).then(|| dot(&mean, &probe.detail));
+        }
         self.best(probe, out, |cone, usable| {
-            let mirrored = cone.fit(&cells::mirrored(&probe.cells), usable);
-            cone.fit(&probe.cells, usable).whole.max(mirrored.whole)
+            let mirrored = cone.fit(&cells::mirrored(&probe.detail), usable);
+            cone.fit(&probe.detail, usable).whole.max(mirrored.whole)
         })
     }
 
@@ -156,7 +178,7 @@ impl Template {
         out: Range<usize>,
         to_cone: impl Fn(&Cone, &dyn Fn(usize) -> bool) -> f32,
     ) -> Option<f32> {
-        let probe = &probe.signature;
+        let (place, probe) = (&probe.detail, &probe.signature);
         let cosine = |sum: &[f32]| dot(sum, probe) / dot(sum, sum).sqrt().max(f32::EPSILON);
         let row = |place: usize| place * probe.len()..(place + 1) * probe.len();
         match &self.kind {
@@ -169,10 +191,9 @@ impl Template {
                 fits.map(fit).reduce(f32::max)
             }
             Kind::Mean { all, sum, hard } => {
-                let mut sum = sum.clone();
-                out.for_each(|place| add_scaled(&mut sum, -1.0, &all[row(place)]));
-                Some(dot(&softened(sum, hard), probe))
+                Some(dot(&softened(sum_without(all, sum, out), hard), probe))
             }
+            Kind::Rows(all) => rows::fit(all, place, out),
             Kind::Nearest(all) => {
                 // A held-out sample's copies go with it.
                 let stays = |&(place, cosine): &(usize, f32)| {
@@ -188,6 +209,12 @@ impl Template {
             }
         }
     }
+}
+
+fn sum_without(all: &[f32], sum: &[f32], out: Range<usize>) -> Vec<f32> {
+    let mut rest = sum.to_vec();
+    out.for_each(|place| add_scaled(&mut rest, -1.0, &all[place * sum.len()..]));
+    rest
 }
 
 /// The unit embedding, less whatever it has beyond an ordinary face's share along the axes of `hard`
