@@ -8,7 +8,8 @@ use crate::trials::{self, GROUP_SIZES, Trial};
 
 /// The share of strangers' likenesses that pass the allowance, and so count against a score.
 const REMARKABLE: f64 = 0.01;
-/// Up to this equal error rate, an unlike photo is plainly someone else however the others vary.
+/// Where members and strangers overlap by less than this, an unlike photo is plainly someone else
+/// however the others vary. So few strangers may then go unnoticed, to spare members' hard photos.
 const PLAIN: f64 = 0.02;
 /// The share of a steady person's own photos that may be taken for someone else's.
 const MISTAKEN: f64 = 0.005;
@@ -101,7 +102,8 @@ fn derive(trials: &[&Trial], rate: f64) -> Bar {
         ),
     );
     let levels = || (0..1000).map(|level| level as f32 / 1000.0);
-    let is_even = |&level: &f32| 1.0 - accepted(&members, level) >= accepted(&strangers, level);
+    let is_even =
+        |&level: &f32| accepted(&strangers, level) <= PLAIN.max(1.0 - accepted(&members, level));
     bar.unlike = levels().find(is_even).unwrap_or(1.0);
     let is_steady = |&level: &f32| {
         let steady = people.iter().filter(|scores| quantile(scores.to_vec(), 0.25) >= level);

@@ -22,7 +22,7 @@ pub struct Bar {
     pub per_try: f32,
     /// How much a probe may resemble other people at no cost to its score.
     pub allowance: f32,
-    /// The loose score below which a photo is likelier someone else's than the person's own.
+    /// The loose score below which a photo is taken for someone else's.
     pub unlike: f32,
     /// How well three in four of a person's photos must fit for one below [`unlike`](Self::unlike) to be
     /// plainly someone else, and not just another pose.
