@@ -39,6 +39,11 @@ impl Target {
         Ok(Self(name))
     }
 
+    /// A target whose standard library cargo is told to build.
+    pub fn from_source(name: &'static str) -> Self {
+        Self(name)
+    }
+
     /// Cargo's `subcommand` for this target.
     pub fn cargo(&self, subcommand: &str, profile: &str) -> Command {
         let mut command = cargo();

@@ -16,18 +16,18 @@ const ANDROID_LIBRARIES: [&str; 4] = ["libc.so", "libdl.so", "liblog.so", "libm.
 const JNI_PREFIX: &str = "Java_org_sparsid_";
 
 /// Checks a library against Android's, which lie in `system`, and describes it.
-pub fn check(library: &[u8], system: &Path) -> Result<String> {
+pub fn check(library: &[u8], machine: u16, system: &Path) -> Result<String> {
     let exports_of = |name: &str| {
         let path = system.join(name);
         let bytes = fs::read(&path).with_context(|| path.display().to_string())?;
         Ok(Library::parse(&bytes)?.exports)
     };
-    Library::parse(library)?.check(exports_of).context(LIBRARY)
+    Library::parse(library)?.check(machine, exports_of).context(LIBRARY)
 }
 
 #[derive(Default)]
 struct Library {
-    is_aarch64: bool,
+    machine: u16,
     needed: Vec<String>,
     /// Of each segment that is loaded.
     alignments: Vec<u64>,
@@ -41,8 +41,7 @@ impl Library {
         let file = ElfBytes::<AnyEndian>::minimal_parse(bytes)?;
         let symbols = file.dynamic_symbol_table()?;
         let (symbols, strings) = symbols.context("not a shared library")?;
-        let mut library =
-            Self { is_aarch64: file.ehdr.e_machine == abi::EM_AARCH64, ..Self::default() };
+        let mut library = Self { machine: file.ehdr.e_machine, ..Self::default() };
         for entry in file.dynamic()?.into_iter().flatten() {
             if entry.d_tag == abi::DT_NEEDED {
                 let name = strings.get(entry.d_val() as usize)?;
@@ -65,8 +64,12 @@ impl Library {
         Ok(library)
     }
 
-    fn check(&self, exports_of: impl Fn(&str) -> Result<BTreeSet<String>>) -> Result<String> {
-        ensure!(self.is_aarch64, "it is not for aarch64");
+    fn check(
+        &self,
+        machine: u16,
+        exports_of: impl Fn(&str) -> Result<BTreeSet<String>>,
+    ) -> Result<String> {
+        ensure!(self.machine == machine, "it is for another processor");
         let alignment = self.alignments.iter().min().copied().unwrap_or(0);
         ensure!(alignment >= PAGE, "it is aligned to only {alignment} bytes");
         let mut undefined = self.imports.clone();
@@ -81,7 +84,7 @@ impl Library {
             ensure!(name.starts_with(JNI_PREFIX), "it exports {name}");
         }
         let lines = [
-            format!("{LIBRARY} is for aarch64"),
+            LIBRARY.to_owned(),
             format!("needs      {}", self.needed.join(", ")),
             format!("alignment  {} KB", alignment / 1024),
             format!("imports    {}, all from those", self.imports.len()),
@@ -97,14 +100,14 @@ mod tests {
 
     fn check_changed(change: impl FnOnce(&mut Library)) -> Result<String> {
         let mut library = Library {
-            is_aarch64: true,
+            machine: abi::EM_AARCH64,
             needed: vec!["libc.so".into()],
             alignments: vec![PAGE; 3],
             imports: ["malloc".into()].into(),
             exports: ["Java_org_sparsid_Native_create".into()].into(),
         };
         change(&mut library);
-        library.check(|_| Ok(["free".into(), "malloc".into()].into()))
+        library.check(abi::EM_AARCH64, |_| Ok(["free".into(), "malloc".into()].into()))
     }
 
     #[test]
@@ -114,7 +117,7 @@ mod tests {
             let message = check_changed(change).unwrap_err().to_string();
             assert!(message.contains(words), "{message}");
         };
-        refused("aarch64", |it| it.is_aarch64 = false);
+        refused("processor", |it| it.machine = abi::EM_ARM);
         refused("4096", |it| it.alignments[1] = 4096);
         refused("libgcc_s", |it| it.needed.push("libgcc_s.so.1".into()));
         refused("malloc", |it| it.needed.clear());
@@ -128,9 +131,9 @@ mod tests {
     fn a_linux_program_is_read_and_refused() {
         let bytes = fs::read(std::env::current_exe().unwrap()).unwrap();
         let program = Library::parse(&bytes).unwrap();
-        assert_eq!(program.is_aarch64, cfg!(target_arch = "aarch64"));
+        assert_eq!(program.machine == abi::EM_AARCH64, cfg!(target_arch = "aarch64"));
         assert!(program.needed.contains(&"libc.so.6".into()));
         assert!(program.imports.contains("malloc") && !program.exports.contains("malloc"));
-        assert!(check(&bytes, Path::new("")).is_err());
+        assert!(check(&bytes, program.machine, Path::new("")).is_err());
     }
 }

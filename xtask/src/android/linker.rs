@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::check::PAGE;
-use super::{LIBRARY, TARGET};
+use super::{LIBRARY, Names};
 use crate::cross::{Target, rustc_path};
 use crate::run::{run, target_dir};
 
@@ -26,14 +26,14 @@ pub struct Linker {
 }
 
 impl Linker {
-    pub fn find() -> Result<Self> {
+    pub fn find(abi: &Names) -> Result<Self> {
         match env::var_os("ANDROID_NDK_HOME").filter(|ndk| !ndk.is_empty()) {
-            Some(ndk) => Self::of_ndk(&std::path::absolute(ndk)?),
-            None => Self::with_stubs(),
+            Some(ndk) => Self::of_ndk(&std::path::absolute(ndk)?, abi),
+            None => Self::with_stubs(abi.rust),
         }
     }
 
-    fn of_ndk(ndk: &Path) -> Result<Self> {
+    fn of_ndk(ndk: &Path, abi: &Names) -> Result<Self> {
         // The folder keeps this name on ARM Macs too.
         let (host, extension) = match consts::OS {
             "macos" => ("darwin-x86_64", ""),
@@ -41,7 +41,7 @@ impl Linker {
             _ => ("linux-x86_64", ""),
         };
         let llvm = ndk.join("toolchains/llvm/prebuilt").join(host);
-        let program = llvm.join(format!("bin/{TARGET}{NDK_API}-clang{extension}"));
+        let program = llvm.join(format!("bin/{}{NDK_API}-clang{extension}", abi.clang));
         ensure!(
             program.is_file(),
             "ANDROID_NDK_HOME names no NDK, as there is no {}. Install one with: \
@@ -50,27 +50,27 @@ impl Linker {
         );
         Ok(Self {
             program,
-            system: llvm.join(format!("sysroot/usr/lib/{TARGET}/{NDK_API}")),
+            system: llvm.join(format!("sysroot/usr/lib/{}/{NDK_API}", abi.sysroot)),
             api: NDK_API,
             is_ndk: true,
         })
     }
 
-    fn with_stubs() -> Result<Self> {
+    fn with_stubs(target: &str) -> Result<Self> {
         let tools = rustc_path(&["--print", "target-libdir"])?.with_file_name("bin");
         let program = tools.join(format!("rust-lld{}", consts::EXE_SUFFIX));
         ensure!(
             program.is_file(),
             "there is no {}. Set ANDROID_NDK_HOME, or install a Rust that has it with: \
-             rustup toolchain install stable --target {TARGET}",
+             rustup toolchain install stable --target {target}",
             program.display()
         );
-        let system = target_dir().join(TARGET).join("stubs");
+        let system = target_dir().join(target).join("stubs");
         fs::create_dir_all(&system)?;
         fs::write(system.join("libunwind.a"), "!<arch>\n")?;
         for section in include_str!("symbols.txt").split("\n[").skip(1) {
             let (library, symbols) = section.split_once(']').context("a `[` with no `]`")?;
-            write_stub(&program, &system, library, symbols)?;
+            write_stub(&program, target, &system, library, symbols)?;
         }
         Ok(Self { program, system, api: STUB_API, is_ndk: false })
     }
@@ -101,13 +101,13 @@ impl Linker {
 
 /// Makes a shared library that defines `symbols`. An empty one would link too, but the result would
 /// not name it as needed, and so would not load.
-fn write_stub(lld: &Path, folder: &Path, library: &str, symbols: &str) -> Result<()> {
+fn write_stub(lld: &Path, target: &str, folder: &Path, library: &str, symbols: &str) -> Result<()> {
     let define = |name| format!("#[unsafe(no_mangle)] extern \"C\" fn {name}() {{}}\n");
     let functions: String = symbols.split_whitespace().map(define).collect();
     fs::write(folder.join("stub.rs"), format!("#![no_std]\n{functions}"))?;
     run(Command::new("rustc")
         .args(["--crate-type=lib", "--emit=obj", "--cap-lints=allow"])
-        .args(["--target", TARGET, "--out-dir"])
+        .args(["--target", target, "--out-dir"])
         .args([folder, &folder.join("stub.rs")]))?;
     run(Command::new(lld)
         .current_dir(folder)

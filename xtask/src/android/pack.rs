@@ -10,12 +10,15 @@ use super::LIBRARY;
 use crate::run::{root, run};
 
 /// Writes `jniLibs`, `sparsid.jar` and `sparsid.aar`, which holds both, in the folder `out`.
-pub fn pack(library: &[u8], api: u32, out: &Path) -> Result<()> {
+/// Each library comes with the name of its ABI.
+pub fn pack(libraries: &[(&str, Vec<u8>)], api: u32, out: &Path) -> Result<()> {
     let java = root().join("crates/jni/java");
     let (classes, aar) = (out.join("classes"), out.join("aar"));
-    for folder in [out.join("jniLibs/arm64-v8a"), aar.join("jni/arm64-v8a")] {
-        fs::create_dir_all(&folder)?;
-        fs::write(folder.join(LIBRARY), library)?;
+    for (abi, library) in libraries {
+        for folder in [out.join("jniLibs").join(abi), aar.join("jni").join(abi)] {
+            fs::create_dir_all(&folder)?;
+            fs::write(folder.join(LIBRARY), library)?;
+        }
     }
 
     let mut javac = Command::new("javac");
