@@ -33,8 +33,6 @@ impl Pointwise {
 
     /// Takes a row of weights for each output channel. Neither side may need padding.
     pub fn new(blocks: &Blocks, channels: usize) -> Self {
-        // Without VNNI, x86 adds pairs of products in 16 bits.
-        let top = if GEMM.with(GemmExecutor::may_saturate) { 64.0 } else { 127.0 };
         let (mut levels, mut row) = (vec![0; blocks.levels.len()], vec![0.0; blocks.row]);
         let (mut scales, mut sums) = (vec![0.0; channels], vec![0.0; channels]);
         vectorised(
@@ -43,7 +41,7 @@ impl Pointwise {
                 for (i, levels) in levels.chunks_exact_mut(blocks.row).enumerate() {
                     blocks.expand(i, &mut row);
                     let (least, most) = range(&row);
-                    scales[i] = (most.max(-least) / top).max(f32::MIN_POSITIVE);
+                    scales[i] = (most.max(-least) / 127.0).max(f32::MIN_POSITIVE);
                     round(&row, 0.0, scales[i], levels);
                     let sum: i32 = levels.iter().map(|&level| i32::from(level as i8)).sum();
                     sums[i] = sum as f32 * scales[i];
@@ -56,6 +54,8 @@ impl Pointwise {
 
     pub fn apply(&self, input: &Image, finish: &Finish, spares: &Spares) -> Option<Image> {
         let (channels, depth, failed) = (self.scales.len(), input.pitch, AtomicBool::new(false));
+        // Without VNNI, x86 adds pairs of products in 16 bits, which whole bytes would overflow.
+        let top = if GEMM.with(GemmExecutor::may_saturate) { 128.0 } else { 255.0 };
         let mut output = spares.image(input.width, input.height, channels, channels);
         for_each_band(output.values_mut(), BAND * channels, depth / 4, |band, out| {
             let count = out.len() / channels;
@@ -68,7 +68,7 @@ impl Pointwise {
                         levels.chunks_exact_mut(depth).zip(pixels).zip(&mut steps)
                     {
                         let (least, most) = range(pixel);
-                        *step = (least, ((most - least) / 255.0).max(f32::MIN_POSITIVE));
+                        *step = (least, ((most - least) / top).max(f32::MIN_POSITIVE));
                         round(pixel, step.0, step.1, levels);
                     }
                 },

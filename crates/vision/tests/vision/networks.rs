@@ -114,10 +114,12 @@ fn embeddings_match_opencv() {
     let pixels: Vec<_> = (0..112 * 112).flat_map(pixel).collect();
     let photo = Photo::from_rgb(&pixels, 112, 112).unwrap();
     let vector = Embedder::new(sface()).unwrap().embed(&photo).unwrap();
-    // From FaceRecognizerSF in OpenCV 5.1, in floats. This much in each value is a cosine of 0.99.
-    let (expected, most) = ([-0.06871, -0.01603, 0.07354, -0.00025, 0.25256, -0.01434], 0.0125);
+    // From FaceRecognizerSF in OpenCV 5.1, in floats.
+    let expected = [-0.06871, -0.01603, 0.07354, -0.00025, 0.25256, -0.01434];
     assert_eq!(vector.len(), 128);
-    assert!(vector.iter().zip(expected).all(|(a, b)| (a - b).abs() < most), "{vector:?}");
+    // Unit vectors with a cosine of 0.99 are a squared distance of 0.02 apart.
+    let squares: f32 = vector.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
+    assert!(squares / 6.0 < 0.02 / 128.0, "{vector:?}");
 }
 
 #[test]
