@@ -4,6 +4,7 @@ use std::{path::PathBuf, str::FromStr};
 
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use sparsid::vision::{Channels, Feed, Levels};
 use sparsid::{Encoder, EncoderChoice, FeatureKind, Features, Options, Samples};
 use sparsid::{ProjectionKind, Residuals, SolverKind};
 
@@ -19,6 +20,13 @@ pub struct Pipeline {
     /// The size that `--features pixels` resizes to, such as 84x96
     #[arg(long, value_name = "WxH", value_parser = parse_size)]
     size: Option<(usize, usize)>,
+    /// The colour order that onnx:FILE wants: rgb or bgr [default: rgb]
+    #[arg(long, value_name = "ORDER", hide_short_help = true)]
+    channels: Option<Channels>,
+    /// The levels that onnx:FILE wants: bytes (0 to 255), unit (0 to 1), signed (-1 to 1) or
+    /// imagenet [default: bytes if it scales them itself, else signed]
+    #[arg(long, value_name = "SCALE", hide_short_help = true)]
+    levels: Option<Levels>,
     /// Find and align the face in each photo [default: unless most are upright crops of up to 200 px]
     #[arg(long)]
     detect: bool,
@@ -89,7 +97,8 @@ impl Pipeline {
 
     pub fn choice(&self) -> EncoderChoice {
         let detect = (self.detect || self.cropped).then_some(self.detect);
-        EncoderChoice { features: self.features.clone(), size: self.size, detect }
+        let feed = Feed { channels: self.channels.unwrap_or_default(), levels: self.levels.unwrap_or_default() };
+        EncoderChoice { features: self.features.clone(), size: self.size, detect, feed }
     }
 
     /// What turns `inputs`, all photos or all tables, into features.

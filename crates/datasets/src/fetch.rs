@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use sha2::{Digest, Sha256};
+use sha2::{Digest, Sha256, digest::Output};
 
 use crate::download::{MAX_BYTES, download};
 use crate::{Error, Result};
@@ -56,6 +56,11 @@ impl Asset {
         url: "https://huggingface.co/opencv/face_recognition_sface/resolve/3d7082438a6e4551e840c9b2bb60b71e8da4b524/face_recognition_sface_2021dec.onnx",
         sha256: "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
     };
+
+    /// Whether it is the file with this SHA-256 digest, under whatever name.
+    pub fn has_digest(&self, digest: &[u8; 32]) -> bool {
+        format!("{:x}", Output::<Sha256>::from(*digest)) == self.sha256
+    }
 
     fn file_names(&self) -> Vec<PathBuf> {
         if *self != Self::ATT {

@@ -7,7 +7,7 @@ use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use sparsid::datasets::{self, Dataset, Folder};
-use sparsid::{Encoded, Encoder, Gray, Photo, Recognizer, Sighting};
+use sparsid::{Encoded, Encoder, Gray, Photo, Recognizer, Sighting, Track};
 
 use crate::errors::{model_error, value_error};
 
@@ -57,6 +57,17 @@ impl Source<'_> {
             Self::Vector(vector) => encoder.encode(vector),
             Self::Bytes(bytes) => encoder.encode_opened(opened(bytes)?),
             Self::File(path) => encoder.encode_file(path),
+        }
+    }
+
+    /// As `encode`, for a camera's next frame. Only arrays are followed.
+    pub fn follow(&self, encoder: &Encoder, track: &mut Track) -> sparsid::Result<Encoded> {
+        match self {
+            Self::Gray(..) | Self::Rgb(..) => encoder.follow(&self.photo()?, track),
+            _ => {
+                *track = Track::default();
+                self.encode(encoder)
+            }
         }
     }
 

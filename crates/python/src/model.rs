@@ -48,6 +48,18 @@ pub struct Model {
     note: Option<String>,
 }
 
+/// Where a camera's last frame showed its face.
+#[pyclass(module = "sparsid._native")]
+pub struct Track(sparsid::Track);
+
+#[pymethods]
+impl Track {
+    #[new]
+    fn new() -> Self {
+        Self(sparsid::Track::default())
+    }
+}
+
 impl Model {
     fn of(recognizer: Recognizer) -> Self {
         Self {
@@ -136,9 +148,9 @@ impl Model {
         options: &Bound<'_, PyDict>,
         threads: Any,
     ) -> PyResult<Self> {
-        let options = pipeline::options(options)?;
+        let (settings, options) = (options, pipeline::options(options)?);
         let (encoder, note) =
-            pipeline::encoder(features, size, detect, whole, Threads::new(threads)?)?;
+            pipeline::encoder(features, size, detect, whole, settings, Threads::new(threads)?)?;
         Ok(Self { note, ..Self::of(Recognizer::new(encoder, options).map_err(model_error)?) })
     }
 
@@ -248,6 +260,14 @@ impl Model {
 
     fn verify(&self, frames: Vec<Held>, name: Any, threads: Any) -> PyResult<Answer> {
         self.judge(&frames, name, threads, Recognizer::attempt).map(answer)
+    }
+
+    /// The answer for a camera's next frame, and the box of its face.
+    fn follow(&self, frame: Held, mut track: PyRefMut<'_, Track>, threads: Any) -> PyResult<(Answer, Option<[usize; 4]>)> {
+        let (py, frame, track) = (threads.py(), frame.source()?, &mut track.0);
+        let recognizer = &*self.ready(py, Threads::new(threads)?)?;
+        let who = py.detach(|| recognizer.identify(&frame.follow(recognizer.encoder(), track)?));
+        Ok((answer(who.map_err(model_error)?), track.rect().map(|r| [r.x, r.y, r.width, r.height])))
     }
 
     /// The answer, and its reasons as JSON.

@@ -5,10 +5,11 @@ use std::str::FromStr;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use sparsid::vision::{self, Feed};
 use sparsid::{Encoder, EncoderChoice, Options};
 
 use crate::arguments::{Any, optional, required};
-use crate::errors::model_error;
+use crate::errors::{model_error, value_error};
 use crate::threads::Threads;
 
 /// The encoder for photos that are `whole` or not, and what was chosen for the user. `features` is
@@ -17,7 +18,7 @@ pub fn encoder(
     features: Any,
     size: Any,
     detect: Any,
-    whole: bool,
+    whole: bool, settings: &Bound<'_, PyDict>,
     threads: Threads,
 ) -> PyResult<(Encoder, Option<String>)> {
     if let Ok(dim) = features.extract() {
@@ -30,12 +31,19 @@ pub fn encoder(
         features: kind.transpose().map_err(setting_error)?,
         size: size.map(Into::into),
         detect: optional("detect", detect)?,
+        feed: Feed { channels: stated(settings, "channels")?, levels: stated(settings, "levels")? },
     };
     // Networks start as many threads as the pool has in which they are opened.
     let encoder = threads.run(features.py(), || choice.encoder(whole, |_, _| ()))?;
     let encoder = encoder.map_err(setting_error)?;
     let note = choice.note(&encoder);
     Ok((encoder, note))
+}
+
+/// One of the settings that say what a network is fed.
+fn stated<T: FromStr<Err = vision::Error> + Default>(settings: &Bound<'_, PyDict>, name: &str) -> PyResult<T> {
+    let text = settings.get_item(name)?.map(|value| optional::<String>(name, &value)).transpose()?;
+    text.flatten().map_or(Ok(T::default()), |text| text.parse().map_err(value_error))
 }
 
 /// Gives a setting the name that it has in Python.
@@ -70,6 +78,8 @@ pub fn options(settings: &Bound<'_, PyDict>) -> PyResult<Options> {
             "seed" => options.seed = required(name, value)?,
             "far" => options.far = required(name, value)?,
             "threshold" => options.threshold = optional::<f64>(name, value)?.map(|x| x as f32),
+            // These two are the encoder's.
+            "channels" | "levels" => {}
             _ => return Err(PyTypeError::new_err(format!("there is no option `{name}`"))),
         }
     }

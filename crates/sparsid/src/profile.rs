@@ -116,5 +116,5 @@ impl Profile {
 
 pub(crate) fn is_sface(encoder: &Encoder) -> bool {
     let is_known = |digest: &[u8]| SFACE_DIGESTS.iter().any(|start| digest.starts_with(start));
-    encoder.embedder().is_some_and(|network| is_known(&network.digest))
+    encoder.embedder().is_some_and(|network| is_known(&network.digest) && network.feed.is_none())
 }

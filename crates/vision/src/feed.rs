@@ -5,6 +5,7 @@ use std::{fmt, str::FromStr};
 use crate::Error;
 
 /// The channel order and the scale that a network was trained on. An ONNX file states neither.
+/// It is written as both, such as `bgr unit`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Feed {
     /// The order of the three planes.
@@ -54,6 +55,21 @@ impl Feed {
             plane.iter_mut().for_each(|level| *level = (*level - zero) / unit);
         }
         self.channels.arrange(planes);
+    }
+}
+
+impl fmt::Display for Feed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.channels, self.levels)
+    }
+}
+
+impl FromStr for Feed {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let (channels, levels) = text.split_once(' ').unwrap_or((text, ""));
+        Ok(Self { channels: channels.parse()?, levels: levels.parse()? })
     }
 }
 

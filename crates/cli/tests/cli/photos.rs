@@ -114,7 +114,10 @@ fn every_face_is_named_by_the_very_network_that_learned_it() {
     desk.write("net.onnx", network);
     desk.fails("identify m group.jpg", "net.onnx: not the network that the model was made with");
     fs::remove_file(desk.path("net.onnx")).unwrap();
-    desk.fails("verify m group.jpg", "needs the network");
+    // It is SFace under another name, and so is found where the makers' file is kept.
+    desk.ok("verify m group.jpg");
+    let lacking = desk.command("verify m group.jpg").env_remove("SPARSID_MODELS").output().unwrap();
+    assert!(String::from_utf8_lossy(&lacking.stderr).contains("SPARSID_MODELS"), "{lacking:?}");
     assert!(desk.ok("info m").contains("net.onnx"));
 }
 
@@ -236,4 +239,16 @@ fn sface_names_news_photos_and_keeps_strangers_out() {
     assert!(matches!(loaded.identify(&photo), Err(Error::NetworksClosed)));
     loaded.encoder().open_networks(variable("SPARSID_MODELS")).unwrap();
     assert_eq!(loaded.identify(&photo).unwrap().label(), Some(all.name_of(10)));
+}
+
+#[test]
+#[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
+fn a_model_remembers_how_its_network_is_fed() {
+    let desk = Desk::with_scenes();
+    let sface = variable("SPARSID_MODELS").join(sparsid_datasets::Asset::SFACE.name);
+    fs::copy(sface, desk.path("net.onnx")).unwrap();
+    desk.ok("train people -o m --features onnx:net.onnx --channels bgr --levels bytes");
+    assert!(desk.json("info m")[0].to_string().contains("bgr bytes"));
+    desk.fails("train people -o n --features onnx:net.onnx --levels signed", "nearly the same");
+    desk.fails("train people -o n --channels bgr", "onnx:FILE");
 }

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from typing import Any
 
@@ -44,7 +44,9 @@ class Recognizer:
     **options
         `projection`, `dims`, `solver`, `lam`, `residual`, `k`, `residuals` and `robust`, as for
         `SRClassifier`; the `seed` of random projections; `far`, the share of strangers that the
-        threshold may admit (0.001); and a `threshold` of your own, from 0 to 1.
+        threshold may admit (0.001); and a `threshold` of your own, from 0 to 1. For "onnx:FILE",
+        `channels` ("rgb" or "bgr") and `levels` ("bytes", "unit", "signed" or "imagenet") say what
+        the network is given.
     """
 
     def __init__(
@@ -185,6 +187,17 @@ class Recognizer:
     def verify(self, image: Images, name: str | None = None) -> Identification:
         """As `identify`, but accept only the member `name` if there is one."""
         return Identification(*self._model.verify(_images.frames(image), name, self.threads))
+
+    def follow(self, frames: Iterable[Image]) -> Iterator[Identification]:
+        """Identify a camera's frames as they come, each with the `box` of its face.
+
+        Arrays are answered faster than by `identify`, as the face is first looked for where it was.
+        To unlock, give `verify` a list: here each frame is another try for a stranger.
+        """
+        track = _native.Track()
+        for frame in frames:
+            answer, box = self._model.follow(_images.one("frames", frame), track, self.threads)
+            yield Identification(*answer, None if box is None else tuple(box))
 
     def explain(self, image: Images, name: str | None = None) -> Explanation:
         """As `verify`, with the reason, the runner-up and the nearest enrolled photo."""

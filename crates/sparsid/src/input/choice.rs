@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use sparsid_datasets::{Asset, Cache};
+use sparsid_vision::Feed;
 
 use crate::error::check_setting;
 use crate::profile::is_sface;
-use crate::{Encoder, Error, Features, Result};
+use crate::{Encoder, Error, Features, Network, Result};
 
 /// The most pixels that a user may describe a face by. A thousand photos then take a gigabyte.
 const MOST_PIXELS: usize = 1 << 18;
@@ -52,6 +53,8 @@ pub struct EncoderChoice {
     /// Whether faces are found and aligned. The default is to do so for whole photos, and for
     /// SFace, to which faces that are not aligned look alike.
     pub detect: Option<bool>,
+    /// The channel order and the levels that a network in a file wants.
+    pub feed: Feed,
 }
 
 impl EncoderChoice {
@@ -63,6 +66,8 @@ impl EncoderChoice {
             pixels || self.size.is_none(),
             "left out unless features are pixels",
         )?;
+        let feeds = matches!(self.features, Some(FeatureKind::Onnx(_))) || self.feed == Feed::default();
+        check_setting("channels and levels", feeds, "left out unless features are onnx:FILE")?;
         let most = format!("at most {MOST_PIXELS} pixels in all, such as 512x512");
         check_setting("size", self.pixels().dim() <= MOST_PIXELS, &most)
     }
@@ -85,7 +90,7 @@ impl EncoderChoice {
             FeatureKind::Gabor => Encoder::gabor(),
             FeatureKind::Pixels => Encoder::new(self.pixels())?,
             FeatureKind::Sface => Encoder::embedding(fetch(&Asset::SFACE)?)?,
-            FeatureKind::Onnx(file) => Encoder::embedding(file)?,
+            FeatureKind::Onnx(file) => Encoder::embedding_fed(file, self.feed)?,
         };
         encoder.presumes_crops = !detect && self.detect.is_none();
         if detect { encoder.detecting(fetch(&Asset::YUNET)?) } else { Ok(encoder) }
@@ -112,7 +117,11 @@ impl EncoderChoice {
             Some(FeatureKind::Gabor) => *features == Features::Gabor,
             Some(FeatureKind::Pixels) => *features == self.pixels(),
             Some(FeatureKind::Sface) => is_sface(encoder),
-            Some(FeatureKind::Onnx(file)) => Encoder::embedding(file)?.features() == features,
+            Some(FeatureKind::Onnx(file)) => {
+                let unsaid = self.feed == Feed::default();
+                let feed = encoder.embedder().filter(|_| unsaid).map_or(Ok(self.feed), Network::feed)?;
+                Encoder::embedding_fed(file, feed)?.features() == features
+            }
         };
         let same = same && self.detect.is_none_or(|detect| detect == encoder.detector().is_some());
         let mut encoder = encoder.clone();

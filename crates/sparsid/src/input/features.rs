@@ -12,20 +12,25 @@ use crate::{Error, Result};
 pub struct Network {
     /// The file's path or name, as a hint to where it is.
     pub file: String,
-    /// The SHA-256 digest of the file, which alone decides whether two networks are the same.
+    /// The SHA-256 digest of the file, which decides whether two files are the same.
     pub digest: [u8; 32],
+    /// The channel order and the levels that it is given, such as `bgr unit`, unless they are the
+    /// usual ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub feed: Option<String>,
 }
 
 impl PartialEq for Network {
     fn eq(&self, other: &Self) -> bool {
-        self.digest == other.digest
+        (self.digest, &self.feed) == (other.digest, &other.feed)
     }
 }
 
 impl fmt::Display for Network {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [a, b, c, d, ..] = self.digest;
-        write!(f, "{} ({:08x})", self.file, u32::from_be_bytes([a, b, c, d]))
+        write!(f, "{} ({:08x})", self.file, u32::from_be_bytes([a, b, c, d]))?;
+        self.feed.iter().try_for_each(|feed| write!(f, ", fed {feed}"))
     }
 }
 

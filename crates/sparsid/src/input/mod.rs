@@ -8,6 +8,7 @@ mod encoder;
 mod features;
 #[cfg(feature = "files")]
 mod files;
+mod frame;
 mod framing;
 mod names;
 #[cfg(feature = "vision")]

@@ -51,7 +51,7 @@ pub(super) fn assemble(description: &[u8], arrays: Vec<Vec<f32>>) -> Option<Reco
     let config = bincode::config::standard().with_limit::<DESCRIPTION_LIMIT>();
     let stored: Description = bincode::serde::decode_from_slice(description, config).ok()?.0;
     let [members, cohort, _centre, _scale, weights, offset, _atoms] = arrays.try_into().ok()?;
-    let network = |WireNetwork(file, digest)| Network { file, digest };
+    let network = |WireNetwork(file, digest)| Network { file, digest, feed: None };
     let features = match stored.features {
         WireFeatures::Gabor => Features::Gabor,
         WireFeatures::Pixels(width, height) => Features::Pixels { width, height },

@@ -43,6 +43,8 @@ enum WireFeatures {
 struct WireNetwork {
     file: String,
     digest: [u8; 32],
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    feed: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -204,14 +206,14 @@ impl From<WireFeatures> for Features {
 }
 
 impl From<Network> for WireNetwork {
-    fn from(Network { file, digest }: Network) -> Self {
-        Self { file, digest }
+    fn from(Network { file, digest, feed }: Network) -> Self {
+        Self { file, digest, feed }
     }
 }
 
 impl From<WireNetwork> for Network {
-    fn from(WireNetwork { file, digest }: WireNetwork) -> Self {
-        Self { file, digest }
+    fn from(WireNetwork { file, digest, feed }: WireNetwork) -> Self {
+        Self { file, digest, feed }
     }
 }
 

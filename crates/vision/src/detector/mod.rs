@@ -38,6 +38,11 @@ pub struct Track {
 impl Track {
     /// Every so many frames all is searched again, in case someone else has come closer.
     const LONGEST: usize = 10;
+
+    /// The box of the subject in the last frame, if it had one.
+    pub fn rect(&self) -> Option<Rect> {
+        self.last.map(|(face, size)| face.rect(size))
+    }
 }
 
 impl Detector {
@@ -85,9 +90,8 @@ impl Detector {
             None => None,
         };
         let faces = again.map_or_else(|| self.subjects(frame), |face| Ok(vec![face]))?;
-        if let [face] = faces[..] {
-            *track = Track { last: Some((face, size)), age: again.map_or(0, |_| age + 1) };
-        }
+        let age = if faces.len() > 1 { Track::LONGEST } else { again.map_or(0, |_| age + 1) };
+        *track = Track { last: faces.first().map(|&face| (face, size)), age };
         Ok(faces)
     }
 

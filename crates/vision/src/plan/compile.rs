@@ -90,7 +90,7 @@ impl<'a> Compiler<'a> {
             "Add" if other.is_some() => {
                 let alike = |other: &Value| {
                     [other.channels, other.pitch] == [input.channels, input.pitch]
- && other.is_vector == input.is_vector
+                        && other.is_vector == input.is_vector
                 };
                 let other = other.filter(|other| input.channels > 0 && alike(other))?;
                 Some(self.push_alike(input, Layer::Add(other.index)))

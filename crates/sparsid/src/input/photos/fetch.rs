@@ -1,8 +1,10 @@
 //! Networks from the user's cache, downloaded on first need.
 
+use std::cell::RefCell;
+
 use sparsid_datasets::{Asset, Cache};
 
-use crate::{Encoder, Result};
+use crate::{Encoder, Network, Result};
 
 impl Encoder {
     /// [`detecting`](Self::detecting) with YuNet from the [`Cache`]. `progress` hears the bytes of a
@@ -13,20 +15,21 @@ impl Encoder {
 
     /// [`open_networks`](Self::open_networks) from the [`Cache`], which downloads YuNet or SFace if
     /// one is needed and missing. It does nothing for a model without networks.
-    pub fn fetch_networks(&self, mut progress: impl FnMut(u64, Option<u64>)) -> Result<()> {
+    pub fn fetch_networks(&self, progress: impl FnMut(u64, Option<u64>)) -> Result<()> {
         if !self.uses_networks() {
             return Ok(());
         }
         let cache = Cache::from_env(&Asset::YUNET)?;
-        let (detector, embedder) = (self.detector(), self.embedder());
-        for (network, asset) in
-            [(detector, Asset::YUNET), (embedder, Asset::SFACE), (embedder, Asset::SFACE_F32)]
-        {
-            if network.is_some_and(|n| n.name() == asset.name && !n.locate(&cache.folder).exists())
-            {
-                cache.fetch(&asset, &mut progress)?;
+        let progress = RefCell::new(progress);
+        let open = |wanted: &Network| {
+            let mut known = [Asset::YUNET, Asset::SFACE, Asset::SFACE_F32].into_iter();
+            match known.find(|asset| asset.has_digest(&wanted.digest)) {
+                Some(asset) if !wanted.locate(&cache.folder).exists() => {
+                    self.networks.open(&cache.fetch(&asset, &mut *progress.borrow_mut())?)
+                }
+                _ => self.networks.find(wanted, &cache.folder),
             }
-        }
-        self.open_networks(&cache.folder)
+        };
+        self.open_networks_with(open, open)
     }
 }

@@ -11,7 +11,7 @@ mod networks;
 use rayon::prelude::*;
 use serde::Serialize;
 use sparsid_features::{Gabor, Rect};
-use sparsid_vision::{Detector, Face, Framing, Photo};
+use sparsid_vision::{Detector, Face, Framing, Photo, Track};
 
 pub(crate) use self::networks::Networks;
 use super::Entry;
@@ -35,18 +35,37 @@ pub struct Sighting {
     pub encoded: Encoded,
 }
 
-/// Which faces of a photo are wanted: [`Detector::faces`] or [`Detector::subjects`].
-type Search = fn(&Detector, &Photo<'_>) -> sparsid_vision::Result<Vec<Face>>;
+/// Which faces of a photo are wanted, such as [`Detector::faces`] or [`Detector::subjects`].
+pub(super) trait Search:
+    FnOnce(&Detector, &Photo<'_>) -> sparsid_vision::Result<Vec<Face>>
+{
+}
+
+impl<F: FnOnce(&Detector, &Photo<'_>) -> sparsid_vision::Result<Vec<Face>>> Search for F {}
 
 impl Encoder {
     /// The features of a grey or colour photo: of its most prominent face if this encoder
     /// detects, and otherwise of all of it.
     pub fn encode_photo(&self, photo: &Photo<'_>) -> Result<Encoded> {
-        self.encode_subject(photo, &self.search(photo, Detector::subjects)?)
+        self.encode_found(photo, Detector::subjects)
+    }
+
+    /// As [`encode_photo`](Self::encode_photo) for a camera's consecutive frames, and faster: the
+    /// face is first looked for where `track` saw it last.
+    pub fn follow(&self, frame: &Photo<'_>, track: &mut Track) -> Result<Encoded> {
+        self.encode_found(frame, |detector, frame| detector.follow(frame, track))
+    }
+
+    pub(super) fn encode_found(
+        &self,
+        photo: &Photo<'_>,
+        search: impl Search + Send,
+    ) -> Result<Encoded> {
+        self.networks.run(|| self.encode_subject(photo, &self.search(photo, search)?))
     }
 
     /// Without a detector, the photo is the face, and stands as `None`.
-    fn search(&self, photo: &Photo<'_>, search: Search) -> Result<Vec<Option<Face>>> {
+    fn search(&self, photo: &Photo<'_>, search: impl Search) -> Result<Vec<Option<Face>>> {
         Ok(match self.open_detector()? {
             Some(detector) => search(detector, photo)?.into_iter().map(Some).collect(),
             None => vec![None],

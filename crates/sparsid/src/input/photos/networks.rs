@@ -4,9 +4,13 @@ use std::path::{self, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use sparsid_features::Extractor;
-use sparsid_vision::{Detector, Embedder, Threads};
+use sparsid_vision::{Detector, Embedder, Feed, Network as Loaded, Threads};
 
 use crate::{Encoder, Error, Features, Network, Result};
+
+/// What networks that come as bytes are called.
+const DETECTOR: &str = "detector.onnx";
+const EMBEDDER: &str = "embedder.onnx";
 
 /// What is open so far. An encoder's clones share it, and it is no part of their identity.
 #[derive(Clone, Debug, Default)]
@@ -33,29 +37,37 @@ impl Networks {
         }
     }
 
-    fn open(&self, path: &Path) -> Result<sparsid_vision::Network> {
-        let threads = self.threads.get_or_init(|| Threads::new(rayon::current_num_threads()));
-        Ok(sparsid_vision::Network::open(path, threads)?)
+    fn threads(&self) -> &Threads {
+        self.threads.get_or_init(|| Threads::new(rayon::current_num_threads()))
     }
 
-    fn open_same(&self, wanted: &Network, folder: &Path) -> Result<sparsid_vision::Network> {
+    pub(super) fn open(&self, path: &Path) -> Result<Loaded> {
+        Ok(Loaded::open(path, self.threads())?)
+    }
+
+    fn read(&self, bytes: Vec<u8>, name: &str) -> Result<Loaded> {
+        Ok(Loaded::from_bytes(bytes, name, self.threads())?)
+    }
+
+    /// The wanted network's file, where it was or in `folder`.
+    pub(super) fn find(&self, wanted: &Network, folder: &Path) -> Result<Loaded> {
         let path = wanted.locate(folder);
         if !path.is_file() {
             let (file, folder) = (wanted.file.clone(), folder.to_owned());
             return Err(Error::NetworkMissing { file, folder });
         }
-        let network = self.open(&path)?;
-        match network.digest().0 == wanted.digest {
-            true => Ok(network),
-            false => Err(Error::OtherNetwork.at(path)),
-        }
+        self.open(&path)
     }
 }
 
 impl Network {
     /// The file's name, whichever system wrote its path.
-    pub(super) fn name(&self) -> &str {
+    fn name(&self) -> &str {
         self.file.rsplit(['/', '\\']).next().unwrap_or_default()
+    }
+
+    pub(crate) fn feed(&self) -> Result<Feed> {
+        Ok(self.feed.as_deref().map(str::parse).transpose()?.unwrap_or_default())
     }
 
     /// The file where it was when the model was made, or else in `folder`.
@@ -71,38 +83,104 @@ impl Encoder {
     /// The output of the face-embedding network in an ONNX file, such as SFace. A model remembers
     /// where the file is.
     pub fn embedding(path: impl AsRef<Path>) -> Result<Self> {
-        let (path, networks) = (path.as_ref(), Networks::default());
-        let embedder = Embedder::new(networks.open(path)?)?;
-        let file = path::absolute(path)?.to_string_lossy().into_owned();
-        let network = Network { file, digest: embedder.network().digest().0 };
+        Self::embedding_fed(path, Feed::default())
+    }
+
+    /// As [`embedding`](Self::embedding), for a network that wants other channels or levels.
+    pub fn embedding_fed(path: impl AsRef<Path>, feed: Feed) -> Result<Self> {
+        let networks = Networks::default();
+        let file = path::absolute(&path)?.to_string_lossy().into_owned();
+        Self::with_embedder(networks.open(path.as_ref())?, file, feed, networks)
+    }
+
+    /// As [`embedding`](Self::embedding), from the content of the file.
+    pub fn embedding_from_bytes(bytes: Vec<u8>) -> Result<Self> {
+        let networks = Networks::default();
+        Self::with_embedder(
+            networks.read(bytes, EMBEDDER)?,
+            EMBEDDER.into(),
+            Feed::default(),
+            networks,
+        )
+    }
+
+    fn with_embedder(loaded: Loaded, file: String, feed: Feed, networks: Networks) -> Result<Self> {
+        let embedder = Embedder::with_feed(loaded, feed)?;
+        let feed = (feed != Feed::default()).then(|| feed.to_string());
+        let network = Network { file, digest: embedder.network().digest().0, feed };
         let mut encoder = Self::new(Features::Embedding { dim: embedder.dim(), network })?;
+        #[cfg(feature = "files")]
+        if !crate::profile::is_sface(&encoder) {
+            let strangers = sparsid_datasets::Faces::new(4, 1, 0);
+            embedder.check_tells_apart(&[0, 1, 2, 3].map(|i| strangers.render(i, 0).into()))?;
+        }
         encoder.networks = Networks { embedder: Arc::new(embedder.into()), ..networks };
         Ok(encoder)
     }
 
     /// Takes whole photos, whose faces are found and aligned by the YuNet network in an ONNX file.
-    pub fn detecting(mut self, path: impl AsRef<Path>) -> Result<Self> {
+    pub fn detecting(self, path: impl AsRef<Path>) -> Result<Self> {
+        let loaded = self.networks.open(path.as_ref())?;
+        self.detecting_with(loaded)
+    }
+
+    /// As [`detecting`](Self::detecting), from the content of the file.
+    pub fn detecting_from_bytes(self, bytes: Vec<u8>) -> Result<Self> {
+        let loaded = self.networks.read(bytes, DETECTOR)?;
+        self.detecting_with(loaded)
+    }
+
+    fn detecting_with(mut self, loaded: Loaded) -> Result<Self> {
         if let Features::Vectors { .. } = self.features() {
             let expected = self.features().to_string();
             return Err(Error::Mismatch { expected, found: "photos".into() });
         }
-        let detector = Detector::new(self.networks.open(path.as_ref())?)?;
-        let file = path.as_ref().file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let network = Network { file, digest: detector.network().digest().0 };
-        self.networks.detector = Arc::new(detector.into());
+        let file = loaded.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let network = Network { file, digest: loaded.digest().0, feed: None };
+        self.networks.detector = Arc::new(Detector::new(loaded)?.into());
         Ok(self.with_detector(Some(network)))
     }
 
     /// Opens the networks that a loaded model was made with, if any. They are in `folder`, or where
     /// they were. Any other network than the very same is an error.
     pub fn open_networks(&self, folder: impl AsRef<Path>) -> Result<()> {
-        let (networks, folder) = (&self.networks, folder.as_ref());
+        let find = |wanted: &Network| self.networks.find(wanted, folder.as_ref());
+        self.open_networks_with(find, find)
+    }
+
+    /// As [`open_networks`](Self::open_networks), from the content of the files. Those that the
+    /// model does not use are passed over.
+    pub fn open_networks_from_bytes(
+        &self,
+        detector: Vec<u8>,
+        embedder: Option<Vec<u8>>,
+    ) -> Result<()> {
+        self.open_networks_with(
+            |_| self.networks.read(detector, DETECTOR),
+            |wanted| {
+                let lacking =
+                    || Error::Setting { name: "embedder", requirement: wanted.to_string() };
+                self.networks.read(embedder.ok_or_else(lacking)?, EMBEDDER)
+            },
+        )
+    }
+
+    pub(super) fn open_networks_with(
+        &self,
+        detector: impl FnOnce(&Network) -> Result<Loaded>,
+        embedder: impl FnOnce(&Network) -> Result<Loaded>,
+    ) -> Result<()> {
+        let same = |wanted: &Network, loaded: Loaded| match loaded.digest().0 == wanted.digest {
+            true => Ok(loaded),
+            false => Err(Error::OtherNetwork.at(loaded.path())),
+        };
         // Whoever loses a race to set one has opened the same network as the winner.
-        if let (Some(wanted), None) = (self.detector(), networks.detector.get()) {
-            _ = networks.detector.set(Detector::new(networks.open_same(wanted, folder)?)?);
+        if let (Some(wanted), None) = (self.detector(), self.networks.detector.get()) {
+            _ = self.networks.detector.set(Detector::new(same(wanted, detector(wanted)?)?)?);
         }
-        if let (Some(wanted), None) = (self.embedder(), networks.embedder.get()) {
-            _ = networks.embedder.set(Embedder::new(networks.open_same(wanted, folder)?)?);
+        if let (Some(wanted), None) = (self.embedder(), self.networks.embedder.get()) {
+            let loaded = same(wanted, embedder(wanted)?)?;
+            _ = self.networks.embedder.set(Embedder::with_feed(loaded, wanted.feed()?)?);
         }
         Ok(())
     }
