@@ -1,4 +1,5 @@
-//! What Java adds to a call, and what a gallery adds to a process: `cargo bench -p sparsid-jni`.
+//! What Java adds to a call, and what a gallery adds to a process:
+//! `cargo bench -p sparsid-jni --features vision`.
 
 #[path = "../tests/jvm/host.rs"]
 mod host;
@@ -35,16 +36,17 @@ fn main() {
     }
     if cfg!(target_os = "linux") {
         println!("resident memory that 10 people × 20 photos add to a JVM");
-        // Left to itself, glibc keeps the large blocks that a fit has freed.
-        let returning = [("MALLOC_MMAP_THRESHOLD_", "131072")];
-        for (title, way, settings) in [
-            ("loaded", "load", &[][..]),
-            ("enrolled", "enrol", &[]),
-            ("enrolled, with freed blocks returned", "enrol", &returning),
-        ] {
+        let has_networks = cfg!(feature = "vision") && std::env::var_os("SPARSID_MODELS").is_some();
+        let ways = [
+            ("Gabor, loaded", "load"),
+            ("Gabor, enrolled", "enrol"),
+            ("SFace beside the networks, enrolled", "enrol-sface"),
+            ("SFace beside the networks, loaded", "load-sface"),
+        ];
+        for (title, way) in &ways[..if has_networks { 4 } else { 2 }] {
             // A fixed heap and no compiler keep the JVM's own growth out of the figure.
             let still = ["-Xms16m", "-Xmx16m", "-XX:+AlwaysPreTouch", "-Xint"];
-            let printed = output(host.java(&still).arg(way).envs(settings.iter().copied()));
+            let printed = output(host.java(&still).arg(way));
             let [after, peak] = pair(&printed).map(|kilobytes| kilobytes * 1024e-6);
             println!("  {title}: {after:.1} MB, and {peak:.1} MB at the peak");
         }

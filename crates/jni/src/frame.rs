@@ -1,18 +1,21 @@
 //! A camera's frame, viewed where it lies.
 #![expect(unsafe_code, reason = "a direct buffer is a pointer and a length")]
 
+use jni::objects::JObjectArray;
 use jni::{Env, bind_java_type};
-use sparsid::{Error, Gray, Rect};
+use sparsid::{Encoded, Encoder, Error, Gray, GrayImage, Rect};
 
 use crate::exception::Result;
+use crate::networks::{self, Track};
 
 bind_java_type! {
     pub Frame => org.sparsid.Frame,
     fields {
-        luminance: JByteBuffer,
+        plane: JByteBuffer,
         width: jint,
         height: jint,
         row_stride: jint,
+        pixel_stride: jint,
         quarter_turns: jint,
         left: jint,
         top: jint,
@@ -22,10 +25,17 @@ bind_java_type! {
 }
 
 impl Frame<'_> {
-    /// The face, upright. Java has checked the sizes, but safety does not rest on that: the view
-    /// checks them against the buffer's own length.
-    pub fn view(&self, env: &mut Env<'_>) -> Result<Gray<'_>> {
-        let buffer = self.luminance(env)?;
+    /// The features of its face, which is looked for where `track` saw it if it has no box.
+    ///
+    /// Java has checked the sizes, but safety does not rest on that: the view checks them against
+    /// the buffer's own length.
+    pub fn encode(
+        &self,
+        env: &mut Env<'_>,
+        encoder: &Encoder,
+        track: &mut Track,
+    ) -> Result<Encoded> {
+        let buffer = self.plane(env)?;
         let start = env.get_direct_buffer_address(&buffer)?;
         let length = env.get_direct_buffer_capacity(&buffer)?;
         // SAFETY: the JVM gave this address and length, and the frame keeps the buffer alive for as
@@ -41,9 +51,52 @@ impl Frame<'_> {
             width: size(self.right(env)?).saturating_sub(x),
             height: size(self.bottom(env)?).saturating_sub(y),
         };
-        let quarter_turns = self.quarter_turns(env)?;
-        let view = Gray::with_stride(bytes, width, height, size(self.row_stride(env)?))
-            .and_then(|plane| plane.rotated(quarter_turns).crop(face));
-        Ok(view.map_err(Error::from)?)
+        let (step, stride) = (size(self.pixel_stride(env)?), size(self.row_stride(env)?));
+        let plane = Gray::with_stride(bytes, width.saturating_mul(step), height, stride)
+            .map_err(Error::from)?;
+        let converted = (step == 4).then(|| luminance(bytes, width, height, stride)).transpose()?;
+        let upright =
+            converted.as_ref().map_or(plane, GrayImage::view).rotated(self.quarter_turns(env)?);
+        Ok(match face.width {
+            0 if encoder.detector().is_some() => networks::follow(encoder, upright, track)?,
+            0 => encoder.encode_frame(upright, None)?,
+            _ => encoder.encode_frame(upright, Some(face))?,
+        })
     }
+}
+
+/// The features of each frame. With `follow`, they are taken for consecutive ones.
+pub fn encode_all(
+    env: &mut Env<'_>,
+    frames: &JObjectArray<'_, Frame<'_>>,
+    encoder: &Encoder,
+    follow: bool,
+) -> Result<Vec<Encoded>> {
+    let (mut track, count) = (Track::default(), frames.len(env)?);
+    let encode = |index| {
+        if !follow {
+            track = Track::default();
+        }
+        env.with_local_frame(4, |env| {
+            frames.get_element(env, index)?.encode(env, encoder, &mut track)
+        })
+    };
+    (0..count).map(encode).collect()
+}
+
+/// Of RGBA pixels, with the weights of a camera's own luminance plane.
+fn luminance(
+    bytes: &[u8],
+    width: usize,
+    height: usize,
+    stride: usize,
+) -> sparsid::Result<GrayImage> {
+    let mut levels = Vec::with_capacity(width * height);
+    for row in bytes.chunks(stride).take(height) {
+        levels.extend(row.as_chunks::<4>().0[..width].iter().map(|pixel| {
+            let [red, green, blue, _] = pixel.map(u16::from);
+            ((77 * red + 150 * green + 29 * blue + 128) >> 8) as u8
+        }));
+    }
+    Ok(GrayImage::new(levels, width, height)?)
 }

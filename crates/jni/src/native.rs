@@ -1,13 +1,13 @@
 //! The methods that `Native.java` declares.
 
 use jni::objects::{JByteArray, JClass, JObjectArray, JString};
-use jni::sys::{jfloat, jint, jlong};
+use jni::sys::{jboolean, jdouble, jfloat, jint, jlong};
 use jni::{Env, EnvUnowned, jni_mangle};
-use sparsid::{Encoder, Options, Recognizer};
+use sparsid::{Admission, Encoded, Encoder, Input, Options, Recognizer, SILENT};
 
+use crate::answers::{EnrolledPhoto, Enrolment, Identification};
 use crate::exception::{Exception, Result, throwing};
-use crate::frame::Frame;
-use crate::identification::Identification;
+use crate::frame::{Frame, encode_all};
 use crate::{handles, networks, threads};
 
 #[jni_mangle("org.sparsid.Native")]
@@ -24,6 +24,34 @@ pub fn create(
         };
         Ok(handles::open(Recognizer::new(encoder, Options::default())?))
     })
+}
+
+#[jni_mangle("org.sparsid.Native")]
+pub fn create_from_bytes(
+    env: EnvUnowned<'_>,
+    _: JClass<'_>,
+    detector: JByteArray<'_>,
+    embedder: JByteArray<'_>,
+) -> jlong {
+    throwing(env, |env| {
+        let (detector, embedder) = (env.convert_byte_array(detector)?, bytes(env, embedder)?);
+        let encoder = networks::encoder_from_bytes(detector, embedder)?;
+        Ok(handles::open(Recognizer::new(encoder, Options::default())?))
+    })
+}
+
+#[jni_mangle("org.sparsid.Native")]
+pub fn open_networks_from_bytes(
+    env: EnvUnowned<'_>,
+    _: JClass<'_>,
+    handle: jlong,
+    detector: JByteArray<'_>,
+    embedder: JByteArray<'_>,
+) {
+    throwing(env, |env| {
+        let (detector, embedder) = (env.convert_byte_array(detector)?, bytes(env, embedder)?);
+        networks::open_from_bytes(&encoder(handle)?, detector, embedder)
+    });
 }
 
 #[jni_mangle("org.sparsid.Native")]
@@ -77,22 +105,30 @@ pub fn enroll<'local>(
     handle: jlong,
     name: JString<'_>,
     frames: JObjectArray<'local, Frame<'local>>,
-) {
+    force: jboolean,
+) -> Enrolment<'local> {
     throwing(env, |env| {
         let name = name.try_to_string(env)?;
-        // Features are taken with no lock held, so other threads go on identifying.
         let mut samples = handles::read(handle, |model| Ok(model.samples()))?;
-        for index in 0..frames.len(env)? {
-            env.with_local_frame(4, |env| -> Result<()> {
-                let frame = frames.get_element(env, index)?;
-                Ok(samples.push(&name, frame.view(env)?)?)
-            })?;
+        // Each frame is searched whole, so that no bystander goes unseen.
+        for face in encode_all(env, &frames, &encoder(handle)?, false)? {
+            samples.push(&name, &face)?;
         }
+        let (offered, admission) =
+            (samples.len(), if force { Admission::Forced } else { Admission::Frames });
         handles::write(handle, |model| {
-            let photos = model.members().len() + samples.len();
-            threads::learn(photos, || model.enroll(&samples))
+            threads::learn(model.members().len() + offered, || {
+                model.add(samples, admission, SILENT)
+            })?;
+            let (left_out, wanted) = (model.left_out(), model.photos_wanted(&name));
+            Enrolment::of(
+                env,
+                offered - left_out.len(),
+                wanted,
+                left_out.last().map(|out| out.doubt),
+            )
         })
-    });
+    })
 }
 
 #[jni_mangle("org.sparsid.Native")]
@@ -105,19 +141,102 @@ pub fn forget(env: EnvUnowned<'_>, _: JClass<'_>, handle: jlong, name: JString<'
     })
 }
 
+#[jni_mangle("org.sparsid.Native")]
+pub fn forget_photo(
+    env: EnvUnowned<'_>,
+    _: JClass<'_>,
+    handle: jlong,
+    name: JString<'_>,
+    number: jint,
+) {
+    throwing(env, |env| {
+        let (name, number) = (name.try_to_string(env)?, number.try_into().unwrap_or(0));
+        handles::write(handle, |model| {
+            threads::learn(model.members().len(), || model.forget_photo(&name, number))
+        })
+    });
+}
+
+#[jni_mangle("org.sparsid.Native")]
+pub fn rename(
+    env: EnvUnowned<'_>,
+    _: JClass<'_>,
+    handle: jlong,
+    from: JString<'_>,
+    to: JString<'_>,
+) {
+    throwing(env, |env| {
+        let (from, to) = (from.try_to_string(env)?, to.try_to_string(env)?);
+        handles::write(handle, |model| Ok(model.rename(&from, &to, false)?))
+    });
+}
+
+#[jni_mangle("org.sparsid.Native")]
+pub fn set_false_accept_rate(env: EnvUnowned<'_>, _: JClass<'_>, handle: jlong, rate: jdouble) {
+    throwing(env, |_| handles::write(handle, |model| Ok(model.set_far(rate)?)));
+}
+
 /// Without a `claim` it identifies.
 #[jni_mangle("org.sparsid.Native")]
 pub fn verify<'local>(
     env: EnvUnowned<'local>,
     _: JClass<'_>,
     handle: jlong,
-    frame: Frame<'_>,
+    frames: JObjectArray<'local, Frame<'local>>,
     claim: JString<'_>,
 ) -> Identification<'local> {
     throwing(env, |env| {
-        let (face, claim) = (frame.view(env)?, nullable(env, &claim)?);
-        let answer = handles::read(handle, |model| Ok(model.verify(face, claim.as_deref())?))?;
+        let (faces, claim) =
+            (encode_all(env, &frames, &encoder(handle)?, true)?, nullable(env, &claim)?);
+        let answer =
+            handles::read(handle, |model| Ok(model.attempt(&inputs(&faces), claim.as_deref())?))?;
         Identification::of(env, answer)
+    })
+}
+
+#[jni_mangle("org.sparsid.Native")]
+pub fn follow<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'_>,
+    handle: jlong,
+    frame: Frame<'_>,
+) -> Identification<'local> {
+    throwing(env, |env| {
+        let face = handles::follow(handle, |track| frame.encode(env, &encoder(handle)?, track))?;
+        Identification::of(env, handles::read(handle, |model| Ok(model.identify(&face)?))?)
+    })
+}
+
+#[jni_mangle("org.sparsid.Native")]
+pub fn explain<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'_>,
+    handle: jlong,
+    frames: JObjectArray<'local, Frame<'local>>,
+) -> JString<'local> {
+    throwing(env, |env| {
+        let faces = encode_all(env, &frames, &encoder(handle)?, true)?;
+        let reasons = handles::read(handle, |model| Ok(model.why(&inputs(&faces), None)?))?;
+        Ok(JString::new(env, reasons.to_string())?)
+    })
+}
+
+#[jni_mangle("org.sparsid.Native")]
+pub fn photos<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'_>,
+    handle: jlong,
+) -> JObjectArray<'local, EnrolledPhoto<'local>> {
+    throwing(env, |env| {
+        let photos = handles::read(handle, |model| Ok(model.photos()))?;
+        let array = JObjectArray::<EnrolledPhoto>::new(env, photos.len(), EnrolledPhoto::null())?;
+        for (index, photo) in photos.iter().enumerate() {
+            env.with_local_frame(4, |env| -> Result<()> {
+                let photo = EnrolledPhoto::of(env, photo)?;
+                Ok(array.set_element(env, index, photo)?)
+            })?;
+        }
+        Ok(array)
     })
 }
 
@@ -155,4 +274,17 @@ pub fn close(env: EnvUnowned<'_>, _: JClass<'_>, handle: jlong) {
 fn nullable(env: &Env<'_>, text: &JString<'_>) -> Result<Option<String>> {
     let text = (!text.is_null()).then(|| text.try_to_string(env));
     Ok(text.transpose()?)
+}
+
+fn bytes(env: &Env<'_>, array: JByteArray<'_>) -> Result<Option<Vec<u8>>> {
+    Ok((!array.is_null()).then(|| env.convert_byte_array(array)).transpose()?)
+}
+
+/// Features are taken with no lock held, so that other threads go on meanwhile.
+fn encoder(handle: jlong) -> Result<Encoder> {
+    handles::read(handle, |model| Ok(model.encoder().clone()))
+}
+
+fn inputs(faces: &[Encoded]) -> Vec<Input<'_>> {
+    faces.iter().map(Input::from).collect()
 }

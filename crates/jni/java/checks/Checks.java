@@ -73,7 +73,9 @@ public final class Checks {
             equal(recognizer.verify(member, "person-2").getLabel(), null);
             equal(recognizer.identify(photos.frame(5, 0)).getVerdict(), Verdict.UNKNOWN);
             equal(recognizer.identify(black()).getVerdict(), Verdict.BLANK);
-            recognizer.enroll("twin", photos.frames(1, ENROLLED));
+            var twin = photos.frames(1, ENROLLED);
+            fails(IllegalArgumentException.class, "person-1", () -> recognizer.enroll("twin", twin));
+            recognizer.enrollByForce("twin", twin);
             equal(recognizer.identify(member).getVerdict(), Verdict.AMBIGUOUS);
             equal(recognizer.forget("twin"), ENROLLED);
             equal(recognizer.forget("person-1"), ENROLLED);
@@ -91,6 +93,48 @@ public final class Checks {
                 getsIn(recognizer, member);
                 equal(recognizer.identify(photos.frame(member + 1, 8)).getLabel(), null);
             }
+        }
+    }
+
+    void enrolmentKeepsWhatAddsSomething() {
+        try (var recognizer = Recognizer.create()) {
+            var first = recognizer.enroll("ada", black());
+            int enough = first.getWanted();
+            check(first.getKept() == 0 && first.getReason().contains("blank"), first.toString());
+            equal(recognizer.getNames(), List.of());
+            var still = recognizer.enroll("ada", Collections.nCopies(10, photos.frame(0, 0)));
+            equal(List.of(still.getKept(), still.getWanted()), List.of(1, enough - 1));
+            equal(recognizer.enroll("ada", photos.frames(0, photos.each)).getWanted(), 0);
+        }
+    }
+
+    void attempts() {
+        try (var recognizer = photos.group(3, ENROLLED)) {
+            var own = List.of(black(), photos.frame(1, 7), photos.frame(1, 8), photos.frame(1, 9));
+            equal(recognizer.identify(own).getLabel(), "person-1");
+            equal(recognizer.verify(own, "person-0").getVerdict(), Verdict.SOMEONE_ELSE);
+            check(recognizer.explain(own).startsWith("person-1 scores"), recognizer.explain(own));
+            var mixed = List.of(photos.frame(1, 0), photos.frame(2, 0));
+            equal(recognizer.identify(mixed).getVerdict(), Verdict.AMBIGUOUS);
+            equal(recognizer.identify(photos.frames(5, 5)).getLabel(), null);
+            fails(IllegalArgumentException.class, "no samples", () -> recognizer.identify(List.of()));
+        }
+    }
+
+    void corrections() {
+        var refused = IllegalArgumentException.class;
+        try (var recognizer = photos.group(2, 3)) {
+            recognizer.rename("person-0", "ada");
+            fails(refused, "already", () -> recognizer.rename("ada", "person-1"));
+            recognizer.forgetPhoto("ada", 2);
+            fails(refused, "no photo", () -> recognizer.forgetPhoto("ada", 2));
+            equal(recognizer.getPhotos().stream().map(it -> it.getName() + it.getNumber()).toList(),
+                    List.of("ada1", "ada3", "person-11", "person-12", "person-13"));
+            equal(recognizer.identify(photos.frame(0, 0)).getLabel(), "ada");
+            float usual = recognizer.getThreshold();
+            recognizer.setFalseAcceptRate(1e-5);
+            check(recognizer.getThreshold() > usual, "the threshold did not rise");
+            fails(refused, "", () -> recognizer.setFalseAcceptRate(2));
         }
     }
 
@@ -120,10 +164,19 @@ public final class Checks {
             }
             // The frame is a view: it sees later writes, and leaves the buffer's position alone.
             var buffer = ByteBuffer.allocateDirect(w * h);
-            var frame = new Frame(buffer, w, h);
+            var frame = new Frame(buffer, w, h).withFace(0, 0, w, h);
+            var before = frame.copy();
             equal(recognizer.identify(frame).getVerdict(), Verdict.BLANK);
             buffer.put(photos.pixels(2, 8).slice().limit(w * h));
             same(recognizer.identify(frame), plain);
+            same(recognizer.identify(frame.copy()), plain);
+            equal(recognizer.identify(before).getVerdict(), Verdict.BLANK);
+
+            var rgba = ByteBuffer.allocateDirect((4 * w + 8) * h);
+            for (int i = 0; i < w * h; i++) {
+                rgba.putInt(i / w * (4 * w + 8) + i % w * 4, (buffer.get(i) & 255) * 0x01010100 + 255);
+            }
+            same(recognizer.identify(new Frame(rgba, w, h, 4 * w + 8, 4, 0).withFace(0, 0, w, h)), plain);
         }
     }
 
@@ -156,11 +209,16 @@ public final class Checks {
         fails(refused, "needs 109 bytes", () -> new Frame(buffer, 10, 10, 11, 0));
         fails(refused, "needs 4294967296 bytes", () -> new Frame(buffer, 65536, 65536));
         fails(refused, "position 100", () -> new Frame(buffer.duplicate().position(100), 10, 10));
+        fails(refused, "pixelStride", () -> new Frame(buffer, 5, 5, 20, 0));
+        fails(refused, "not 2", () -> new Frame(buffer, 5, 5, 10, 2, 0));
+        fails(refused, "20 bytes of a row", () -> new Frame(buffer, 5, 5, 19, 4, 0));
         fails(refused, "multiple of 90", () -> new Frame(buffer, 10, 10, 10, 1));
         fails(refused, "upright 5x20", () -> new Frame(buffer, 20, 5, 20, 90).withFace(5, 0, 9, 4));
         fails(refused, "right 2", () -> new Frame(buffer, 10, 10).withFace(8, 0, 2, 4));
         try (var recognizer = photos.group(1, 2)) {
             equal(recognizer.identify(photos.frame(0, 0).withFace(4, 4, 5, 5)).getLabel(), null);
+            fails(refused, "box", () -> recognizer.identify(photos.whole(0, 0)));
+            fails(refused, "box", () -> recognizer.enroll("ada", photos.whole(0, 0)));
         }
     }
 
@@ -172,7 +230,6 @@ public final class Checks {
         fails(refused, "cannot be a name", () -> recognizer.enroll(" ", frame));
         fails(refused, "cannot be a name", () -> recognizer.enroll("a\0b", frame));
         fails(refused, "no samples", () -> recognizer.enroll("ada"));
-        fails(refused, "blank", () -> recognizer.enroll("ada", black()));
         fails(NullPointerException.class, "", () -> recognizer.enroll("ada", frame, null));
         equal(recognizer.getNames(), List.of());
 
@@ -207,10 +264,10 @@ public final class Checks {
             String composed = "Zo\u00eb \ud83e\udd8a", typed = "Zoe\u0308 \ud83e\udd8a ";
             recognizer.enroll(typed, photos.frame(0, 0));
             // More frames than JNI has local references for.
-            recognizer.enroll(composed, Collections.nCopies(40, photos.frame(0, 1)));
+            recognizer.enrollByForce(composed, Collections.nCopies(40, photos.frame(0, 1)));
             equal(recognizer.getNames(), List.of(composed));
             equal(recognizer.verify(photos.frame(0, 0), typed).getBest(), composed);
-            equal(recognizer.forget(typed), 41);
+            equal(recognizer.forget(typed), 2);
         }
     }
 
@@ -237,7 +294,7 @@ public final class Checks {
         pool.shutdown();
         try (recognizer) {
             for (int guest = 3; guest < 7; guest++) {
-                recognizer.enroll("guest", photos.frames(guest, 2));
+                recognizer.enrollByForce("guest", photos.frames(guest, 2));
                 answers.drainPermits();
                 check(answers.tryAcquire(6, 1, TimeUnit.MINUTES), "the readers stopped");
                 equal(recognizer.forget("guest"), 2);
@@ -249,7 +306,7 @@ public final class Checks {
     }
 
     void noVision() {
-        fails(UnsupportedOperationException.class, "--vision", () -> Recognizer.create(folder, null));
+        fails(UnsupportedOperationException.class, "--gabor-only", () -> Recognizer.create(folder, null));
     }
 
     /** The photos are whole ones here. */
@@ -257,24 +314,40 @@ public final class Checks {
         var yunet = new File(System.getenv("SPARSID_MODELS"), "face_detection_yunet_2023mar.onnx");
         var sface = new File(System.getenv("SPARSID_MODELS"), "face_recognition_sface_2021dec_int8bq.onnx");
         fails(IOException.class, "photos", () -> Recognizer.create(new File(folder, "photos"), null));
-        byte[] model;
-        try (var recognizer = Recognizer.create(yunet, sface)) {
-            recognizer.enroll("ada", photos.frames(0, 3));
-            fails(IllegalArgumentException.class, "no face", () -> recognizer.enroll("ada", black()));
+        byte[] detector = Files.readAllBytes(yunet.toPath()), embedder = Files.readAllBytes(sface.toPath());
+        fails(IOException.class, "YuNet", () -> Recognizer.create(embedder, null));
+        byte[] model, fromFiles;
+        try (var recognizer = Recognizer.create(detector, embedder)) {
+            equal(recognizer.enroll("ada", photos.whole(0, 0), photos.whole(0, 1)).getKept(), 2);
+            equal(recognizer.enroll("ada", black()).getReason(), "no face was found");
+            equal(recognizer.enroll("ada", photos.whole(1, 0)).getKept(), 0);
             model = recognizer.toBytes();
+        }
+        try (var recognizer = Recognizer.create(yunet, sface)) {
+            fromFiles = recognizer.toBytes();
+        }
+        try (var recognizer = Recognizer.fromBytes(fromFiles)) {
+            fails(IOException.class, yunet.getName(), () -> recognizer.openNetworks(folder));
+            recognizer.openNetworks(yunet.getParentFile());
+            equal(recognizer.enroll("ada", photos.whole(0, 0)).getKept(), 1);
         }
         try (var recognizer = Recognizer.fromBytes(model)) {
             fails(IllegalStateException.class, "openNetworks", () -> recognizer.identify(black()));
-            fails(IOException.class, yunet.getName(), () -> recognizer.openNetworks(folder));
-            recognizer.openNetworks(yunet.getParentFile());
-            equal(recognizer.identify(photos.frame(0, 3)).getLabel(), "ada");
-            equal(recognizer.identify(photos.frame(1, 3)).getVerdict(), Verdict.UNKNOWN);
+            fails(IOException.class, "digests differ", () -> recognizer.openNetworks(detector, detector));
+            recognizer.openNetworks(detector, embedder);
+            var ada = photos.whole(0, 3);
+            equal(recognizer.identify(List.of(ada, ada, photos.whole(0, 2))).getLabel(), "ada");
+            equal(recognizer.identify(ada.withFace(70, 60, 180, 200)).getLabel(), "ada");
+            equal(recognizer.identify(ada.withFace(0, 0, 50, 50)).getVerdict(), Verdict.NO_FACE);
             equal(recognizer.identify(black()).getVerdict(), Verdict.NO_FACE);
+            for (int person : new int[] {0, 0, 1, 1, 0}) {
+                equal(recognizer.follow(photos.whole(person, 3)).getLabel(), person == 0 ? "ada" : null);
+            }
         }
     }
 
     private static Frame black() {
-        return new Frame(ByteBuffer.allocateDirect(64 * 64), 64, 64);
+        return new Frame(ByteBuffer.allocateDirect(64 * 64), 64, 64).withFace(0, 0, 64, 64);
     }
 
     private interface Call {

@@ -8,7 +8,7 @@ import java.util.Scanner;
 import org.sparsid.Frame;
 import org.sparsid.Recognizer;
 
-/** The Java side of benches/jvm.rs: {@code Costs FOLDER time|enrol|load}. */
+/** The Java side of benches/jvm.rs: {@code Costs FOLDER time|enrol|load|enrol-sface|load-sface}. */
 public final class Costs {
     public static void main(String[] arguments) throws IOException {
         var folder = new File(arguments[0]);
@@ -18,6 +18,10 @@ public final class Costs {
             return;
         }
         var photos = new Photos(folder);
+        if (arguments[1].endsWith("sface")) {
+            withNetworks(photos, new File(folder, "sface.sparsid"), arguments[1].startsWith("load"));
+            return;
+        }
         // This program's own classes are loaded first. The library's code and filters do count.
         photos.frames(0, 20);
         Photos.name(0);
@@ -30,6 +34,27 @@ public final class Costs {
                 }
             }
             System.out.println((kilobytes("VmRSS") - before) + " " + (kilobytes("VmHWM") - before));
+        }
+    }
+
+    /** What the gallery adds to a process whose networks have been loaded and run. */
+    private static void withNetworks(Photos photos, File model, boolean loads) throws IOException {
+        var models = new File(System.getenv("SPARSID_MODELS"));
+        var yunet = new File(models, "face_detection_yunet_2023mar.onnx");
+        try (var gallery = Recognizer.create(yunet, new File(models, "face_recognition_sface_2021dec_int8bq.onnx"))) {
+            gallery.enroll(Photos.name(0), photos.whole(0, 0));
+            kilobytes("VmRSS");
+            long before = kilobytes("VmRSS");
+            for (int person = 0; person < 10 && !loads; person++) {
+                gallery.enrollByForce(Photos.name(person), photos.frames(person, 20));
+            }
+            try (var full = loads ? Recognizer.load(model) : gallery) {
+                if (full.getPhotos().size() < 200) {
+                    throw new AssertionError("photos were left out");
+                }
+                System.out.println((kilobytes("VmRSS") - before) + " " + (kilobytes("VmHWM") - before));
+                full.save(model);
+            }
         }
     }
 

@@ -31,19 +31,24 @@ final class Photos {
         return pixels.duplicate().position((person * each + photo) * width * height);
     }
 
-    Frame frame(int person, int photo) {
+    /** With no box. */
+    Frame whole(int person, int photo) {
         return new Frame(pixels(person, photo), width, height);
+    }
+
+    Frame frame(int person, int photo) {
+        return whole(person, photo).withFace(0, 0, width, height);
     }
 
     List<Frame> frames(int person, int count) {
         return IntStream.range(0, count).mapToObj(photo -> frame(person, photo)).toList();
     }
 
-    /** The first people, enrolled one by one with their first photos. */
+    /** The first people, enrolled one by one with all of their first photos. */
     Recognizer group(int people, int count) {
         var recognizer = Recognizer.create();
         for (int person = 0; person < people; person++) {
-            recognizer.enroll(name(person), frames(person, count));
+            recognizer.enrollByForce(name(person), frames(person, count));
         }
         return recognizer;
     }

@@ -11,7 +11,7 @@ public final class Identification {
     private final float score;
     private final Verdict verdict;
 
-    /** Called by src/identification.rs. */
+    /** Called by src/answers.rs. */
     private Identification(String best, float score, int verdict) {
         this.best = best;
         this.score = score;
@@ -33,7 +33,7 @@ public final class Identification {
         return best;
     }
 
-    /** How well that member's photos rebuild it, from 0 to 1. */
+    /** How like that member it is, less its likeness to other people, from 0 to 1. */
     public float getScore() {
         return score;
     }

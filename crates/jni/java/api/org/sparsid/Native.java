@@ -12,6 +12,11 @@ final class Native {
 
     static native long create(String detector, String embedder);
 
+    static native long createFromBytes(byte[] detector, byte[] embedder) throws IOException;
+
+    static native void openNetworksFromBytes(long handle, byte[] detector, byte[] embedder)
+            throws IOException;
+
     static native void openNetworks(long handle, String folder) throws IOException;
 
     static native long load(String path) throws IOException;
@@ -22,11 +27,23 @@ final class Native {
 
     static native byte[] toBytes(long handle);
 
-    static native void enroll(long handle, String name, Frame[] frames);
+    static native Enrolment enroll(long handle, String name, Frame[] frames, boolean force);
 
     static native int forget(long handle, String name);
 
-    static native Identification verify(long handle, Frame frame, String claim);
+    static native void forgetPhoto(long handle, String name, int number);
+
+    static native void rename(long handle, String from, String to);
+
+    static native void setFalseAcceptRate(long handle, double rate);
+
+    static native Identification verify(long handle, Frame[] frames, String claim);
+
+    static native Identification follow(long handle, Frame frame);
+
+    static native String explain(long handle, Frame[] frames);
+
+    static native EnrolledPhoto[] photos(long handle);
 
     static native String[] names(long handle);
 

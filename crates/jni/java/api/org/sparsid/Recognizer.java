@@ -2,7 +2,6 @@ package org.sparsid;
 
 import java.io.File;
 import java.io.IOException;
-import java.text.Normalizer;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
@@ -24,18 +23,25 @@ public final class Recognizer implements AutoCloseable {
         this.handle = handle;
     }
 
-    /** A model with nobody in it. */
+    /**
+     * A model with nobody in it, which finds and aligns the most prominent face of each frame.
+     *
+     * @param detector the content of YuNet's ONNX file, as an asset gives it
+     * @param embedder that of a network such as SFace, or null for Gabor features
+     * @throws IOException if either is not such a network
+     * @throws UnsupportedOperationException if the library was built with {@code --gabor-only}
+     */
+    public static @NotNull Recognizer create(@NotNull byte[] detector, @Nullable byte[] embedder)
+            throws IOException {
+        return new Recognizer(Native.createFromBytes(Objects.requireNonNull(detector), embedder));
+    }
+
+    /** A model of Gabor features with no networks. Each frame needs {@link Frame#withFace a box}. */
     public static @NotNull Recognizer create() {
         return new Recognizer(Native.create(null, null));
     }
 
-    /**
-     * A model that finds and aligns the most prominent face of each frame by itself.
-     *
-     * @param detector YuNet's ONNX file
-     * @param embedder the ONNX file of a network such as SFace, or null for Gabor features
-     * @throws UnsupportedOperationException if the library was built without {@code --vision}
-     */
+    /** As {@link #create(byte[], byte[])}, from files. */
     public static @NotNull Recognizer create(@NotNull File detector, @Nullable File embedder)
             throws IOException {
         String embedderPath = embedder == null ? null : embedder.getPath();
@@ -58,11 +64,16 @@ public final class Recognizer implements AutoCloseable {
     }
 
     /**
-     * Opens the networks that a loaded model was made with, which lie in this folder.
+     * Opens the networks that a loaded model was made with.
      *
      * @throws IOException if one is missing, or is another network
-     * @throws UnsupportedOperationException if the library was built without {@code --vision}
+     * @throws UnsupportedOperationException if the library was built with {@code --gabor-only}
      */
+    public void openNetworks(@NotNull byte[] detector, @Nullable byte[] embedder) throws IOException {
+        Native.openNetworksFromBytes(handle, Objects.requireNonNull(detector), embedder);
+    }
+
+    /** As {@link #openNetworks(byte[], byte[])}, from the files in a folder. */
     public void openNetworks(@NotNull File folder) throws IOException {
         Native.openNetworks(handle, folder.getPath());
     }
@@ -78,21 +89,26 @@ public final class Recognizer implements AutoCloseable {
     }
 
     /**
-     * Adds a person, or more photos of one. The frames are not kept.
+     * Learns those frames of a new or known person that add a view. Offer more until the answer
+     * wants none. Frames with no clear face, or with someone else's, are left out.
      *
-     * @throws IllegalArgumentException if the name is blank, or a new person has only blank frames
+     * @throws IllegalArgumentException if the name is blank, or the face is another member's
      */
-    public void enroll(@NotNull String name, @NotNull Frame... frames) {
-        Frame[] open = new Frame[frames.length];
-        for (int i = 0; i < open.length; i++) {
-            open[i] = frames[i].stillOpen();
-        }
-        Native.enroll(handle, clean(name), open);
+    public @NotNull Enrolment enroll(@NotNull String name, @NotNull Frame... frames) {
+        return enroll(name, Arrays.asList(frames));
     }
 
     /** As {@link #enroll(String, Frame...)}. */
-    public void enroll(@NotNull String name, @NotNull Collection<Frame> frames) {
-        enroll(name, frames.toArray(new Frame[0]));
+    public @NotNull Enrolment enroll(@NotNull String name, @NotNull Collection<Frame> frames) {
+        return Native.enroll(handle, named(name), open(frames), false);
+    }
+
+    /**
+     * As {@link #enroll(String, Frame...)}, on the user's word for who the frames show. Two members
+     * with one face are both refused as ambiguous.
+     */
+    public @NotNull Enrolment enrollByForce(@NotNull String name, @NotNull Collection<Frame> frames) {
+        return Native.enroll(handle, named(name), open(frames), true);
     }
 
     /**
@@ -102,7 +118,26 @@ public final class Recognizer implements AutoCloseable {
      * @throws IllegalArgumentException if nobody has this name
      */
     public int forget(@NotNull String name) {
-        return Native.forget(handle, clean(name));
+        return Native.forget(handle, named(name));
+    }
+
+    /** Removes one of a person's {@link #getPhotos photos}. With their last, the person goes too. */
+    public void forgetPhoto(@NotNull String name, int number) {
+        Native.forgetPhoto(handle, named(name), number);
+    }
+
+    /**
+     * Gives a person a new name.
+     *
+     * @throws IllegalArgumentException if nobody has the old name, or somebody has the new one
+     */
+    public void rename(@NotNull String from, @NotNull String to) {
+        Native.rename(handle, named(from), named(to));
+    }
+
+    /** Sets the share of strangers that may be accepted, which is 0.001 at first. */
+    public void setFalseAcceptRate(double rate) {
+        Native.setFalseAcceptRate(handle, rate);
     }
 
     /**
@@ -111,16 +146,47 @@ public final class Recognizer implements AutoCloseable {
      * @throws IllegalStateException if nobody is enrolled
      */
     public @NotNull Identification identify(@NotNull Frame frame) {
-        return Native.verify(handle, frame.stillOpen(), null);
+        return identify(Collections.singleton(frame));
     }
 
     /**
-     * As {@link #identify}, but accepts only this member.
+     * Judges a camera's consecutive frames as one attempt. That admits more members than one frame
+     * does, and no more strangers; asking about each in turn gives a stranger as many tries.
+     */
+    public @NotNull Identification identify(@NotNull Collection<Frame> attempt) {
+        return Native.verify(handle, open(attempt), null);
+    }
+
+    /**
+     * As {@link #identify(Frame)}, but accepts only this member.
      *
      * @throws IllegalArgumentException if nobody has this name
      */
     public @NotNull Identification verify(@NotNull Frame frame, @NotNull String name) {
-        return Native.verify(handle, frame.stillOpen(), clean(name));
+        return verify(Collections.singleton(frame), name);
+    }
+
+    /** As {@link #identify(Collection)}, but accepts only this member. */
+    public @NotNull Identification verify(@NotNull Collection<Frame> attempt, @NotNull String name) {
+        return Native.verify(handle, open(attempt), named(name));
+    }
+
+    /**
+     * As {@link #identify(Frame)} for naming whoever is before one camera, and faster: the face is
+     * first looked for where the last call saw it.
+     */
+    public @NotNull Identification follow(@NotNull Frame frame) {
+        return Native.follow(handle, frame.stillOpen());
+    }
+
+    /** Why an attempt gets its answer, with the runner-up and the nearest photo, in English. */
+    public @NotNull String explain(@NotNull Collection<Frame> attempt) {
+        return Native.explain(handle, open(attempt));
+    }
+
+    /** Every enrolled photo, person by person. */
+    public @NotNull List<EnrolledPhoto> getPhotos() {
+        return Collections.unmodifiableList(Arrays.asList(Native.photos(handle)));
     }
 
     /** The members, in the order of enrolment. */
@@ -139,8 +205,15 @@ public final class Recognizer implements AutoCloseable {
         Native.close(handle);
     }
 
-    /** Keyboards add a space after a word and spell accents in two ways; it is still one person. */
-    private static String clean(String name) {
-        return Normalizer.normalize(name.trim(), Normalizer.Form.NFC);
+    private static Frame[] open(Collection<Frame> frames) {
+        Frame[] all = frames.toArray(new Frame[0]);
+        for (Frame frame : all) {
+            frame.stillOpen();
+        }
+        return all;
+    }
+
+    private static String named(String name) {
+        return Objects.requireNonNull(name, "name");
     }
 }

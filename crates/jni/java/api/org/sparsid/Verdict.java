@@ -2,13 +2,13 @@ package org.sparsid;
 
 /** Whether a face is let in, and if not, why. */
 public enum Verdict {
-    // src/identification.rs counts on this order.
+    // src/answers.rs counts on this order.
 
     /** It is the best match. */
     ACCEPTED,
     /** It is too unlike every member. */
     UNKNOWN,
-    /** It is about as like a second member as like the best. */
+    /** It is about as like a second member as like the best, or its frames show two people. */
     AMBIGUOUS,
     /** The frame is blank, saturated or noise. */
     BLANK,

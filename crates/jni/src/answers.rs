@@ -1,0 +1,63 @@
+//! Answers as Java objects.
+
+use jni::objects::JString;
+use jni::{Env, bind_java_type};
+use sparsid::{Doubt, Verdict};
+
+use crate::exception::Result;
+
+bind_java_type! {
+    pub Identification => org.sparsid.Identification,
+    constructors {
+        fn new(best: JString, score: jfloat, verdict: jint),
+    },
+}
+
+impl<'local> Identification<'local> {
+    pub fn of(env: &mut Env<'local>, answer: sparsid::Identification) -> Result<Self> {
+        // The order of `Verdict.java`.
+        let verdict = match answer.verdict {
+            Verdict::Accepted => 0,
+            Verdict::Unknown => 1,
+            Verdict::Ambiguous => 2,
+            Verdict::Blank => 3,
+            Verdict::SomeoneElse => 4,
+            Verdict::NoFace => 5,
+        };
+        let best = JString::new(env, answer.best)?;
+        Ok(Identification::new(env, best, answer.score, verdict)?)
+    }
+}
+
+bind_java_type! {
+    pub Enrolment => org.sparsid.Enrolment,
+    constructors {
+        fn new(kept: jint, wanted: jint, reason: JString),
+    },
+}
+
+impl<'local> Enrolment<'local> {
+    pub fn of(
+        env: &mut Env<'local>,
+        kept: usize,
+        wanted: usize,
+        doubt: Option<Doubt>,
+    ) -> Result<Self> {
+        let reason = doubt.map(|doubt| JString::new(env, doubt.to_string())).transpose()?;
+        Ok(Enrolment::new(env, kept as i32, wanted as i32, reason.unwrap_or_default())?)
+    }
+}
+
+bind_java_type! {
+    pub EnrolledPhoto => org.sparsid.EnrolledPhoto,
+    constructors {
+        fn new(name: JString, number: jint, fit: jfloat, doubtful: jboolean),
+    },
+}
+
+impl<'local> EnrolledPhoto<'local> {
+    pub fn of(env: &mut Env<'local>, photo: &sparsid::EnrolledPhoto) -> Result<Self> {
+        let (name, fit) = (JString::new(env, &photo.name)?, photo.fit.unwrap_or(f32::NAN));
+        Ok(EnrolledPhoto::new(env, name, photo.number as i32, fit, photo.doubtful)?)
+    }
+}
