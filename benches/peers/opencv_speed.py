@@ -117,27 +117,123 @@ def landmarks(job: Job) -> list[list[float]]:
     return [detect(cv2.imread(path))[0, 4:14].tolist() for path in job["probes"]]
 
 
-def photos(job: Job) -> Job:
-    """Reads, shrinks, detects, aligns and embeds; the answer is the nearest photo's label."""
-    cv2.setNumThreads(job["threads"])
-    detect, sface = detector(job), cv2.FaceRecognizerSF.create(job["sface"], "")
+def write_frames(job: Job) -> None:
+    """Pastes each source, at its left and top, into a 640×480 frame with a camera's grain."""
+    random = np.random.default_rng(0)
+    background = cv2.resize(cv2.imread(job["background"]), (640, 480), interpolation=cv2.INTER_AREA)
+    grains = random.normal(0, 2, (8, *background.shape)).astype(np.float32)
+    for index, (source, target, left, top) in enumerate(job["files"]):
+        frame, image = background.copy(), cv2.imread(source)
+        frame[top : top + image.shape[0], left : left + image.shape[1]] = image
+        grainy = (frame + grains[index % len(grains)]).clip(0, 255).astype(np.uint8)
+        cv2.imwrite(target, grainy, [cv2.IMWRITE_JPEG_QUALITY, 92])
 
-    def embed(path: str, flag: int) -> Any:
-        image = cv2.imread(path, flag)
-        scale = min(1, 640 / max(image.shape))
-        faces = detect(cv2.resize(image, None, fx=scale, fy=scale))
-        vector = sface.feature(sface.alignCrop(image, faces[faces[:, 2].argmax()] / scale))[0]
+
+def write_float_network(job: Job) -> None:
+    """Expands SFace's 8-bit weights, as OpenCV 5.1 cannot run the file as it is."""
+    onnx: Any = import_module("onnx")
+    model = onnx.load(job["source"])
+    graph = model.graph
+    weights = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    for node in list(graph.node):
+        if node.op_type == "DequantizeLinear":
+            block = next(setting.i for setting in node.attribute if setting.name == "block_size")
+            levels, scales, zeros = (weights[name].astype(np.float32) for name in node.input)
+            blocks = np.arange(levels.shape[-1]) // block
+            weights[node.output[0]] = (levels - zeros[..., blocks]) * scales[..., blocks]
+        elif node.op_type == "Reshape" and node.input[0] in weights:
+            weights[node.output[0]] = weights[node.input[0]].reshape(weights[node.input[1]])
+        else:
+            continue
+        graph.node.remove(node)
+    used = {name for node in graph.node for name in node.input}
+    del graph.initializer[:]
+    graph.initializer.extend(
+        onnx.numpy_helper.from_array(weights[n], n) for n in used & weights.keys()
+    )
+    for value in [value for value in graph.input if value.name not in used]:
+        graph.input.remove(value)
+    onnx.save(model, job["target"])
+
+
+def embeddings(job: Job) -> list[list[float]]:
+    """The embedding of each aligned grey face."""
+    sface = cv2.FaceRecognizerSF.create(job["sface"], "")
+    faces = np.array(job["faces"], np.uint8).reshape(-1, 112, 112, 1).repeat(3, axis=3)
+    return [cv2.normalize(sface.feature(face), None)[0].tolist() for face in faces]
+
+
+class Pipeline:
+    """Shrinks, detects, aligns and embeds, on one thread at a time."""
+
+    def __init__(self, job: Job) -> None:
+        self.detect, self.detect_near = detector(job), detector(job)
+        self.sface = cv2.FaceRecognizerSF.create(job["sface"], "")
+        self.last: Any = None
+
+    def search(self, image: Any, side: int) -> Any:
+        """The most prominent face, by sparsid's measure, with the longer side shrunk to `side`."""
+        scale = min(1, side / max(image.shape))
+        faces = self.detect(cv2.resize(image, None, fx=scale, fy=scale)) / scale
+        middle = np.array(image.shape[1::-1]) / 2
+        away = np.hypot(*(faces[:, :2] + faces[:, 2:4] / 2 - middle).T) / np.hypot(*middle)
+        return faces[(faces[:, 2] / (1 + 2 * away)).argmax()]
+
+    def follow(self, image: Any, side: int) -> Any:
+        """As `search`, but first around the last face, at 96 pixels."""
+        if self.last is not None:
+            span = 1.6 * self.last[3]
+            scale, corner = 96 / span, self.last[:2] + self.last[2:4] / 2 - span / 2
+            near = cv2.warpAffine(image, scale * np.c_[np.eye(2), -corner], (96, 96))
+            if (faces := self.detect_near(near)) is not None:
+                self.last = faces[0] / scale
+                self.last[:14] += np.r_[corner, 0, 0, np.tile(corner, 5)]
+                return self.last
+        self.last = self.search(image, side)
+        return self.last
+
+    def embed(self, image: Any, side: int, follows: bool = False) -> Any:
+        face = (self.follow if follows else self.search)(image, side)
+        vector = self.sface.feature(self.sface.alignCrop(image, face.astype(np.float32)))[0]
         return vector / np.linalg.norm(vector)
 
-    def name_all(flag: int) -> list[int]:
-        return [job["labels"][(gallery @ embed(path, flag)).argmax()] for path in job["probes"]]
 
-    gallery = np.array([embed(path, cv2.IMREAD_COLOR) for path in job["gallery"]])
-    flags = {"full": cv2.IMREAD_COLOR, "reduced": cv2.IMREAD_REDUCED_COLOR_4}
-    return {name: timed(partial(name_all, flag)) for name, flag in flags.items()}
+def photos(job: Job) -> Job:
+    """Names each probe by the nearest photo of the gallery, in the job's `way`."""
+    way, threads = job["way"], job["threads"]
+    # A folder is done fastest with a pipeline for each thread.
+    workers = threads if way == "folder" else 1
+    cv2.setNumThreads(threads // workers)
+    pipelines = [Pipeline(job) for _ in range(workers)]
+    gallery = np.array([pipelines[0].embed(cv2.imread(path), 320) for path in job["gallery"]])
+    flag = cv2.IMREAD_REDUCED_COLOR_4 if way == "large" else cv2.IMREAD_COLOR
+    decoded = way in ("frames", "following")
+    probes = [cv2.imread(path) for path in job["probes"]] if decoded else job["probes"]
+
+    def name_share(worker: int) -> list[int]:
+        share = probes[worker * len(probes) // workers : (worker + 1) * len(probes) // workers]
+        images = share if decoded else (cv2.imread(path, flag) for path in share)
+        vectors = (
+            pipelines[worker].embed(image, job["side"], way == "following") for image in images
+        )
+        return [job["labels"][(gallery @ vector).argmax()] for vector in vectors]
+
+    with ThreadPoolExecutor(workers) as pool:
+        return timed(
+            lambda: [name for share in pool.map(name_share, range(workers)) for name in share]
+        )
 
 
-TASKS: list[Callable[[Job], Any]] = [train, files, write_jpegs, landmarks, photos]
+TASKS: list[Callable[[Job], Any]] = [
+    train,
+    files,
+    write_jpegs,
+    write_frames,
+    write_float_network,
+    landmarks,
+    embeddings,
+    photos,
+]
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
