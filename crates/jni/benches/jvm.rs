@@ -46,9 +46,13 @@ fn main() {
         for (title, way) in &ways[..if has_networks { 4 } else { 2 }] {
             // A fixed heap and no compiler keep the JVM's own growth out of the figure.
             let still = ["-Xms16m", "-Xmx16m", "-XX:+AlwaysPreTouch", "-Xint"];
-            let printed = output(host.java(&still).arg(way));
-            let [after, peak] = pair(&printed).map(|kilobytes| kilobytes * 1024e-6);
-            println!("  {title}: {after:.1} MB, and {peak:.1} MB at the peak");
+            // Left to itself, glibc keeps the large blocks that a fit has freed.
+            for (settings, note) in [(None, ""), (Some("131072"), ", freed blocks returned")] {
+                let settings = settings.map(|bytes| ("MALLOC_MMAP_THRESHOLD_", bytes));
+                let printed = output(host.java(&still).arg(way).envs(settings));
+                let [after, peak] = pair(&printed).map(|kilobytes| kilobytes * 1024e-6);
+                println!("  {title}{note}: {after:.1} MB, and {peak:.1} MB at the peak");
+            }
         }
     }
 }
