@@ -39,12 +39,15 @@ const ARM_32: Machine = Machine {
 const KERNELS: &str = "the_default_simd_level_is_the_best_available";
 
 /// Tests that compute too much for an emulator. Smaller ones reach the same kernels.
-const SLOW: [&str; 6] = [
+const SLOW: [&str; 9] = [
     "large_problems_agree_too",
     "pca_of_a_large_matrix",
     "enrolment::",
     "evaluation::",
+    "experiments::",
+    "guards::",
     "pipelines::",
+    "properties::",
     "rejection::",
 ];
 
