@@ -97,7 +97,10 @@ impl Pipeline {
 
     pub fn choice(&self) -> EncoderChoice {
         let detect = (self.detect || self.cropped).then_some(self.detect);
-        let feed = Feed { channels: self.channels.unwrap_or_default(), levels: self.levels.unwrap_or_default() };
+        let feed = Feed {
+            channels: self.channels.unwrap_or_default(),
+            levels: self.levels.unwrap_or_default(),
+        };
         EncoderChoice { features: self.features.clone(), size: self.size, detect, feed }
     }
 

@@ -233,14 +233,14 @@ impl Model {
         self.change(py, threads, |recognizer| recognizer.set_cohort(cohort))
     }
 
-    /// With neither, it goes back to the default.
-    fn set_strictness(&self, threshold: Any, far: Any, threads: Any) -> PyResult<()> {
-        let (py, threshold) = (far.py(), optional::<f64>("threshold", threshold)?);
+    fn set_threshold(&self, threshold: Any, threads: Any) -> PyResult<()> {
+        let threshold = optional::<f64>("threshold", threshold)?.map(|threshold| threshold as f32);
+        self.change(threads.py(), Threads::new(threads)?, |model| model.set_threshold(threshold))
+    }
+
+    fn set_far(&self, far: Any, threads: Any) -> PyResult<()> {
         let far = optional("far", far)?.unwrap_or(sparsid::Bar::DEFAULT_FAR);
-        self.change(py, Threads::new(threads)?, |recognizer| match threshold {
-            Some(threshold) => recognizer.set_threshold(Some(threshold as f32)),
-            None => recognizer.set_far(far),
-        })
+        self.change(threads.py(), Threads::new(threads)?, |model| model.set_far(far))
     }
 
     fn forget(&self, name: Any, photo: Any, threads: Any) -> PyResult<usize> {
@@ -263,7 +263,12 @@ impl Model {
     }
 
     /// The answer for a camera's next frame, and the box of its face.
-    fn follow(&self, frame: Held, mut track: PyRefMut<'_, Track>, threads: Any) -> PyResult<(Answer, Option<[usize; 4]>)> {
+    fn follow(
+        &self,
+        frame: Held,
+        mut track: PyRefMut<'_, Track>,
+        threads: Any,
+    ) -> PyResult<(Answer, Option<[usize; 4]>)> {
         let (py, frame, track) = (threads.py(), frame.source()?, &mut track.0);
         let recognizer = &*self.ready(py, Threads::new(threads)?)?;
         let who = py.detach(|| recognizer.identify(&frame.follow(recognizer.encoder(), track)?));

@@ -18,7 +18,8 @@ pub fn encoder(
     features: Any,
     size: Any,
     detect: Any,
-    whole: bool, settings: &Bound<'_, PyDict>,
+    whole: bool,
+    settings: &Bound<'_, PyDict>,
     threads: Threads,
 ) -> PyResult<(Encoder, Option<String>)> {
     if let Ok(dim) = features.extract() {
@@ -41,8 +42,12 @@ pub fn encoder(
 }
 
 /// One of the settings that say what a network is fed.
-fn stated<T: FromStr<Err = vision::Error> + Default>(settings: &Bound<'_, PyDict>, name: &str) -> PyResult<T> {
-    let text = settings.get_item(name)?.map(|value| optional::<String>(name, &value)).transpose()?;
+fn stated<T: FromStr<Err = vision::Error> + Default>(
+    settings: &Bound<'_, PyDict>,
+    name: &str,
+) -> PyResult<T> {
+    let text =
+        settings.get_item(name)?.map(|value| optional::<String>(name, &value)).transpose()?;
     text.flatten().map_or(Ok(T::default()), |text| text.parse().map_err(value_error))
 }
 

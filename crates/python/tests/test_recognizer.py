@@ -121,6 +121,8 @@ def test_the_rule_is_set_and_reset(recognizer):
     recognizer.set(threshold=0.5)
     assert (recognizer.threshold, recognizer.info()["cohort"]) == (0.5, 2)
     recognizer.set(threshold=None, cohort=None)
+    assert recognizer.info()["options"]["far"] == 0.01
+    recognizer.set(far=None)
     assert recognizer.info() == default
 
 

@@ -81,12 +81,12 @@ pub enum Error {
     #[error("{0:?} has no photo number {1}")]
     NoSuchPhoto(String, u32),
     /// A person is to be renamed as another.
-    #[error("{0:?} is enrolled already; use force to merge the two")]
+    #[error("{0:?} is enrolled already; --force (force=True) merges the two")]
     NameTaken(String),
     /// Photos show someone who is there under another name.
     #[error(
         "{what} of {name:?} looks like {other:?}; if they are one person use one name, and if \
-         they are two use force"
+         they are two use --force (force=True)"
     )]
     Clash {
         /// The name that the photos were given.
@@ -96,8 +96,11 @@ pub enum Error {
         /// One photo, or the face of most.
         what: String,
     },
-    /// Most of a person's photos are plainly not of one person, or not of the one enrolled.
-    #[error("most photos given for {0:?} look like someone else; sort them, or use force")]
+    /// A newcomer's photos plainly show several people, none of them in most.
+    #[error(
+        "half or more of the photos given for {0:?} look like someone else; sort them, or use \
+         --force (force=True)"
+    )]
     SeveralPeople(String),
     /// A folder or a table holds people, and not the one to enrol.
     #[error("has several labels, and none is `{0}`")]
@@ -105,7 +108,7 @@ pub enum Error {
     /// A model of crops was given whole photos, whose background it would learn.
     #[error(
         "the model takes cropped faces, and these have the size of whole photos; train a new \
-         model on them or, if they are cut down to the face, use force"
+         model on them or, if they are cut down to the face, use --cropped (force=True)"
     )]
     WholePhotos,
     /// A network that whole photos need is not there, and could not be downloaded.

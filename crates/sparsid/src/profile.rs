@@ -61,7 +61,7 @@ mod bars {
     use crate::Bar;
 
     pub const GABOR: Bar = Bar { base: 0.185, per_photo: 0.067, per_member: 0.017, per_try: 0.017, allowance: 0.142, unlike: 0.072, steady: 0.270 };
-    pub const SFACE: Bar = Bar { base: 0.436, per_photo: 0.007, per_member: 0.019, per_try: 0.029, allowance: 0.290, unlike: 0.334, steady: 0.000 };
+    pub const SFACE: Bar = Bar { base: 0.436, per_photo: 0.007, per_member: 0.019, per_try: 0.029, allowance: 0.290, unlike: 0.324, steady: 0.000 };
     pub const PIXELS: Bar = Bar { base: 0.495, per_photo: 0.090, per_member: 0.014, per_try: 0.024, allowance: 0.340, unlike: 0.258, steady: 0.420 };
     /// SFace on faces that are not aligned, which all look alike to it.
     pub const UNALIGNED: Bar = Bar { base: 0.759, per_photo: 0.045, per_member: 0.000, per_try: 0.029, allowance: 0.540, unlike: 0.524, steady: 0.740 };

@@ -10,7 +10,7 @@ use crate::trials::{self, GROUP_SIZES, Trial};
 const REMARKABLE: f64 = 0.01;
 /// Where members and strangers overlap by less than this, an unlike photo is plainly someone else
 /// however the others vary. So few strangers may then go unnoticed, to spare members' hard photos.
-const PLAIN: f64 = 0.02;
+const PLAIN: f64 = 0.015;
 /// The share of a steady person's own photos that may be taken for someone else's.
 const MISTAKEN: f64 = 0.005;
 

@@ -136,7 +136,13 @@ impl Args {
             // A door that runs for a year must not go on admitting someone who was forgotten.
             let now = version(&self.model);
             if now.is_some() && now != loaded {
-                (model, loaded) = (super::load_ready(&self.model).map_err(io::Error::other)?, now);
+                loaded = now;
+                match super::load_ready(&self.model) {
+                    Ok(changed) => model = changed,
+                    Err(error) => {
+                        console::warn(format_args!("{error:#}; keeping the model as it was"))
+                    }
+                }
             }
             self.answer_all(&model, &[path.into()], true, failed)?;
         }

@@ -36,8 +36,8 @@ pub fn run(args: Args) -> Result<()> {
         return Ok(list(&photos)?);
     }
     let people = info.people.iter().map(|(name, samples)| (name, samples.to_string()));
-    let sections =
-        [Section::new(headcount(&info), people), Section::new("Pipeline", pipeline(&info))];
+    let rows = pipeline(&info).into_iter().chain([("format", info.format.to_string())]);
+    let sections = [Section::new(headcount(&info), people), Section::new("Pipeline", rows)];
     Ok(console::say_sections(&sections)?)
 }
 
@@ -113,7 +113,7 @@ fn threshold(info: &Info) -> String {
     let source = match info.threshold_source {
         ThresholdSource::Chosen => "set with --threshold".into(),
         ThresholdSource::BuiltIn => rate,
-        ThresholdSource::Samples => format!("{rate}, by the samples"),
+        ThresholdSource::Samples => "measured on the samples".into(),
     };
     format!("{:.3} ({source})", info.threshold)
 }

@@ -162,6 +162,7 @@ fn a_door_with_small_frames_admits_its_member_and_nobody_else() {
     desk.exits(1, "verify m new.png twin.png strangers/2.png");
     desk.fails("enroll m twin twin.png", "\"twin\" looks like \"ada\"");
     desk.fails("enroll m crowd strangers", "look like someone else");
+    desk.fails("enroll m pair strangers/3.png strangers/4.png", "half or more");
     desk.ok("compare new.png twin.png");
     desk.exits(1, "compare new.png strangers/1.png");
     desk.fails("compare new.png room.png", "room.png: no face");

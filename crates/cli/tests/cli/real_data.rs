@@ -62,3 +62,11 @@ fn a_turned_photo_gets_the_answer_of_the_upright_one() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs SPARSID_DATA"]
+fn folders_of_other_people_are_not_enrolled_as_one() {
+    let desk = Desk::new();
+    desk.fails("enroll model gus $DATA/att", "look like someone else");
+    desk.fails("enroll model gus $DATA/att/s1 $DATA/att/s2 $DATA/att/s3", "look like someone else");
+}

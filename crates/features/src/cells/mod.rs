@@ -155,8 +155,9 @@ pub fn local_cosines(a: &[f32], b: &[f32]) -> Weights {
     let cosines = array::from_fn(|i| products[i] / (a[i] * b[i]).max(f32::MIN_POSITIVE));
     let smoothed = |values: Weights, step: usize| {
         array::from_fn(|i| {
-            let before = if i / step % SIDE > 0 { i - step } else { i };
-            let after = if i / step % SIDE < SIDE - 1 { i + step } else { i };
+            let line = i / step % SIDE;
+            let before = if line > 0 { i - step } else { i };
+            let after = if line < SIDE - 1 { i + step } else { i };
             (values[before] + 2.0 * values[i] + values[after]) / 4.0
         })
     };

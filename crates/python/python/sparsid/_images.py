@@ -78,7 +78,8 @@ def frames(images: Any) -> list[Held]:
     elif isinstance(images, np.ndarray):
         is_several = images.ndim > 2 and not _is_image(images)
     else:
-        is_several = isinstance(images, Iterator | list | tuple)
+        is_folder = isinstance(images, str | os.PathLike) and os.path.isdir(images)
+        is_several = is_folder or isinstance(images, Iterator | list | tuple)
     return several("image", images) if is_several else [one("image", images)]
 
 

@@ -161,11 +161,7 @@ class Recognizer:
         threshold, far, cohort = (settings.get(name) for name in ("threshold", "far", "cohort"))
         if threshold is not None and far is not None:
             raise ValueError("`threshold` replaces the one that `far` gives; set only one")
-        strict = {
-            name: settings[name]
-            for name in settings.keys() - {"cohort"}
-            if settings[name] is not None
-        }
+        strict = {"threshold": threshold} if far is None else {"far": far}
         # A model of its own checks the values first, so that a failed call changes nothing.
         _native.Model(1, None, None, False, strict, self.threads)
         if "cohort" in settings:
@@ -174,13 +170,15 @@ class Recognizer:
             model.set_cohort(others, self.threads)
             if others is not None:
                 self._model, self._undecided = model, None
-        if settings.keys() - {"cohort"}:
-            self._model.set_strictness(threshold, far, self.threads)
+        if "far" in settings:
+            self._model.set_far(far, self.threads)
+        if "threshold" in settings:
+            self._model.set_threshold(threshold, self.threads)
 
     def identify(self, image: Images) -> Identification:
         """Say who an image shows, if anyone. In a whole photo it is the most prominent face.
 
-        A list of images is the frames of one attempt, which are judged together.
+        A list or a folder of images is the frames of one attempt, which are judged together.
         """
         return self.verify(image)
 

@@ -66,7 +66,8 @@ impl EncoderChoice {
             pixels || self.size.is_none(),
             "left out unless features are pixels",
         )?;
-        let feeds = matches!(self.features, Some(FeatureKind::Onnx(_))) || self.feed == Feed::default();
+        let feeds =
+            matches!(self.features, Some(FeatureKind::Onnx(_))) || self.feed == Feed::default();
         check_setting("channels and levels", feeds, "left out unless features are onnx:FILE")?;
         let most = format!("at most {MOST_PIXELS} pixels in all, such as 512x512");
         check_setting("size", self.pixels().dim() <= MOST_PIXELS, &most)
@@ -119,7 +120,8 @@ impl EncoderChoice {
             Some(FeatureKind::Sface) => is_sface(encoder),
             Some(FeatureKind::Onnx(file)) => {
                 let unsaid = self.feed == Feed::default();
-                let feed = encoder.embedder().filter(|_| unsaid).map_or(Ok(self.feed), Network::feed)?;
+                let feed =
+                    encoder.embedder().filter(|_| unsaid).map_or(Ok(self.feed), Network::feed)?;
                 Encoder::embedding_fed(file, feed)?.features() == features
             }
         };

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -18,6 +19,8 @@ const BLOCK: usize = 256;
 pub(crate) struct Entry {
     /// The name of its file, with no folders.
     pub file: Option<Box<str>>,
+    /// The folder of that file, which is not stored.
+    pub folder: Option<PathBuf>,
     /// Its number among its person's samples in a model, from 1. It outlasts their removal.
     pub number: u32,
     pub blank: bool,

@@ -58,7 +58,8 @@ pub(super) fn assemble(description: &[u8], arrays: Vec<Vec<f32>>) -> Option<Reco
         WireFeatures::Vectors(dim, columns) => Features::Vectors { dim, columns },
         WireFeatures::Embedding(dim, file) => Features::Embedding { dim, network: network(file) },
     };
-    let encoder = Encoder::new(features).ok()?.with_detector(stored.detector.map(network));
+    let mut encoder = Encoder::new(features).ok()?.with_detector(stored.detector.map(network));
+    encoder.presumes_crops = encoder.detector().is_none();
     let options = Options {
         projection: *PROJECTIONS.get(stored.projection)?,
         dims: stored.dims,
@@ -88,7 +89,7 @@ pub(super) fn assemble(description: &[u8], arrays: Vec<Vec<f32>>) -> Option<Reco
     }
     classifier.samples = samples;
     let mut model = Recognizer::around(classifier, cohort);
-    model.floor = stored.threshold;
+    (model.floor, model.format) = (stored.threshold, 1);
     model.measure();
     Some(model)
 }

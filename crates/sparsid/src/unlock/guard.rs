@@ -141,8 +141,15 @@ impl Recognizer {
     /// Refuses clashes, and gives the photos that plainly show someone who is not there.
     fn check_faces(&self, samples: &Samples, people: &mut [Applicant<'_>]) -> Result<Vec<usize>> {
         let count = people.len();
-        let examine =
-            |person: &Applicant| self.examine(&person.enrolled, &samples.rows(&person.new));
+        let examine = |person: &Applicant| {
+            let (new, folder) =
+                (samples.rows(&person.new), |&i: &usize| &samples.entries[i].folder);
+            let mut found = self.examine(&person.enrolled, &new);
+            found.outsiders.extend(self.foreign_folders(&new, person.new.iter().map(folder)));
+            found.outsiders.sort_unstable();
+            found.outsiders.dedup();
+            found
+        };
         let findings: Vec<_> = people.par_iter().map(examine).collect();
         let threshold = self.bar().threshold(count, Bar::DEFAULT_FAR);
         let (mut outsiders, mut weak, mut divided) = (Vec::new(), Vec::new(), None);
@@ -153,7 +160,8 @@ impl Recognizer {
                     .filter(|(_, score)| score.is_some_and(|score| score < threshold))
                     .map(|(&i, _)| (index, i)),
             );
-            if person.enrolled.is_empty() && 3 * found.outsiders.len() >= 2 * person.new.len() {
+            // With no majority, the one who is kept might as well be the stranger.
+            if person.enrolled.is_empty() && 2 * found.outsiders.len() >= person.new.len() {
                 divided = divided.or(Some(Error::SeveralPeople(person.name.into())));
             }
             outsiders.extend(found.outsiders.iter().rev().map(|&place| person.new.remove(place)));

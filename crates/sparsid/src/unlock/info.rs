@@ -2,12 +2,12 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::{Features, Network, Options, Recognizer, Settings, ThresholdSource, persist};
+use crate::{Features, Network, Options, Recognizer, Settings, ThresholdSource};
 
 /// What a model holds.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Info {
-    /// The version of the file format that the model is saved in.
+    /// The version of the file format that the model was read from. A save writes the latest.
     pub format: u32,
     /// Each member's name and number of samples, in the order of enrolment. Serialised as a map.
     #[serde(serialize_with = "as_map")]
@@ -43,7 +43,7 @@ impl Recognizer {
         let (settings, (threshold, threshold_source)) =
             (self.classifier.settings(), self.sourced_threshold());
         Info {
-            format: persist::VERSION,
+            format: self.format,
             people: self.names().iter().cloned().zip(counts).collect(),
             samples: self.members().len(),
             features: self.encoder().features().clone(),

@@ -52,7 +52,7 @@ pub struct Reasons {
     pub identification: Identification,
     /// The least score that is accepted.
     pub threshold: f32,
-    /// The place of the frame that scored best.
+    /// The index of the frame that scored best, from 0.
     pub frame: usize,
     /// The next member, if there is one and there is a face.
     pub runner_up: Option<Rival>,

@@ -46,6 +46,8 @@ pub struct Recognizer {
     pub(crate) measured: Measured,
     /// A threshold that was chosen under another rule, and so may only make this one stricter.
     pub(crate) floor: Option<f32>,
+    /// The format of the file that it was read from.
+    pub(crate) format: u32,
     scorer: Scorer,
     member_roster: Roster,
     cohort_roster: Roster,
@@ -84,6 +86,7 @@ impl Recognizer {
             cohort,
             measured: Measured::default(),
             floor: None,
+            format: crate::persist::VERSION,
             member_roster: Roster::default(),
             cohort_roster: Roster::default(),
             left_out: Vec::new(),

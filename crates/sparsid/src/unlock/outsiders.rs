@@ -3,6 +3,7 @@
 //! The question is not whether a photo would unlock, but whether it could be the same person at
 //! all. So it is put to the loose score, against a bar far below the threshold.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::score::{Probe, Template};
@@ -13,6 +14,8 @@ use crate::vector::{dot, highest, quantile, spread};
 pub(super) const COMPARED: usize = 32;
 /// Fewer photos than this may agree by chance, and so cannot show that a person is steady.
 const FEWEST_STEADY: usize = 5;
+/// The photos that a folder needs to be judged as a whole.
+const FEWEST_IN_FOLDER: usize = 3;
 
 /// How a person's new photos stand among all of theirs.
 #[derive(Default)]
@@ -65,6 +68,35 @@ impl Recognizer {
             outsiders.retain(|_| is_steady);
         }
         Findings { scores, outsiders }
+    }
+
+    /// The places of the photos whose folder, on the whole, shows someone else than the fullest
+    /// does. That tells a folder of people from one of years, even where single photos cannot.
+    pub(super) fn foreign_folders(
+        &self,
+        photos: &[&[f32]],
+        folders: impl Iterator<Item = impl Ord>,
+    ) -> Vec<usize> {
+        let mut places = BTreeMap::<_, Vec<_>>::new();
+        folders
+            .enumerate()
+            .for_each(|(place, folder)| places.entry(folder).or_default().push(place));
+        let mut folders =
+            Vec::from_iter(places.into_values().filter(|all| all.len() >= FEWEST_IN_FOLDER));
+        folders.sort_by_key(Vec::len);
+        let Some(fullest) = folders.pop().filter(|_| !folders.is_empty()) else {
+            return Vec::new();
+        };
+        let some = |places: &[usize]| {
+            Vec::from_iter(spread(places, COMPARED).into_iter().map(|place| photos[place]))
+        };
+        let template = self.scorer.template(&some(&fullest));
+        let is_foreign = |places: &Vec<usize>| {
+            let score = |photo| self.loose_score(&template, &self.scorer.probe(photo), 0..0);
+            let mut scores: Vec<_> = some(places).into_iter().filter_map(score).collect();
+            quantile(&mut scores, 0.5) < Some(self.bar().unlike)
+        };
+        folders.into_iter().filter(is_foreign).flatten().collect()
     }
 
     /// The places of the `photos` that no chain of likeness joins to the `known` ones. A turning

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use sparsid::{ThresholdSource, Verdict};
+use sparsid::{Info, ThresholdSource, Verdict};
 use sparsid_datasets::read_image;
 
 use super::*;
@@ -15,7 +15,7 @@ fn fixture(format: u32, file: &str) -> PathBuf {
 fn open(format: u32, file: &str) -> [Recognizer; 2] {
     let model = Recognizer::load(fixture(format, file)).unwrap();
     let saved = Recognizer::from_bytes(&model.to_bytes().unwrap()).unwrap();
-    assert_eq!((model.info(), model.photos()), (saved.info(), saved.photos()));
+    assert_eq!((model.info(), model.photos()), (Info { format, ..saved.info() }, saved.photos()));
     [model, saved]
 }
 
@@ -68,4 +68,29 @@ fn a_threshold_of_format_1_can_only_make_the_rule_stricter() {
     assert_eq!(strict.threshold(), 0.7);
     strict.set_threshold(None).unwrap();
     assert_eq!(strict.threshold(), default);
+}
+
+#[test]
+fn format_2_keeps_photos_cohort_rate_and_fit() {
+    for model in open(2, "gabor.sparsid") {
+        let photos =
+            model.photos().into_iter().map(|photo| (photo.name, photo.number, photo.file.unwrap()));
+        let expected = [("ada", 1), ("ada", 3), ("çy", 1), ("çy", 2)];
+        assert!(photos.eq(expected.map(|(name, number)| (
+            name.into(),
+            number,
+            format!("{number}.pgm")
+        ))));
+        assert_eq!((model.info().cohort, model.info().dims, model.options().far), (1, 6, 0.01));
+        let face = |file| read_image(fixture(2, &format!("../faces/person-{file}.pgm"))).unwrap();
+        // The stored atoms are still what the stored projection makes of the photos.
+        assert!(model.explain(&face("1/1"), 1).unwrap().matches[0].cosine > 0.9999);
+        assert_eq!(model.identify(&face("1/4")).unwrap().label(), Some("ada"));
+        assert_eq!(model.identify(&face("3/1")).unwrap().label(), None);
+    }
+    for model in open(2, "table.sparsid") {
+        assert!((model.threshold() - 0.98).abs() < 1e-3);
+        assert_eq!(model.identify(&vec![1.1, 1040.0]).unwrap().label(), Some("small"));
+        assert_eq!(model.identify(&vec![2.0, 100.0]).unwrap().verdict, Verdict::Unknown);
+    }
 }

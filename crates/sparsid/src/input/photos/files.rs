@@ -27,7 +27,11 @@ impl Encoder {
         })
     }
 
-    pub(super) fn read_scene(&self, mut file: PhotoFile, search: impl Search + Copy) -> Result<Scene> {
+    pub(super) fn read_scene(
+        &self,
+        mut file: PhotoFile,
+        search: impl Search + Copy,
+    ) -> Result<Scene> {
         let full_size = file.size();
         let shorter = |size: (usize, usize)| size.0.min(size.1);
         let mut read = |min_side: usize| {
