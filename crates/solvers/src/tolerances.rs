@@ -75,6 +75,10 @@ pub const GAIN_MARGIN: f64 = 256.0;
 pub const REFINE: f64 = 1e3;
 /// Such corrections have converged once one is more than this share of the last.
 pub const REFINE_CONTRACTION: f64 = 0.5;
+/// A few atoms whose Gram matrix has a determinant above this lose under three digits in a fit,
+pub const EASY_DETERMINANT: f64 = 1e-2;
+/// and correlations above this are far from rounding in either type. Such a code needs no safeguard.
+pub const EASY_CORRELATION: f64 = 1e-3;
 /// OMP's `f32` screen doubts its own figures by this many ε,
 pub const SCREEN_ROUNDING: f64 = 8.0;
 /// plus this many times the largest error that it has been shown.

@@ -7,8 +7,8 @@ use faer::{ColRef, MatRef};
 use super::{Rounds, parallel, rescue, run};
 use crate::atoms::{Atoms, Derived, Masked, Operator, normalise};
 use crate::error::check_length;
-use crate::storage::Columns;
-use crate::{Code, Dictionary, Error, Gram, Options, Real, Result, Solver, Workspace};
+use crate::storage::{Columns, Vector};
+use crate::{Code, Dictionary, Error, Gram, Options, Real, Result, Solver, Stop, Workspace};
 
 /// The signals in a block whose correlations are one matrix product, given a Gram matrix.
 const BLOCK: usize = 96;
@@ -201,6 +201,27 @@ fn in_blocks<T: Real, S: Default>(
     outcomes.into_iter().collect()
 }
 
+/// Writes a code of the unit `signal` in the caller's units. Returns false if they cannot hold it.
+fn write_easy<T: Real>(
+    operator: &Operator<T>,
+    (signal, scale): (&[T], T),
+    support: &[usize],
+    values: &[T],
+    residual: &mut Vector<T>,
+    code: &mut Code<T>,
+) -> bool {
+    let (simd, inverse_norms) = (operator.simd(), &operator.inverse_norms()[..]);
+    residual.resize(operator.rows());
+    operator.synthesise(residual.padded_mut(), support, values);
+    simd.add(residual.padded_mut(), -T::ONE, signal);
+    support.clone_into(&mut code.support);
+    code.values.clear();
+    code.values.extend(support.iter().zip(values).map(|(&j, &x)| x * scale * inverse_norms[j]));
+    code.residual_norm = scale * simd.dot(residual.padded(), residual.padded()).sqrt();
+    (code.penalty, code.steps, code.stop) = (T::ZERO, support.len(), Stop::Atoms);
+    code.values.iter().all(|value| value.is_normal())
+}
+
 /// One thread's scratch for a block of signals.
 #[derive(Default)]
 struct Block<T: Real> {
@@ -208,6 +229,7 @@ struct Block<T: Real> {
     /// Aᵀ·vectors.
     products: Columns<T>,
     scales: Vec<T>,
+    residual: Vector<T>,
     workspaces: Vec<Workspace<T>>,
 }
 
@@ -248,7 +270,21 @@ impl<T: Real> Block<T> {
         warm: bool,
         codes: &mut [Code<T>],
     ) -> Result<()> {
-        for (index, code) in codes.iter_mut().enumerate() {
+        let mut is_solved = [false; BLOCK];
+        if !warm {
+            solver.solve_easy(operator, &self.products, &mut |index, support, values| {
+                let (signal, scale) = (self.vectors.column(index), self.scales[index]);
+                is_solved[index] = write_easy(
+                    operator,
+                    (signal, scale),
+                    support,
+                    values,
+                    &mut self.residual,
+                    &mut codes[index],
+                );
+            });
+        }
+        for (index, code) in codes.iter_mut().enumerate().filter(|(index, _)| !is_solved[*index]) {
             let (workspace, has_gram) = (self.hand_over(index, 0), operator.whole_gram().is_some());
             let stop = run(solver, operator, workspace, has_gram, warm.then_some(code))?;
             workspace.pursuit.write(operator, stop, code);

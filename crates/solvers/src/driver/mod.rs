@@ -12,9 +12,12 @@ use faer::ColRef;
 use crate::atoms::Operator;
 use crate::error::check_length;
 use crate::gram::Effort;
+use crate::storage::Columns;
 use crate::{Code, Error, Real, Result, Stop, Workspace};
 pub(crate) use pursuit::{Pursuit, usual_support};
 use rescue::rescue;
+
+pub(crate) type Found<'a, T> = &'a mut dyn FnMut(usize, &[usize], &[T]);
 
 /// A solver that works in rounds.
 pub(crate) trait Rounds: Sync {
@@ -36,6 +39,10 @@ pub(crate) trait Rounds: Sync {
     /// Either stops, with the pursuit's residual up to date, or leaves a query in the pursuit. A
     /// long round ends early once the call is cancelled.
     fn round<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) -> Option<Stop>;
+
+    /// Solves those of a block's signals that it can all at once, given their `correlations`. Calls
+    /// `found` with the index, support and values of each, which has reached its limit of atoms.
+    fn solve_easy<T: Real>(&self, _: &Operator<T>, _correlations: &Columns<T>, _found: Found<T>) {}
 
     /// Whether a second try in `f64` goes on from the code that `f32` reached.
     fn continues_in_f64(&self) -> bool {

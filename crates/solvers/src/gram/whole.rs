@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
+use faer::linalg::matmul::{matmul, triangular};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut, MatRef, Par};
 
@@ -119,9 +120,25 @@ impl<T: Real> Tile<'_, T> {
             return;
         }
         let Self { rows, columns, mut block, mirror } = self;
-        matmul(block.rb_mut(), Accum::Replace, rows.transpose(), columns, T::ONE, Par::Seq);
+        let (out, rows) = (block.rb_mut(), rows.transpose());
+        let shape = if mirror.is_some() { Rectangular } else { TriangularLower };
+        triangular::matmul(
+            out,
+            shape,
+            Accum::Replace,
+            rows,
+            Rectangular,
+            columns,
+            Rectangular,
+            T::ONE,
+            Par::Seq,
+        );
         if let Some(mut mirror) = mirror {
-            mirror.copy_from(block.rb().transpose());
+            return mirror.copy_from(block.rb().transpose());
+        }
+        for j in 1..block.ncols() {
+            let (done, rest) = block.rb_mut().split_at_col_mut(j);
+            rest.col_mut(0).subrows_mut(0, j).copy_from(done.rb().row(j).transpose());
         }
     }
 }

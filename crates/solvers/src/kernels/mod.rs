@@ -3,12 +3,14 @@
 //! The kernels are methods of [`SimdLevel`]. Most take slices padded with zeros to whole cache
 //! lines (see `storage`), and so have no scalar tail.
 
+mod lanes;
 mod products;
 mod real;
 mod searches;
 mod simultaneous;
 mod wide;
 
+pub(crate) use lanes::MOST_STEPS;
 pub(crate) use products::{MAX_TILES, STREAMS, TILE};
 pub use real::Real;
 pub(crate) use searches::{Bounds, Crossing, Deflation, Measure};

@@ -5,17 +5,19 @@ use super::forecast::{Forecast, HORIZON};
 use super::screen::Screen;
 use super::{Omp, Rule};
 use crate::atoms::Operator;
-use crate::driver::{Pursuit, Rounds, usual_support};
+use crate::driver::{Found, Pursuit, Rounds, usual_support};
 use crate::error::check_non_negative;
 use crate::factor::Cholesky;
 use crate::gram::Effort;
-use crate::kernels::{Deflation, Measure};
-use crate::storage::Vector;
+use crate::kernels::{Deflation, MOST_STEPS, Measure};
+use crate::storage::{Columns, Vector};
 use crate::tolerances as tol;
 use crate::{Real, Result, Stop, Workspace};
 
 /// The steps between two looks at whether the call is cancelled.
 const POLL: usize = 16;
+/// Up to this many atoms, a batch's signals are faster side by side.
+const FEW_ATOMS: usize = 64;
 
 /// What became of the best atom.
 enum Verdict {
@@ -64,6 +66,19 @@ impl Rounds for Omp {
     /// So that the code for k atoms extends the code for fewer, whichever type each needed.
     fn continues_in_f64(&self) -> bool {
         true
+    }
+
+    fn solve_easy<T: Real>(
+        &self,
+        operator: &Operator<T>,
+        correlations: &Columns<T>,
+        found: Found<T>,
+    ) {
+        let is_tiny = operator.len() <= FEW_ATOMS && (1..=MOST_STEPS).contains(&self.max_atoms);
+        if let Some(gram) = operator.whole_gram().filter(|_| is_tiny && self.residual.is_none()) {
+            let by_free_norm = self.rule == Rule::OrderRecursive;
+            operator.simd().omp_in_lanes((gram, correlations), self.max_atoms, by_free_norm, found);
+        }
     }
 
     fn start<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) {

@@ -16,6 +16,7 @@ in_both_types!(
     omp_is_not_misled_by_its_forecasts,
     a_code_does_not_depend_on_earlier_solves,
     memory_order_does_not_matter,
+    tiny_signals_side_by_side_match_lone_ones,
     a_users_solver_gets_batches,
 );
 
@@ -123,6 +124,37 @@ fn a_code_does_not_depend_on_earlier_solves<T: Real>() {
             assert_eq!(solver.solve_in(&problem.dictionary, &signal, &mut workspace), Ok(&fresh));
         }
     }
+}
+
+fn tiny_signals_side_by_side_match_lone_ones<T: Real>() {
+    for_cases(30, &[Kind::Gaussian, Kind::Coherent, Kind::BadlyScaled], |case| {
+        let mut problem =
+            Case { rows: case.rows + 8, atoms: case.atoms % 64 + 1, ..case }.build::<T>();
+        let mut signals = cast::<T>(gaussian(&mut problem.rng, case.rows + 8, 37).as_ref());
+        signals.col_mut(3).fill(T::ZERO);
+        signals.col_mut(4).copy_from(problem.atoms.col(0));
+        for (level, rule) in SimdLevel::available()
+            .into_iter()
+            .zip([Rule::Correlation, Rule::OrderRecursive].into_iter().cycle())
+        {
+            let dictionary =
+                problem.dictionary.clone().keeping(Gram::Whole).unwrap().with_simd(level);
+            let solver = Omp::new(1 + case.rows % 6).rule(rule);
+            let codes = solver.solve_batch(&dictionary, signals.as_ref(), Par::Seq).unwrap();
+            for (j, code) in codes.iter().enumerate() {
+                let alone = solver.solve(&dictionary, &column(&signals, j)).unwrap();
+                // Rounding chooses among coherent atoms in `f32`.
+                if case.kind != Kind::Coherent || size_of::<T>() == 8 {
+                    assert_eq!((&code.support, code.stop), (&alone.support, alone.stop));
+                    assert_dense(code, &widen(&alone.to_dense(dictionary.len())));
+                    assert!(
+                        (code.residual_norm - alone.residual_norm).abs().into()
+                            < 10.0 * T::ACCURACY * signals.col(j).norm_l2().into().max(1.0)
+                    );
+                }
+            }
+        }
+    });
 }
 
 fn memory_order_does_not_matter<T: Real>() {
