@@ -1,7 +1,6 @@
 """Time one library on the jobs given as JSON on standard input, and print the results as JSON.
 
 Each ladder runs in a forked process, which is ended as soon as a call passes the job's limit.
-All run on one thread and are charged their CPU time, the kernel's included.
 """
 
 import json
@@ -14,7 +13,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from multiprocessing.connection import Connection
 from pathlib import Path
-from time import process_time
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -47,17 +46,17 @@ def is_accurate(job: Job, costs: Any, ours: Any) -> bool:
 def climb(job: Job, ladder: Iterable[Call], order: dict[str, Any], pipe: Connection) -> None:
     """Send the least time of the first call that is accurate, and its costs."""
     for call in ladder:
-        signal.setitimer(signal.ITIMER_PROF, GRACE * order["limit"] + GRACE_SECONDS)
-        start = process_time()
+        signal.setitimer(signal.ITIMER_REAL, GRACE * order["limit"] + GRACE_SECONDS)
+        start = perf_counter()
         codes = call()
-        times = [process_time() - start]
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        times = [perf_counter() - start]
+        signal.setitimer(signal.ITIMER_REAL, 0)
         costs = job.costs(codes)
         if "costs" not in order or is_accurate(job, costs, order["costs"]):
             while sum(times) < REPEAT_SECONDS or (len(times) < 3 and sum(times) < 1):
-                start = process_time()
+                start = perf_counter()
                 call()
-                times.append(process_time() - start)
+                times.append(perf_counter() - start)
             pipe.send({"seconds": min(times), "costs": costs.tolist()})
             return
 
@@ -77,7 +76,7 @@ def measure(library: str, problem: Problem, order: dict[str, Any]) -> dict[str, 
             best = min(best, receiver.recv(), key=lambda result: result["seconds"])
         except EOFError:
             child.join()
-            if child.exitcode not in (0, -signal.SIGPROF):
+            if child.exitcode not in (0, -signal.SIGALRM):
                 raise RuntimeError(f"{library} failed on {order['file']}") from None
         child.join()
     return best

@@ -123,7 +123,10 @@ def report(times: Times) -> dict[str, dict[str, list[float]]]:
     for title, (problems, jobs) in MEASURES.items():
         names = [name for p in problems for job in jobs if (name := key(p, job)) in times]
         if names:
-            print(f"\n| {title} | ms | Fastest peer | Times faster | With no copy |\n" + "|---" * 5)
+            print(
+                f"\n| {title} | ms | Fastest peer | Times faster | With no copy |\n"
+                + "|---|---|---|---|---|"
+            )
         for name in names:
             (theirs, peer), seconds = fastest_peer(times[name]), times[name]
             found = {ours: theirs / seconds[ours] for ours in OURS if ours in seconds}
@@ -131,7 +134,9 @@ def report(times: Times) -> dict[str, dict[str, list[float]]]:
             print(f"| {name} | {1e3 * seconds['sparsid']:.3g} | {peer} | {cells} |")
             for ours, ratio in found.items():
                 ratios.setdefault(title, {}).setdefault(ours, []).append(ratio)
-    print("\n| Measure | Geometric mean | Worst | With no copy | Worst |\n" + "|---" * 5)
+    print(
+        "\n| Measure | Geometric mean | Worst | With no copy | Worst |\n" + "|---|---|---|---|---|"
+    )
     for title, kinds in ratios.items():
         cells = " | ".join(f"{geometric_mean(r):.2f} | {min(r):.2f}" for r in kinds.values())
         print(f"| {title} | {cells} |")
