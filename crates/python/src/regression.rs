@@ -87,6 +87,7 @@ pub fn cross_validate<'py>(
     l1_ratios: Any,
     intercept: Any,
     positive: Any,
+    tolerance: f64,
     threads: Any,
 ) -> PyResult<Bound<'py, PyTuple>> {
     let (py, target, threads) = (target.py(), vector("y", target)?, Threads::new(threads)?);
@@ -104,6 +105,7 @@ pub fn cross_validate<'py>(
         l1_ratios: vector("l1_ratio", l1_ratios)?,
         intercept: intercept.is_truthy()?,
         non_negative: positive.is_truthy()?,
+        tolerance,
     };
     let (found, features) = with_samples!(table, |samples| {
         let fit = |par, cancel: Cancel| search.fit(samples, &target, &folds, par, cancel);
@@ -140,6 +142,7 @@ fn error(mut error: Error) -> PyErr {
             "targets" | "signal" | "signals" => "y",
             "weights" => "sample_weight",
             "folds" => "cv",
+            "tolerance" => "tol",
             "ratio" => "eps",
             "start" => "coef_",
             other => other,

@@ -28,8 +28,8 @@ def table(rng):
 
 
 def both(name, **options):
-    converged = {"tol": 1e-13, "max_iter": 100_000}
-    return getattr(sparsid, name)(**options), getattr(linear_model, name)(**options, **converged)
+    options |= {"tol": 1e-13, "max_iter": 100_000}
+    return getattr(sparsid, name)(**options), getattr(linear_model, name)(**options)
 
 
 def assert_same(ours, theirs, atol=1e-6):
@@ -84,6 +84,13 @@ def test_cross_validation_is_scikit_learn_s(table, options):
     X, y, weights = table
     ours, theirs = both("ElasticNetCV", **options)
     assert_same(ours.fit(X, y, sample_weight=weights), theirs.fit(X, y, sample_weight=weights))
+
+
+def test_the_default_tolerance_hardly_moves_the_errors(rng):
+    X = scipy.sparse.random(200, 400, density=0.05, random_state=0)
+    y = X @ (rng.normal(size=400) * (np.arange(400) < 20)) + 0.1 * rng.normal(size=200)
+    rough, exact = (sparsid.ElasticNetCV(tol=tol).fit(X, y) for tol in (1e-4, 0))
+    assert_allclose(rough.mse_path_.mean(axis=1), exact.mse_path_.mean(axis=1), rtol=0.02)
 
 
 def test_groups_are_routed_to_the_splitter(table):

@@ -59,12 +59,15 @@ pub struct CrossValidation {
     pub intercept: bool,
     /// Whether to allow no negative coefficient.
     pub non_negative: bool,
+    /// A fold's fit may stop once its duality gap is this share of the target's mean square, which
+    /// is scikit-learn's `tol` and has its default, 1e-4. At 0 they are exact, as the last fit is.
+    pub tolerance: f64,
 }
 
 impl Default for CrossValidation {
     fn default() -> Self {
         let alphas = Alphas::Grid { count: 100, ratio: 1e-3 };
-        Self { alphas, l1_ratios: vec![1.0], intercept: true, non_negative: false }
+        Self { alphas, l1_ratios: vec![1.0], intercept: true, non_negative: false, tolerance: 1e-4 }
     }
 }
 
@@ -158,7 +161,10 @@ impl CrossValidation {
         let (mut errors, mut stalled) = (Vec::new(), 0);
         for path in candidates.chunks(candidates.len() / self.l1_ratios.len()) {
             let penalties: Vec<_> = path.iter().map(ElasticNet::penalties).collect();
-            let (solver, signal) = (path[0].signed(Homotopy::penalty(0.0)), &problem.signals);
+            let (solver, signal) = (
+                path[0].signed(Homotopy::penalty(0.0).tolerance(self.tolerance)),
+                &problem.signals,
+            );
             let codes = solver.solve_grid(
                 &problem.dictionary,
                 signal.col_as_slice(0),

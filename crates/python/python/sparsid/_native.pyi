@@ -119,6 +119,7 @@ def cross_validate(
     l1_ratios: Floats,
     intercept: bool,
     positive: bool,
+    tolerance: float,
     threads: int | None,
 ) -> tuple[Floats, Floats, int, tuple[float, float], _Fits]: ...
 def mutual_coherence(atoms: Floats, threads: int | None) -> float: ...

@@ -101,7 +101,7 @@ proptest! {
         let table = Table::new(count, width, seed);
         let samples = table.samples(is_sparse).weighted(&table.weights);
         let (alphas, l1_ratios) = (Alphas::Grid { count: 4, ratio: 0.01 }, vec![0.5, 1.0]);
-        let search = CrossValidation { alphas, l1_ratios, intercept, non_negative };
+        let search = CrossValidation { alphas, l1_ratios, intercept, non_negative, tolerance: 0.0 };
         let folds = Fold::consecutive(count, 3);
         let found = search.fit(&samples, &table.target, &folds, Par::Seq, &|| false)?;
         prop_assert_eq!(&found, &search.fit(&samples, &table.target, &folds, Par::rayon(2), &|| false)?);

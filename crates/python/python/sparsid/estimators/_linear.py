@@ -66,8 +66,9 @@ class Lasso(linear_model.Lasso):
 
 
 class ElasticNetCV(linear_model.ElasticNetCV):
-    """scikit-learn's ``ElasticNetCV``, with one exact path for each fold; see `ElasticNet`.
+    """scikit-learn's ``ElasticNetCV``, with one path for each fold; see `ElasticNet`.
 
+    `tol` bounds the duality gaps on the folds, as in scikit-learn. The last fit is exact.
     Folds run on `n_jobs` threads. The default is all cores, and the result does not depend on it.
     """
 
@@ -80,7 +81,7 @@ class ElasticNetCV(linear_model.ElasticNetCV):
 
 
 class LassoCV(linear_model.LassoCV):
-    """scikit-learn's ``LassoCV``, with one exact path for each fold; see `ElasticNetCV`."""
+    """scikit-learn's ``LassoCV``, with one path for each fold; see `ElasticNetCV`."""
 
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
@@ -125,7 +126,7 @@ def _search(
     folds = [(indices[train], indices[test]) for train, test in splits]
     ratios = floats("l1_ratio", l1_ratio, FLOAT64).ravel()
     alphas = _alphas(model)
-    settings = alphas, model.eps, ratios, model.fit_intercept, model.positive
+    settings = alphas, model.eps, ratios, model.fit_intercept, model.positive, model.tol
     tried, errors, stalled, best, fits = _native.cross_validate(
         _samples(features, weights), target, folds, *settings, threads(model.n_jobs)
     )
