@@ -52,7 +52,7 @@ impl Curvature {
         rotated.clear();
         rotated.extend(self.values.iter().enumerate().map(|(i, &value)| {
             let vector = self.vectors.col_as_slice(i);
-            [value, dot(vector, code), dot(vector, correlations)]
+            [value, simd.long_dot(vector, code), simd.long_dot(vector, correlations)]
         }));
         let pull = |&[value, part, correlation]: &[f64; 3]| value * part + correlation;
         if rotated.iter().map(|axis| pull(axis).powi(2)).sum::<f64>() <= penalty * penalty {

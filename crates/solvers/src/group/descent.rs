@@ -18,7 +18,8 @@ use crate::{Result, Stop};
 const FIRST_GROUPS: usize = 16;
 /// A group enters the working set once its pull is this share of λ.
 const NEAR: f64 = 0.9;
-/// λ falls by at most this factor in a round. Descent crawls from a code that is far too dense.
+/// λ falls by at most this factor in a round. Descent crawls from a code with about as many atoms
+/// as rows, which only a tall dictionary rules out.
 const CONTINUATION: f64 = 0.2;
 /// A round that is not the last brings the worst violation down to this share of what it was.
 const ROUGH: f64 = 0.05;
@@ -111,7 +112,8 @@ impl<'a> Descent<'a> {
             }
             (least_gap, least_objective) = (least_gap.min(gap), least_objective.min(objective));
 
-            self.level = lambda.max(CONTINUATION * peak);
+            let is_tall = self.op.rows() >= 2 * self.op.len();
+            self.level = if is_tall { lambda } else { lambda.max(CONTINUATION * peak) };
             let (working, worst_outside) = self.working_set();
             // The gap is about the violation times the penalty, and a sweep measures before it moves.
             let fine = allowed / penalty.max(allowed) / f64::from(1 << (2 * idle));
