@@ -15,8 +15,8 @@ use crate::state::{State, set_atom};
 const BLOCK: usize = 16;
 
 /// The paper's ρ: the nth signal counts in proportion to n^ρ, since early codes came from poor
-/// atoms. On patches and planted atoms, half or twice this ends within 0.5% of the same objective;
-/// `cargo xtask bench --peers learning` shows the effect of a change.
+/// atoms. More is noisier, and less is slower to leave them. `cargo xtask bench --peers
+/// learning/train` shows the effect of a change.
 const FORGETTING: i32 = 8;
 
 /// Small batches at first, while each update counts. Later they grow, to a third of what the sums
