@@ -13,6 +13,9 @@ use crate::{Cancel, Real, SimdLevel};
 /// How many atoms a rebuild measures against the earlier ones in one matrix product.
 const BLOCK: usize = 64;
 
+/// A symmetric matrix: its order, each column, and where in a column each row lies.
+type Entries<'a, 'f, T> = (usize, &'f dyn Fn(usize) -> &'a [T], &'f dyn Fn(usize) -> usize);
+
 /// A square R with G⁻¹ = R·Rᵀ; row i belongs to the support's atom i.
 ///
 /// The columns of A·R are orthonormal. Unlike a Cholesky factor's substitutions, products with R
@@ -93,7 +96,7 @@ impl<T: Real> InverseRoot<T> {
     pub fn rebuild<'a>(
         &mut self,
         simd: SimdLevel,
-        (count, column, row): (usize, &dyn Fn(usize) -> &'a [T], &dyn Fn(usize) -> usize),
+        (count, column, row): Entries<'a, '_, T>,
         drops: bool,
         kept: &mut Vec<usize>,
         cancel: Cancel,

@@ -114,7 +114,7 @@ impl<T: Real> Slots<T> {
 
     fn fill(&mut self, operator: &Operator<T>, atoms: &[usize]) {
         // Another thread may have come first.
-        while self.can_fill(atoms) {
+        while self.can_fill(atoms) && !operator.is_cancelled() {
             let (mut group, mut size) = ([0; 16], 0);
             for (member, atom) in group.iter_mut().zip(self.missing(atoms)) {
                 (*member, size) = (atom, size + 1);

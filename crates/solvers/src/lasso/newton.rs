@@ -22,6 +22,8 @@ use crate::storage::{Columns, Vector};
 const STEPS: usize = 100;
 /// The atoms that join the Hessian in one matrix product.
 const BLOCK: usize = 256;
+/// A full step is kept if it ends uphill by less than this share of its first slope.
+const OVERSHOOT: f64 = 0.1;
 /// The halvings of the line search, which leave a step length right to six digits.
 const BISECTIONS: usize = 20;
 
@@ -76,7 +78,7 @@ impl<T: Real> State<T> {
                 start + length * square + moves.map(change).sum::<T>()
             };
             let (mut short, mut long) = (T::ZERO, T::ONE);
-            if derivative(long) > T::of(-0.1) * start {
+            if derivative(long) > T::of(-OVERSHOOT) * start {
                 for _ in 0..BISECTIONS {
                     let middle = T::of(0.5) * (short + long);
                     *(if derivative(middle) > T::ZERO { &mut long } else { &mut short }) = middle;

@@ -14,6 +14,10 @@ use crate::driver::Pursuit;
 pub(super) const LARGEST_MATRIX: usize = 1 << 28;
 /// Under this support, a step of the homotopy from Gram columns is too cheap to improve on.
 const LARGE_SUPPORT: usize = 128;
+/// So it is under this support from a cache, whose columns may still have to be computed,
+const CACHED_SUPPORT: usize = 32;
+/// if computing one reads no more entries than this.
+const CHEAP_COLUMN: usize = 1 << 22;
 /// With fewer rows than this, the support soon nears their number, where descent is slow.
 const MANY_ROWS: usize = 200;
 /// Descent takes about as long as this many steps of the homotopy on the same support.
@@ -40,7 +44,7 @@ impl<T: Real> State<T> {
         let is_worth_a_try = !is_slow || size >= LARGE_SUPPORT.max(2 * self.slow_support);
         let route = match self.route {
             route if !self.may_leave_path => route,
-            Route::Homotopy if is_worth_a_try && self.descent_pays(operator, size) => {
+            Route::Homotopy if is_worth_a_try && self.descent_pays(operator, pursuit) => {
                 (self.descent.is_slow, self.descent.spent) = (false, 0.0);
                 Route::Descent
             }
@@ -66,10 +70,18 @@ impl<T: Real> State<T> {
         if suits_newton && has_room { Route::Newton } else { Route::Homotopy }
     }
 
-    fn descent_pays(&self, operator: &Operator<T>, support: usize) -> bool {
-        let has_gram = operator.whole_gram().is_some();
+    fn descent_pays(&self, operator: &Operator<T>, pursuit: &Pursuit<T>) -> bool {
+        let has_cache = pursuit.has_columns && operator.atoms().stored() <= CHEAP_COLUMN;
+        let (has_gram, support) = (operator.whole_gram().is_some(), pursuit.support.len());
+        if has_cache && support < CACHED_SUPPORT {
+            return false;
+        }
         if support < LARGE_SUPPORT && (has_gram || operator.rows() < MANY_ROWS) {
             return false;
+        }
+        if self.is_stale && support >= LARGE_SUPPORT {
+            // The homotopy would first have to factor the support.
+            return true;
         }
         let above = |bar: T| self.entry_levels.iter().filter(|&&level| level > bar).count();
         // Where most atoms are nearly as near the residual as the best, they are much alike, and

@@ -158,6 +158,8 @@ impl<T: Real> State<T> {
                 pursuit.values.swap_remove(member);
             }
         }
+        // Each Gram column of a start on large atoms would cost a pass.
+        pursuit.has_columns &= !operator.columns_are_dear();
         pursuit.update_residual(operator);
         let (smooth, l1_norm) = self.objective(operator, pursuit);
         self.walk.signs.collect(pursuit.values.iter().map(|value| value.signum()));

@@ -4,11 +4,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rand::RngExt;
 use sparsid_solvers::faer::ColRef;
-use sparsid_solvers::{Code, Error, Fmp, Homotopy, Omp, Options, Real, Solver, Stop, Workspace};
+use sparsid_solvers::{
+    Code, Error, Fmp, Gram, Homotopy, Omp, Options, Real, Solver, Stop, Workspace,
+};
 
 use crate::in_both_types;
 use crate::lasso::{assert_optimal, with_options};
-use crate::problems::{Case, KINDS, assert_dense, for_cases, for_large_cases, widen};
+use crate::problems::{Case, KINDS, Problem, assert_dense, for_cases, for_large_cases, widen};
 
 in_both_types!(
     large_problems_are_solved,
@@ -17,6 +19,12 @@ in_both_types!(
     any_start_leads_to_the_optimum,
     a_grid_is_optimal_at_each_penalty,
 );
+
+/// With no Gram columns, so that descent begins at once.
+fn tall<T: Real>(seed: u64) -> Problem<T> {
+    let problem = Case::gaussian(900, 400, seed).build::<T>().with_noise();
+    Problem { dictionary: problem.dictionary.keeping(Gram::None).unwrap(), ..problem }
+}
 
 fn large_problems_are_solved<T: Real>() {
     for_large_cases(24, |case| {
@@ -28,7 +36,7 @@ fn large_problems_are_solved<T: Real>() {
 }
 
 fn a_large_support_takes_fewer_steps_than_it_has_atoms<T: Real>() {
-    let problem = Case::gaussian(900, 400, 1).build::<T>().with_noise();
+    let problem = tall::<T>(1);
     let solver = Homotopy::penalty(0.01 * problem.peak());
     let (code, path) = (problem.solve(&solver), solver.path(&problem.dictionary, &problem.signal));
     let end = path.unwrap().knots.pop().unwrap();
@@ -89,7 +97,7 @@ fn a_grid_is_optimal_at_each_penalty<T: Real>() {
 
 #[test]
 fn a_tolerance_bounds_the_objective_and_saves_sweeps() {
-    let problem = Case::gaussian(900, 400, 5).build::<f64>().with_noise();
+    let problem = tall::<f64>(5);
     let (lambda, allowed) = (0.02 * problem.peak(), 1e-4 * problem.signal_norm().powi(2));
     let [exact, loose] =
         [0.0, 1e-4].map(|t| problem.solve(&Homotopy::penalty(lambda).tolerance(t)));

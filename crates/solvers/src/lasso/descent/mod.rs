@@ -122,7 +122,10 @@ impl<T: Real> State<T> {
         let (mut changes, mut is_converged, mut first_breach) = (0, false, 0.0);
         for count in 1..=MOST_SWEEPS {
             let visits_idle = is_converged || count % PERIOD == 1;
-            let sweep = self.descent.sweeps.sweep(operator.simd(), visits_idle);
+            let sweep = self
+                .descent
+                .sweeps
+                .sweep(operator.simd(), visits_idle, &|| operator.is_cancelled());
             self.descent.spent += sweep.cost;
             pursuit.steps += 1;
             changes += sweep.changes;

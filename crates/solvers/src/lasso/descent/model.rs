@@ -12,7 +12,7 @@ use faer::Par;
 use crate::atoms::{Operator, SparseAtom};
 use crate::storage::{Columns, Vector};
 use crate::tolerances::MODEL_ERROR;
-use crate::{Real, SimdLevel, gram};
+use crate::{Cancel, Real, SimdLevel, gram};
 
 /// How many multiply-adds a matrix product in `f32` does while a sweep reads one entry.
 pub(in crate::lasso) const PRODUCT_SPEED: f64 = 6.0;
@@ -108,6 +108,7 @@ impl Model {
         simd: SimdLevel,
         step: impl Iterator<Item = f64>,
         image: &mut Vector<f32>,
+        cancel: Cancel,
     ) -> bool {
         let (count, known) = (self.atoms.len(), self.gram.len());
         let products = (count * count - known * known) as f64 / 2.0 * self.rows as f64;
@@ -115,7 +116,7 @@ impl Model {
             return false;
         }
         let known = Some(&self.gram).filter(|_| known > 0);
-        let Some(gram) = gram::extend(known, self.dense.as_mat(), Par::Seq, &|| false) else {
+        let Some(gram) = gram::extend(known, self.dense.as_mat(), Par::Seq, cancel) else {
             return false;
         };
         (self.gram, self.uses_gram) = (gram, true);

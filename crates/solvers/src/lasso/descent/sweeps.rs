@@ -2,8 +2,8 @@
 
 use super::anderson::Anderson;
 use super::model::Model;
-use crate::SimdLevel;
 use crate::storage::Vector;
+use crate::{Cancel, SimdLevel};
 
 /// An atom at zero whose correlation was under this share of its bound is left out of most sweeps.
 const IDLE: f64 = 0.8;
@@ -58,9 +58,9 @@ impl Sweeps {
     }
 
     /// Minimises along each coordinate in turn, by soft thresholding.
-    pub fn sweep(&mut self, simd: SimdLevel, visits_idle: bool) -> Sweep {
+    pub fn sweep(&mut self, simd: SimdLevel, visits_idle: bool, cancel: Cancel) -> Sweep {
         let step = self.values.iter().zip(&self.coordinates).map(|(x, at)| x - at.start);
-        if self.model.switch_to_gram(simd, step, &mut self.image) {
+        if self.model.switch_to_gram(simd, step, &mut self.image, cancel) {
             self.anderson.reset(self.values.len(), self.image.len());
         }
         let (model, image) = (&self.model, self.image.padded_mut());
