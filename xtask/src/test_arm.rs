@@ -39,7 +39,8 @@ const ARM_32: Machine = Machine {
 const KERNELS: &str = "the_default_simd_level_is_the_best_available";
 
 /// Tests that compute too much for an emulator. Smaller ones reach the same kernels.
-const SLOW: [&str; 9] = [
+const SLOW: [&str; 10] = [
+    "omp_is_not_misled_by_its_forecasts",
     "large_problems_agree_too",
     "pca_of_a_large_matrix",
     "enrolment::",
