@@ -130,6 +130,7 @@ def pick_rows(samples: Floats, estimator: object, seed: int) -> NDArray[np.float
 @final
 class Track: ...
 
+@final
 class Model:
     note: str | None
     def __new__(
