@@ -7,6 +7,7 @@ use pulp::Simd;
 
 use super::wide::{Wide, packs, packs_mut, splat};
 use super::{Real, SimdLevel, dispatch};
+use crate::driver::Found;
 use crate::storage::{Columns, Vector};
 use crate::tolerances::{EASY_CORRELATION, EASY_DETERMINANT, EXACT};
 
@@ -26,7 +27,7 @@ impl SimdLevel {
         (gram, correlations): (&Columns<T>, &Columns<T>),
         steps: usize,
         by_free_norm: bool,
-        found: &mut dyn FnMut(usize, &[usize], &[T]),
+        found: Found<T>,
     ) {
         let mut scratch = Vector::zeros((steps + 2) * gram.len() * LANES);
         let mut first = 0;
