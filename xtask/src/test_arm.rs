@@ -39,9 +39,19 @@ const ARM_32: Machine = Machine {
 const KERNELS: &str = "the_default_simd_level_is_the_best_available";
 
 /// Tests that compute too much for an emulator. Smaller ones reach the same kernels.
-const SLOW: [&str; 10] = [
+const SLOW: &[&str] = &[
     "omp_is_not_misled_by_its_forecasts",
-    "large_problems_agree_too",
+    "large_problems_",
+    "a_grid_is_optimal_at_each_penalty",
+    "a_large_support_takes_fewer_steps",
+    "a_long_path_does_not_drift",
+    "a_mask_matches_the_rows",
+    "a_ridge_may_take_in_far_more_atoms",
+    "an_atom_limit_stops_where",
+    "an_implicit_identity_matches",
+    "every_solver_can_be_cancelled_midway",
+    "polynomial::",
+    "sparse_and_centred_atoms_match",
     "pca_of_a_large_matrix",
     "enrolment::",
     "evaluation::",
@@ -100,7 +110,7 @@ impl TestArm {
     fn run_tests(&self, cargo: &mut Command) -> Result<()> {
         cargo.arg("--").args(&self.arguments);
         if !self.all {
-            cargo.args(SLOW.into_iter().flat_map(|name| ["--skip", name]));
+            cargo.args(SLOW.iter().copied().flat_map(|name| ["--skip", name]));
             cargo.env("PROPTEST_CASES", "6");
         }
         run(cargo)
