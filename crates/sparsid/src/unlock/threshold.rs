@@ -17,8 +17,10 @@ const HELD_OUT: usize = 10;
 /// A new class may be nearer than the known ones are to each other. So the bar refuses at least
 /// this share of the classes' own samples, however far apart they lie.
 const REFUSED: f64 = 0.06;
-/// And this share of a lone class, which cannot show how near others come at all.
-const REFUSED_ALONE: f64 = 0.25;
+/// Up to this share, to keep clear of the other classes, or if there are none to show how near they come.
+const REFUSED_NEAR_OTHERS: f64 = 0.25;
+/// Keeping clear is staying within this part of the distance at which other classes begin.
+const CLEARANCE: f32 = 0.8;
 /// The bar if no class has two samples to show how far they vary.
 const UNMEASURED: f32 = 0.95;
 
@@ -115,11 +117,6 @@ impl Recognizer {
         };
         let trials = self.trials(self.members(), true);
         let mut own: Vec<_> = trials.iter().filter_map(|trial| trial.own).collect();
-        let near = quantile(&mut own, if people > 1 { REFUSED } else { REFUSED_ALONE });
-        let near = match self.classifier.profile.photos {
-            true => near.unwrap_or(0.0),
-            false => near.map_or(UNMEASURED, |near| for_new_rows(near, self.members().len())),
-        };
         // A class that is another under a second name would lift the bar above everybody.
         let mut confused = vec![0; people];
         for Trial { class, own, other } in &trials {
@@ -130,8 +127,24 @@ impl Recognizer {
             .filter(|trial| confused[trial.class] <= 0)
             .filter_map(|trial| trial.other);
         let cohort = self.trials(&self.cohort, false).into_iter().filter_map(|trial| trial.other);
+        let others = tail(others.collect(), people - 1);
+        let [near, nearer] = [REFUSED, REFUSED_NEAR_OTHERS].map(|share| quantile(&mut own, share));
+        let members = match (near.zip(nearer), self.classifier.profile.photos) {
+            (None, true) => others,
+            (None, false) => others.max(UNMEASURED),
+            (Some((near, nearer)), true) => others.max(if people > 1 { near } else { nearer }),
+            (Some((near, nearer)), false) => {
+                // The units were taken from these rows, so new ones seem farther: their squares by
+                // the mean of an inverse sample variance.
+                let rows = self.members().len().max(4) as f32;
+                let [near, nearer] = [near, nearer]
+                    .map(|own| at_distance(own, ((rows - 1.0) / (rows - 3.0)).sqrt()));
+                let clear = if people > 1 { at_distance(others, CLEARANCE) } else { 1.0 };
+                others.max(near).max(clear.min(nearer))
+            }
+        };
         self.measured = Measured {
-            members: near.max(tail(others.collect(), people - 1)).min(COPY),
+            members: members.min(COPY),
             cohort: tail(cohort.collect(), people).min(COPY),
         };
     }
@@ -163,9 +176,7 @@ impl Recognizer {
     }
 }
 
-/// The score of new rows that lie as far out as the table's own do at `score`. Its units were taken
-/// from these `rows`, so new ones seem farther, by the mean of an inverse sample variance.
-fn for_new_rows(score: f32, rows: usize) -> f32 {
-    let rows = rows.max(4) as f32;
-    (1.0 + (score.powi(-2) - 1.0) * (rows - 1.0) / (rows - 3.0)).sqrt().recip()
+/// The score of a row that is `factor` times as far from a class as one that has `score`.
+fn at_distance(score: f32, factor: f32) -> f32 {
+    (1.0 + (score.powi(-2) - 1.0) * factor * factor).sqrt().recip()
 }
