@@ -6,6 +6,9 @@ use anyhow::{Context, Result};
 use sparsid::datasets::{Dataset, Folder};
 use sparsid::{Encoder, GrayImage, SILENT, Samples};
 
+#[cfg(feature = "vision")]
+use crate::conditions::{Condition, Layout};
+
 /// The path of a data set under `SPARSID_DATA`.
 pub fn path(name: &str) -> Result<PathBuf> {
     Ok(crate::data_dir().context("SPARSID_DATA is not set")?.join(name))
@@ -33,11 +36,22 @@ pub fn read_changed(
     })
 }
 
-/// The samples of each person.
-pub fn by_person(samples: &Samples) -> Vec<Vec<usize>> {
-    let mut people = vec![Vec::new(); samples.names().len()];
-    samples.labels().iter().enumerate().for_each(|(sample, &person)| people[person].push(sample));
-    people
+/// Every photo of LFW under a `condition`.
+#[cfg(feature = "vision")]
+pub fn read_lfw(encoder: &Encoder, condition: Condition) -> Result<Samples> {
+    let folder = Folder::open(path("lfw")?)?;
+    Samples::from_fn(encoder, folder.len(), SILENT, |i| {
+        let image = image::open(&folder.paths()[i])?.into_rgb8();
+        let image = condition.apply(image, Layout::LFW, 1.0, i as u64);
+        anyhow::Ok((format!("lfw/{}", folder.labels().name_of(i)), encode_rgb(encoder, &image)?))
+    })
+}
+
+/// The features of a colour image.
+#[cfg(feature = "vision")]
+pub fn encode_rgb(encoder: &Encoder, image: &image::RgbImage) -> Result<sparsid::Encoded> {
+    let photo = sparsid::Photo::from_rgb(image, image.width() as usize, image.height() as usize)?;
+    Ok(encoder.encode_photo(&photo)?)
 }
 
 /// Whether a sample shows one clear face.
@@ -53,14 +67,6 @@ pub fn enrolled(samples: &Samples, theirs: &[usize], count: usize) -> Vec<usize>
     let count = count.min(theirs.len());
     let place = |i: usize| if ordered { (2 * i + 1) * theirs.len() / (2 * count) } else { i };
     (0..count).map(|i| theirs[place(i)]).collect()
-}
-
-/// The image under a Gaussian blur of `sigma` pixels.
-pub fn blurred(image: GrayImage, sigma: f32) -> GrayImage {
-    let (width, height) = (image.width(), image.height());
-    let image = image::GrayImage::from_raw(width as u32, height as u32, image.into_pixels());
-    let image = image::imageops::blur(&image.expect("the sizes agree"), sigma);
-    GrayImage::new(image.into_raw(), width, height).expect("the sizes agree")
 }
 
 /// SFace on faces that YuNet finds, from the folder that `SPARSID_MODELS` names.

@@ -1,11 +1,13 @@
 //! What the benchmarks share: problems, a stopwatch, and the way to the peers.
 
+pub mod conditions;
 pub mod faces;
 pub mod opencv;
 pub mod peers;
 pub mod problems;
 pub mod projections;
 pub mod timing;
+pub mod utkface;
 
 use std::path::PathBuf;
 

@@ -25,11 +25,6 @@ impl Calibration {
         (scores.len() > 1).then_some(Self { classes, descending: scores })
     }
 
-    /// The fewest people who form enough pairs to expect one false accept at the rate `far`.
-    pub fn people_needed(far: f64) -> usize {
-        (0.5 + (0.25 + far.recip()).sqrt()).ceil() as usize
-    }
-
     /// The score at which a group of `members` classes accepts the share `far` of strangers.
     ///
     /// Rates rarer than the trials can show come from an exponential tail on the scale

@@ -65,6 +65,16 @@ pub fn error(message: impl Display) {
     note(format_args!("error: {message}"));
 }
 
+/// Says what a command did to a model. The model has changed whether or not this can be written,
+/// and the exit status must tell so.
+pub fn say_done(message: impl Display) {
+    if let Err(error) = say!("{message}")
+        && error.kind() != io::ErrorKind::BrokenPipe
+    {
+        warn(format_args!("could not write to standard output ({error}): {message}"));
+    }
+}
+
 pub fn say_json(value: &impl Serialize) -> anyhow::Result<()> {
     Ok(say!("{}", serde_json::to_string(value)?)?)
 }

@@ -1,5 +1,6 @@
 //! The samples that a path on the command line stands for.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -117,13 +118,19 @@ impl Data {
         }
     }
 
-    pub fn all_samples(&self, encoder: &Encoder) -> Result<Samples> {
-        self.samples(encoder, &Vec::from_iter(0..self.len()))
+    /// The same for one sample of many, which is [excused](Encoder::excuse) if it is damaged.
+    pub fn encode_among_many(&self, encoder: &Encoder, sample: usize) -> Result<Encoded> {
+        match self {
+            Self::Photos { paths, .. } => {
+                Ok(encoder.encode_file(&paths[sample]).or_else(|error| encoder.excuse(error))?)
+            }
+            Self::Table { .. } => self.encode(encoder, sample),
+        }
     }
 
-    /// The features of the `chosen` samples, under their labels.
-    pub fn samples(&self, encoder: &Encoder, chosen: &[usize]) -> Result<Samples> {
-        read_samples(encoder, chosen.len(), |i| (self.labels().name_of(chosen[i]), self, chosen[i]))
+    /// The features of all samples, under their labels.
+    pub fn all_samples(&self, encoder: &Encoder) -> Result<Samples> {
+        read_samples(encoder, self.len(), |i| (self.labels().name_of(i), self, i))
     }
 }
 
@@ -135,27 +142,30 @@ pub fn read_samples<'a>(
 ) -> Result<Samples> {
     Samples::from_fn(encoder, count, &console::progress, |i| {
         let (name, data, sample) = pick(i);
-        anyhow::Ok((name, data.encode(encoder, sample)?))
+        anyhow::Ok((name, data.encode_among_many(encoder, sample)?))
     })
 }
 
-/// Enrols `samples`, and names those that are left out. Gives the indices of the rest.
+/// Enrols `samples`, and names those that are left out. Gives the number of the rest.
 pub fn enrol(
     model: &mut Recognizer,
     samples: Samples,
-    force: bool,
+    admission: Admission,
     place: impl Fn(usize) -> Place,
-) -> Result<Vec<usize>> {
-    let warn = |sample, doubt| console::warn(format_args!("{}: left out: {doubt}", place(sample)));
-    let (mut kept, doubts) = (vec![true; samples.len()], Vec::from_iter(samples.doubts()));
-    let admission = if force { Admission::Forced } else { Admission::Checked };
+) -> Result<usize> {
+    let warn = |sample, reason: &dyn Display| {
+        console::warn(format_args!("{}: left out: {reason}", place(sample)));
+    };
+    let (offered, doubts) = (samples.len(), Vec::from_iter(samples.doubts()));
     let added = model.add(samples, admission, &console::progress);
-    added.inspect_err(|_| doubts.into_iter().for_each(|(sample, doubt)| warn(sample, doubt)))?;
-    for &LeftOut { sample, doubt, .. } in model.left_out() {
-        warn(sample, doubt);
-        kept[sample] = false;
-    }
-    Ok((0..kept.len()).filter(|&sample| kept[sample]).collect())
+    added.inspect_err(|_| doubts.iter().for_each(|(sample, doubt)| warn(*sample, doubt)))?;
+    model.left_out().iter().for_each(|LeftOut { sample, reason, .. }| warn(*sample, reason));
+    Ok(offered - model.left_out().len())
+}
+
+/// What `--force` lets through.
+pub fn admission(force: bool) -> Admission {
+    if force { Admission::Forced } else { Admission::Checked }
 }
 
 /// A file, and for a table the row of data, counted from 1.
@@ -172,7 +182,7 @@ impl From<&Path> for Place {
     }
 }
 
-impl std::fmt::Display for Place {
+impl Display for Place {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}", self.input)?;
         self.row.map_or(Ok(()), |row| write!(f, " row {row}"))

@@ -14,7 +14,7 @@ use crate::data::{Data, TableArgs};
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Pipeline (the defaults need no tuning)")]
 pub struct Pipeline {
-    /// What describes a photo: sface, gabor, pixels or onnx:FILE [default: sface, or gabor for crops]
+    /// What describes a photo: sface, gabor, pixels or onnx:FILE [default: sface, or gabor with --cropped]
     #[arg(long, value_name = "KIND")]
     features: Option<FeatureKind>,
     /// The size that `--features pixels` resizes to, such as 84x96
@@ -27,10 +27,10 @@ pub struct Pipeline {
     /// imagenet [default: bytes if it scales them itself, else signed]
     #[arg(long, value_name = "SCALE", hide_short_help = true)]
     levels: Option<Levels>,
-    /// Find and align the face in each photo [default: unless most are upright crops of up to 200 px]
+    /// Find and align the face in each photo [default: unless they are AT&T, Yale B or AR]
     #[arg(long)]
     detect: bool,
-    /// Take each photo to be cut down to the face, whatever its size
+    /// Take each photo to be cut down to the face. Never for whole photos: it would learn the room
     #[arg(long, conflicts_with = "detect")]
     cropped: bool,
     /// How features are compressed [default: whiten]
@@ -45,7 +45,7 @@ pub struct Pipeline {
     /// Code each probe with a sparse error beside it, for corrupted or covered pixels
     #[arg(long)]
     robust: bool,
-    /// The share of strangers that may be accepted, such as 0.01 or 1% [default: 0.1%]
+    /// The share of strangers that may be accepted, such as 0.01 or 1% [default: 0.1%, or none for a table]
     #[arg(long, value_name = "RATE", value_parser = parse_rate)]
     far: Option<f64>,
     /// The seed of random splits and projections [default: 0]
@@ -83,7 +83,7 @@ impl Pipeline {
             sparsity: self.sparsity.or(base.sparsity),
             residuals: self.residuals.unwrap_or(base.residuals),
             robust: self.robust || base.robust,
-            far: self.far.unwrap_or(base.far),
+            far: self.far.or(base.far),
             threshold: self.threshold.or(base.threshold),
         };
         self.choice().check()?;
@@ -112,7 +112,7 @@ impl Pipeline {
                 (table.columns().count(), table.columns().names().map(<[_]>::to_vec));
             let encoder = Encoder::new(Features::Vectors { dim, columns })?;
             ensure!(
-                choice.continuing(&encoder)?.is_some(),
+                choice.describes(&encoder)?,
                 "--features, --size and --detect are for photos: a table's features are its numbers"
             );
             return Ok(encoder);
@@ -126,10 +126,7 @@ impl Pipeline {
 pub fn chosen(choice: &EncoderChoice, whole: bool) -> Result<Encoder> {
     let encoder = choice.encoder(whole, console::downloading)?;
     if let Some(note) = choice.note(&encoder) {
-        let other = if encoder.detector().is_some() { "--cropped" } else { "--detect" };
-        let advice =
-            if choice.detect.is_none() { format!("; {other} changes this") } else { String::new() };
-        console::note(format_args!("{note}{advice}."));
+        console::note(format_args!("{note}."));
     }
     Ok(encoder)
 }
@@ -153,8 +150,14 @@ impl Cohort {
 
     pub fn samples(&self, encoder: &Encoder, table: &TableArgs) -> Result<Option<Samples>> {
         let table = table.with_labels(&self.cohort_labels);
-        let read =
-            |path: &PathBuf| Data::labelled(path, &table, Some(encoder))?.all_samples(encoder);
+        let read = |path: &PathBuf| {
+            let data = Data::labelled(path, &table, Some(encoder))?;
+            let samples = data.all_samples(encoder)?;
+            for (sample, doubt) in samples.doubts() {
+                console::warn(format_args!("{}: left out: {doubt}", data.place(sample)));
+            }
+            Ok(samples)
+        };
         self.cohort.as_ref().map(read).transpose()
     }
 }

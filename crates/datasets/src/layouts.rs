@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crate::Photo;
+
 /// Yale B's 64 lightings as (azimuth, elevation), in the order in which they were captured.
 /// Its own `.info` files are incomplete for ten subjects and misspelt for another.
 #[rustfmt::skip]
@@ -48,6 +50,32 @@ pub(crate) fn person_in_file_name(path: &Path) -> Option<String> {
         [subject] if subject.strip_prefix("subject").is_some_and(number) => Some(name),
         _ => None,
     }
+}
+
+/// Whether a file is named and sized as one of the crops of AT&T, Extended Yale B or AR.
+pub fn is_known_crop(path: &Path) -> bool {
+    let size = if is_att(path) {
+        (92, 112)
+    } else if yale_b_position(path).is_some() {
+        (168, 192)
+    } else if person_in_file_name(path).is_some_and(|person| person.contains('-')) {
+        (120, 165)
+    } else {
+        return false;
+    };
+    // A file that cannot be read is reported when it is decoded.
+    Photo::open(path).ok().is_none_or(|photo| photo.size() == size)
+}
+
+/// Whether a file is placed like `s40/10.pgm`.
+fn is_att(path: &Path) -> bool {
+    let path = std::path::absolute(path).unwrap_or_default();
+    let person = path.parent().and_then(file_name).and_then(|folder| folder.strip_prefix('s'));
+    let photo = file_name(&path).and_then(|file| file.strip_suffix(".pgm"));
+    let is_up_to = |most: u8, text: Option<&str>| {
+        text.and_then(|text| text.parse().ok()).is_some_and(|number| (1..=most).contains(&number))
+    };
+    is_up_to(40, person) && is_up_to(10, photo)
 }
 
 /// If a folder is named like `train` or `Test_set`, its place among such parts, training first.

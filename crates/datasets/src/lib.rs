@@ -25,6 +25,7 @@ pub use file::{write_file, write_new_file};
 pub use folder::Folder;
 pub use image::RgbImage;
 pub use labels::{Labels, clean_name};
+pub use layouts::is_known_crop;
 pub use occlusion::Occlusion;
 pub use photo::{Photo, is_photo, read_image, read_image_reduced};
 pub use render::Faces;

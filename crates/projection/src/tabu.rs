@@ -11,7 +11,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::limits::check_picks;
 use crate::matrix::{gram, product};
-use crate::{Context, Distribution, Pool, Projection, Projector, Real, Result};
+use crate::{Context, Distribution, Error, Pool, Projection, Projector, Real, Result};
 
 /// The neighbourhood is this many of the most promising rows, whose cosines are all worked out
 /// beforehand so that a swap costs microseconds.
@@ -26,6 +26,8 @@ const MAY_NOT_LEAVE: usize = 3;
 const ROUND: usize = 10;
 /// The search diversifies after this many swaps without a gain.
 const DIVERSIFY_EVERY: usize = 100;
+/// The cosine of parallel rows, but for rounding.
+const PARALLEL: f32 = 1.0 - 1e-5;
 
 /// Improves on [`Greedy`](crate::Greedy)'s rows by swapping them for others from the pool.
 ///
@@ -84,6 +86,15 @@ impl Pool {
         let count = CANDIDATES.max(2 * dims).min(self.size());
         let candidates = self.candidates(self.greedy(dims, par)?, count, par);
         let cosines = gram(self.gather(&candidates).as_ref(), par);
+        // Along one line every row is as coherent as any other, and every swap would tie.
+        if cosines.col_as_slice(0).iter().all(|cosine| cosine.abs() >= PARALLEL) {
+            let is_one_sample = self.responses.nrows() == 1;
+            return if is_one_sample {
+                Ok(candidates[..dims].to_vec())
+            } else {
+                Err(Error::NoVariation)
+            };
+        }
         let best = Search::new(cosines, dims, self.seed).run(stability_limit);
         Ok(best.into_iter().map(|row| candidates[row]).collect())
     }

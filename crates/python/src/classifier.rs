@@ -96,7 +96,7 @@ impl Classifier {
         let (mut values, mut samples, mut ends) = (Vec::new(), Vec::new(), vec![0]);
         self.rank(&rows, 0, threads, &mut |_, ranking| {
             values.extend(ranking.code.iter().map(|term| term.coefficient));
-            samples.extend(ranking.code.iter().filter_map(|term| term.sample));
+            samples.extend(ranking.code.iter().map(|term| term.sample));
             ends.push(values.len());
         })?;
         Ok((values, samples, ends, self.read(rows.py()).samples().len()))

@@ -60,6 +60,11 @@ impl Source<'_> {
         }
     }
 
+    /// As `encode`, for one input of many, which is excused if it is damaged.
+    pub fn encode_among_many(&self, encoder: &Encoder) -> sparsid::Result<Encoded> {
+        self.encode(encoder).or_else(|error| encoder.excuse(error))
+    }
+
     /// As `encode`, for a camera's next frame. Only arrays are followed.
     pub fn follow(&self, encoder: &Encoder, track: &mut Track) -> sparsid::Result<Encoded> {
         match self {
@@ -82,15 +87,6 @@ impl Source<'_> {
         }
     }
 
-    fn size(&self) -> Option<(usize, usize)> {
-        match *self {
-            Self::Gray(_, width, height) | Self::Rgb(_, width, height) => Some((width, height)),
-            Self::File(path) => Some(datasets::Photo::open(path).ok()?.size()),
-            Self::Bytes(bytes) => Some(opened(bytes).ok()?.size()),
-            Self::Vector(_) => None,
-        }
-    }
-
     pub fn identify_faces(&self, recognizer: &Recognizer) -> sparsid::Result<Vec<Sighting>> {
         match *self {
             Self::File(path) => recognizer.identify_faces_in(datasets::Photo::open(path)?),
@@ -104,10 +100,12 @@ fn opened(bytes: &[u8]) -> datasets::Result<datasets::Photo> {
     datasets::Photo::from_bytes(bytes.to_vec(), "the image's bytes")
 }
 
-/// Whether these are whole photos, by the rule of the command line.
+/// Whether these need a detector, by the rule of the command line.
 #[pyfunction]
 pub fn look_uncropped(images: Vec<Held>) -> bool {
-    sparsid::sizes_look_uncropped(images.len(), |i| images[i].source().ok()?.size())
+    let path = |image| if let Held::File(path) = image { Some(path) } else { None };
+    let paths: Option<Vec<_>> = images.into_iter().map(path).collect();
+    paths.is_none_or(|paths| sparsid::look_uncropped(&paths))
 }
 
 /// Scales levels to bytes. White is the least of [`WHITES`] that holds them all.

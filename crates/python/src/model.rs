@@ -10,11 +10,11 @@ use pyo3::prelude::*;
 use pyo3::sync::RwLockExt;
 use pyo3::types::{PyBytes, PyDict};
 use rayon::prelude::*;
-use sparsid::{Admission, Encoded, Encoder, Identification, Input, Recognizer, SILENT, Samples};
+use sparsid::{Admission, Encoded, Identification, Input, Recognizer, SILENT, Samples};
 
 use crate::arguments::{Any, optional, required};
 use crate::errors::{at, model_error, value_error};
-use crate::inputs::Held;
+use crate::inputs::{Held, Source};
 use crate::pipeline;
 use crate::threads::{Threads, in_pieces};
 
@@ -79,7 +79,7 @@ impl Model {
         if self.read(py).encoder().uses_networks() && is_forked() {
             self.change(py, threads, |recognizer| {
                 if is_forked() {
-                    let fresh = opened(Recognizer::from_bytes(&recognizer.to_bytes()?))?;
+                    let fresh = opened(recognizer.try_clone())?;
                     // Dropping the old one would try to wake threads that the fork left behind.
                     mem::forget(mem::replace(recognizer, fresh));
                     self.process.store(process::id(), Ordering::Release);
@@ -110,7 +110,8 @@ impl Model {
     ) -> PyResult<Samples> {
         let encoder = self.ready(py, threads)?.encoder().clone();
         let mut samples = Samples::new(encoder.clone());
-        encode(py, threads, &encoder, argument, &images, |first, encoded| {
+        let each = |image: &Source| image.encode_among_many(&encoder);
+        encode(py, threads, &each, argument, &images, |first, encoded| {
             let mut named = names.iter().skip(first).zip(&encoded);
             named.try_for_each(|(name, encoded)| samples.push(name, encoded))
         })?;
@@ -118,20 +119,24 @@ impl Model {
     }
 
     /// Puts the frames of one attempt to `ask`. They use no pool, so they stay on this thread.
+    /// It also gives the index of each that could not be decoded, and why.
     fn judge<R: Send>(
         &self,
         frames: &[Held],
         name: Any,
         threads: Any,
         ask: fn(&Recognizer, &[Input], Option<&str>) -> sparsid::Result<R>,
-    ) -> PyResult<R> {
+    ) -> PyResult<(R, Doubts)> {
         let (py, name) = (name.py(), optional::<String>("name", name)?);
         let frames: Vec<_> = frames.iter().map(Held::source).collect::<PyResult<_>>()?;
         let recognizer = &*self.ready(py, Threads::new(threads)?)?;
         let judge = || {
-            let encoded = frames.iter().map(|frame| frame.encode(recognizer.encoder()));
+            let encoded = frames.iter().map(|frame| frame.encode_among_many(recognizer.encoder()));
             let encoded = encoded.collect::<sparsid::Result<Vec<_>>>()?;
-            ask(recognizer, &Vec::from_iter(encoded.iter().map(Input::from)), name.as_deref())
+            let inputs = Vec::from_iter(encoded.iter().map(Input::from));
+            let damage = |(index, frame): (usize, &Encoded)| Some((index, frame.damage()?.into()));
+            let damaged = encoded.iter().enumerate().filter_map(damage).collect();
+            ask(recognizer, &inputs, name.as_deref()).map(|answer| (answer, damaged))
         };
         py.detach(judge).map_err(model_error)
     }
@@ -219,11 +224,7 @@ impl Model {
         let samples = self.samples(py, threads, argument, named)?;
         self.change(py, threads, |recognizer| {
             recognizer.add(samples, admission, SILENT)?;
-            Ok(recognizer
-                .left_out()
-                .iter()
-                .map(|out| (out.sample, out.doubt.to_string()))
-                .collect())
+            Ok(recognizer.left_out().iter().map(|out| (out.sample, out.reason.clone())).collect())
         })
     }
 
@@ -239,7 +240,7 @@ impl Model {
     }
 
     fn set_far(&self, far: Any, threads: Any) -> PyResult<()> {
-        let far = optional("far", far)?.unwrap_or(sparsid::Bar::DEFAULT_FAR);
+        let far = optional::<f64>("far", far)?;
         self.change(threads.py(), Threads::new(threads)?, |model| model.set_far(far))
     }
 
@@ -258,8 +259,9 @@ impl Model {
         self.change(py, Threads::new(threads)?, |recognizer| recognizer.rename(&old, &new, force))
     }
 
-    fn verify(&self, frames: Vec<Held>, name: Any, threads: Any) -> PyResult<Answer> {
-        self.judge(&frames, name, threads, Recognizer::attempt).map(answer)
+    fn verify(&self, frames: Vec<Held>, name: Any, threads: Any) -> PyResult<(Answer, Doubts)> {
+        let (found, damaged) = self.judge(&frames, name, threads, Recognizer::attempt)?;
+        Ok((answer(found), damaged))
     }
 
     /// The answer for a camera's next frame, and the box of its face.
@@ -276,10 +278,15 @@ impl Model {
     }
 
     /// The answer, and its reasons as JSON.
-    fn explain(&self, frames: Vec<Held>, name: Any, threads: Any) -> PyResult<(Answer, String)> {
-        let reasons = self.judge(&frames, name, threads, Recognizer::why)?;
+    fn explain(
+        &self,
+        frames: Vec<Held>,
+        name: Any,
+        threads: Any,
+    ) -> PyResult<(Answer, String, Doubts)> {
+        let (reasons, damaged) = self.judge(&frames, name, threads, Recognizer::why)?;
         let json = serde_json::to_string(&reasons).map_err(value_error)?;
-        Ok((answer(reasons.identification), json))
+        Ok((answer(reasons.identification), json, damaged))
     }
 
     fn compare(&self, a: Held, b: Held, threads: Any) -> PyResult<(bool, f32, f32)> {
@@ -300,7 +307,8 @@ impl Model {
         let (py, threads) = (threads.py(), Threads::new(threads)?);
         let (recognizer, mut values, mut doubts) =
             (&*self.ready(py, threads)?, Vec::new(), Vec::new());
-        encode(py, threads, recognizer.encoder(), "images", &images, |first, faces| {
+        let each = |image: &Source| image.encode(recognizer.encoder());
+        encode(py, threads, &each, "images", &images, |first, faces| {
             for (face, index) in faces.iter().zip(first..) {
                 doubts.extend(face.doubt().map(|doubt| (index, doubt.to_string())));
                 match projected {
@@ -318,7 +326,8 @@ impl Model {
     fn identify_many(&self, images: Vec<Held>, threads: Any) -> PyResult<Vec<Answer>> {
         let (py, threads) = (threads.py(), Threads::new(threads)?);
         let (recognizer, mut answers) = (&*self.ready(py, threads)?, Vec::new());
-        encode(py, threads, recognizer.encoder(), "images", &images, |_, probes| {
+        let each = |image: &Source| image.encode(recognizer.encoder());
+        encode(py, threads, &each, "images", &images, |_, probes| {
             let probes: Vec<_> = probes.iter().map(Input::from).collect();
             for identification in recognizer.identify_many(&probes) {
                 answers.push(answer(identification?));
@@ -352,13 +361,13 @@ fn answer(found: Identification) -> Answer {
 fn encode(
     py: Python<'_>,
     threads: Threads,
-    encoder: &Encoder,
+    each: &(dyn Fn(&Source) -> sparsid::Result<Encoded> + Sync),
     argument: &str,
     images: &[Held],
     mut take: impl FnMut(usize, Vec<Encoded>) -> sparsid::Result<()> + Send,
 ) -> PyResult<()> {
     let sources: Vec<_> = images.iter().map(Held::source).collect::<PyResult<_>>()?;
-    let encode = |i: usize| sources[i].encode(encoder).map_err(|e| at(argument, i, e));
+    let encode = |i: usize| each(&sources[i]).map_err(|e| at(argument, i, e));
     in_pieces(py, images.len(), PHOTOS_A_THREAD * threads.count(py), |piece| {
         let work = || {
             let encoded: Vec<_> = piece.clone().into_par_iter().map(encode).collect();

@@ -81,7 +81,7 @@ pub fn options(settings: &Bound<'_, PyDict>) -> PyResult<Options> {
             "residuals" => options.residuals = named(name, value)?,
             "robust" => options.robust = required(name, value)?,
             "seed" => options.seed = required(name, value)?,
-            "far" => options.far = required(name, value)?,
+            "far" => options.far = optional(name, value)?,
             "threshold" => options.threshold = optional::<f64>(name, value)?.map(|x| x as f32),
             // These two are the encoder's.
             "channels" | "levels" => {}

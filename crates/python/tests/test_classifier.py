@@ -1,7 +1,5 @@
-import pickle
-
 import numpy as np
-from sparsid import Recognizer, SRClassifier
+from sparsid import SRClassifier
 
 
 def classes(rng, each):
@@ -27,12 +25,3 @@ def test_a_robust_model_sets_corrupted_features_aside():
     probes += 100 * rng.normal(size=probes.shape) * (rng.random(probes.shape) < 0.5)
     plain, robust = (SRClassifier(robust=r).fit(X, y).score(probes, truth) for r in (False, True))
     assert robust == 1 > plain
-
-
-def test_a_pickle_that_holds_a_recognizer_still_loads():
-    X, y = classes(np.random.default_rng(3), 5)
-    model = SRClassifier().fit(X, y)
-    expected = model.predict(X)
-    model._model = Recognizer.train(X, np.searchsorted(model.classes_, y))._model
-    del model.robust
-    assert list(pickle.loads(pickle.dumps(model)).predict(X)) == list(expected)

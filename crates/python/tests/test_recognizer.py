@@ -24,7 +24,7 @@ def people():
 
 @pytest.fixture
 def recognizer():
-    return Recognizer.train(people())
+    return Recognizer.train(people(), detect=False)
 
 
 @pytest.fixture
@@ -89,17 +89,17 @@ def test_every_form_of_an_image_scores_alike(recognizer, form):
 def test_files_and_arrays_train_alike(recognizer, folder):
     (folder / "nobody").mkdir()
     with pytest.warns(UserWarning, match="nobody") as caught:
-        from_files = Recognizer.train(folder)
+        from_files = Recognizer.train(folder, detect=False)
     assert caught[0].filename == __file__
     stack = np.concatenate(list(people().values()))
-    for other in from_files, Recognizer.train(stack, np.repeat(NAMES, 4)):
+    for other in from_files, Recognizer.train(stack, np.repeat(NAMES, 4), detect=False):
         assert other.identify(photo(0, 9)) == recognizer.identify(photo(0, 9))
     assert recognizer.identify(str(folder / "bo/0.png")) == recognizer.identify(photo(1, 0))
     assert [answer.label for answer in recognizer.identify_many(folder / "cy")] == ["cy"] * 4
 
 
 def test_enroll_forget_save_and_pickle(folder, tmp_path):
-    recognizer = Recognizer(features="pixels", size=(16, 20), projection="pca")
+    recognizer = Recognizer(features="pixels", size=(16, 20), projection="pca", detect=False)
     recognizer.enroll("ada", folder / "ada")
     recognizer.enroll("bo", photo(1, 0))
     recognizer.enroll("Zoe\u0301", (photo(2, shot) for shot in range(3)))
@@ -109,12 +109,12 @@ def test_enroll_forget_save_and_pickle(folder, tmp_path):
     for copy in Recognizer.load(tmp_path / "model"), pickle.loads(pickle.dumps(recognizer)):
         assert copy.names == ["bo", "Zoé"]
         assert copy.identify(photo(2, 9)) == recognizer.identify(photo(2, 9))
-    assert pickle.loads(pickle.dumps(Recognizer())).names == []
+    assert pickle.loads(pickle.dumps(Recognizer(detect=False))).names == []
 
 
 def test_the_rule_is_set_and_reset(recognizer):
     cohort = {f"other {i}": [photo(i, shot) for shot in range(3)] for i in range(10, 12)}
-    assert Recognizer.train(people(), cohort=cohort).info()["cohort"] == 2
+    assert Recognizer.train(people(), cohort=cohort, detect=False).info()["cohort"] == 2
     default = recognizer.info()
     recognizer.set(far=0.01, cohort=cohort)
     assert recognizer.threshold < default["threshold"]
@@ -127,7 +127,7 @@ def test_the_rule_is_set_and_reset(recognizer):
 
 
 def test_a_folder_of_several_people_does_not_become_one(folder):
-    recognizer = Recognizer()
+    recognizer = Recognizer(detect=False)
     recognizer.enroll("bo", folder)
     assert recognizer.info()["people"] == {"bo": 4}
     with pytest.raises(ValueError, match="none is `di`"):
@@ -135,11 +135,14 @@ def test_a_folder_of_several_people_does_not_become_one(folder):
 
 
 def test_photos_are_listed_and_corrected(folder):
-    recognizer = Recognizer.train(folder)
+    recognizer = Recognizer.train(folder, detect=False)
     recognizer.enroll("bo", photo(1, 4))
     with pytest.warns(UserWarning, match=r"images\[0\].*someone else") as caught:
-        recognizer.enroll("bo", [photo(7, 0)])
+        recognizer.enroll("bo", [photo(7, 0), photo(1, 5)])
     assert caught[0].filename == __file__
+    recognizer.forget("bo", photo=6)
+    with pytest.raises(ValueError, match="someone else"):
+        recognizer.enroll("bo", [photo(7, 0)])
     recognizer.enroll("bo", photo(7, 0), force=True)
     assert [(p.name, p.number, p.file) for p in recognizer.photos if p.doubtful] == [
         ("bo", 6, None)
@@ -156,12 +159,27 @@ def test_frames_are_one_attempt(recognizer):
     for attempt in frames, np.stack(frames), iter(frames):
         assert recognizer.verify(attempt, "bo")
     assert recognizer.identify([*frames, photo(7, 0)]).verdict == "ambiguous"
-    assert compare(*frames[:2]) and not compare(frames[0], photo(7, 0))
+    assert compare(*frames[:2], detect=False)
+    assert not compare(frames[0], photo(7, 0), detect=False)
+
+
+def test_a_damaged_file_among_many_is_skipped(recognizer):
+    with pytest.warns(UserWarning, match=r"images\[1\].*empty"):
+        recognizer.enroll("di", [photo(3, 0), b"", photo(3, 1)])
+    with pytest.warns(UserWarning, match=r"image\[0\].*empty"):
+        assert recognizer.verify([b"", photo(3, 2)], "di")
+
+
+def test_no_image_is_taken_for_a_crop_unasked(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPARSID_MODELS", str(tmp_path))
+    monkeypatch.setenv("SPARSID_MIRROR", "no mirror")
+    with pytest.raises(OSError, match="detect=False"):
+        Recognizer.train(people())
 
 
 def test_updates_at_once_lose_nobody(tmp_path):
     def enroll(person):
-        Recognizer.update(tmp_path / "m", lambda model: model.enroll(str(person), photo(person, 0)))
+        Recognizer.update(tmp_path / "m", lambda model: model.enroll(str(person), photo(person, 0)), detect=False)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(enroll, range(8)))
@@ -207,7 +225,7 @@ def test_bad_input_names_its_cause(recognizer, tmp_path):
         (TypeError, "`image`", lambda: recognizer.identify(None)),
         (ValueError, r"images\[1\]", lambda: recognizer.enroll("di", [photo(3, 0), [1, 2]])),
         (ValueError, "eve", lambda: recognizer.forget("eve")),
-        (ValueError, "nobody", lambda: Recognizer().identify(photo(0, 0))),
+        (ValueError, "nobody", lambda: Recognizer(detect=False).identify(photo(0, 0))),
         (ValueError, "`labels`", lambda: Recognizer.train([photo(0, 0)], NAMES)),
         (ValueError, "far", lambda: recognizer.set(far=2, cohort={"x": photo(5, 0)})),
         (TypeError, "`dims`", lambda: recognizer.set(dims=2)),

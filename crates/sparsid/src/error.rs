@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::doubt::Doubt;
+
 /// The result of any call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -38,9 +40,12 @@ pub enum Error {
     /// Every photo of a person is blank or noise.
     #[error("every photo of {0:?} is blank or noise")]
     NoUsablePhoto(String),
+    /// A file cannot be decoded, and there is no other to use in its place.
+    #[error("{0}")]
+    Unreadable(String),
     /// A photo to compare has no clear subject.
     #[error("{0}")]
-    Doubtful(crate::Doubt),
+    Doubtful(Doubt),
     /// No photo of a person has a clear subject.
     #[error("no photo of {0:?} has one face that stands out")]
     NoClearFace(String),
@@ -96,25 +101,38 @@ pub enum Error {
         /// One photo, or the face of most.
         what: String,
     },
-    /// A newcomer's photos plainly show several people, none of them in most.
+    /// A newcomer's photos plainly show several people, none of them in a clear majority.
     #[error(
-        "half or more of the photos given for {0:?} look like someone else; sort them, or use \
-         --force (force=True)"
+        "the photos given for {0:?} show two people or more: too many look like someone else; \
+         sort them, or use --force (force=True)"
     )]
     SeveralPeople(String),
+    /// None of a member's new photos shows them.
+    #[error(
+        "the photos given for {0:?} look like someone else than {0:?} in the model; check the \
+         name, or use --force (force=True)"
+    )]
+    SomeoneElse(String),
+    /// A table has too few rows of other classes to show the rate that was asked for.
+    #[error(
+        "a rate of {percent}% takes {needed} samples to measure, of two classes or more or of a \
+         cohort, and there are {found}; ask for a laxer rate, or for none"
+    )]
+    TooFewForRate {
+        /// The share of strangers, in percent.
+        percent: f32,
+        /// The samples that it takes.
+        needed: usize,
+        /// The samples that can stand for strangers.
+        found: usize,
+    },
     /// A folder or a table holds people, and not the one to enrol.
     #[error("has several labels, and none is `{0}`")]
     OtherPeople(String),
-    /// A model of crops was given whole photos, whose background it would learn.
-    #[error(
-        "the model takes cropped faces, and these have the size of whole photos; train a new \
-         model on them or, if they are cut down to the face, use --cropped (force=True)"
-    )]
-    WholePhotos,
     /// A network that whole photos need is not there, and could not be downloaded.
     #[cfg(feature = "fetch")]
     #[error(
-        "{0}. Whole photos need this network; --cropped (detect=False in Python) does without, \
+        "{0}. Photos need this network; --cropped (detect=False in Python) does without, \
          but is only for photos cut down to the face"
     )]
     NoNetwork(Box<sparsid_datasets::Error>),

@@ -1,19 +1,25 @@
 #![doc = include_str!("../README.md")]
 
+// Each module imports only from those above it in docs/architecture.md.
+mod doubt;
 mod error;
 mod eval;
 mod input;
+mod kinds;
 mod model;
 mod options;
 mod persist;
-mod profile;
 mod progress;
+mod stamp;
 mod unlock;
 mod vector;
+mod verdict;
 
+pub use doubt::Doubt;
 pub use error::{Error, Result};
 pub use eval::*;
 pub use input::*;
+pub use kinds::Bar;
 pub use model::{Classifier, Match, Ranking, Settings, Term};
 pub use options::{Options, ProjectionKind, Residuals, SolverKind};
 pub use progress::{Progress, SILENT, Stage};
@@ -23,7 +29,5 @@ pub use sparsid_datasets as datasets;
 pub use sparsid_features::{Gray, GrayImage, Rect};
 #[cfg(feature = "vision")]
 pub use sparsid_vision::{self as vision, Photo, Track};
-pub use unlock::{
-    Admission, Bar, Comparison, EnrolledPhoto, Explanation, Identification, Info, LeftOut,
-    Likeness, Nearest, Reasons, Recognizer, Rival, ThresholdSource, Verdict, compare,
-};
+pub use unlock::*;
+pub use verdict::Verdict;

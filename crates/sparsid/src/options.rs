@@ -5,8 +5,7 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::error::check_setting;
-use crate::{Error, Result};
+use crate::error::{Error, Result, check_setting};
 
 /// Declares an enum whose variants have the names that users type.
 macro_rules! named {
@@ -106,7 +105,7 @@ named! {
 }
 
 /// The choices of a pipeline. What is left at `None` follows the shape of the gallery.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Options {
     /// How features are compressed.
     pub projection: ProjectionKind,
@@ -127,28 +126,11 @@ pub struct Options {
     pub robust: bool,
     /// The seed of random projections.
     pub seed: u64,
-    /// The share of strangers that the threshold may admit. The default is 0.001.
-    pub far: f64,
+    /// The share of strangers that the threshold may admit. For photos the default is 0.001. A
+    /// table has none: it refuses about 5% of a class's own rows, whatever that admits.
+    pub far: Option<f64>,
     /// A threshold of your own, from 0 to 1, in place of the model's.
     pub threshold: Option<f32>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            projection: ProjectionKind::default(),
-            dims: None,
-            solver: SolverKind::default(),
-            penalty: None,
-            residual_bound: None,
-            sparsity: None,
-            residuals: Residuals::default(),
-            robust: false,
-            seed: 0,
-            far: 0.001,
-            threshold: None,
-        }
-    }
 }
 
 impl Options {
@@ -175,7 +157,7 @@ impl Options {
         check_setting("residual bound", fraction(self.residual_bound), "at least 0 and below 1")?;
         check_setting("sparsity", self.sparsity != Some(0), "at least 1")?;
         let rate = "a share from 0.000001 to 0.5, such as 0.01 for 1%";
-        check_setting("far", (1e-6..=0.5).contains(&self.far), rate)?;
+        check_setting("far", self.far.is_none_or(|far| (1e-6..=0.5).contains(&far)), rate)?;
         let threshold = self.threshold.is_none_or(|x| (0.0..=1.0).contains(&x));
         check_setting("threshold", threshold, "from 0 to 1")
     }

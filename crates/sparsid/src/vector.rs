@@ -1,5 +1,7 @@
 //! Arithmetic on slices.
 
+use std::ops::Range;
+
 use faer::linalg::matmul::dot::inner_prod;
 use faer::{ColRef, Conj, RowRef};
 
@@ -29,13 +31,21 @@ pub(crate) fn normalise(vector: &mut [f32]) {
     }
 }
 
-pub(crate) fn mean<'a>(dim: usize, vectors: impl Iterator<Item = &'a [f32]>) -> Vec<f32> {
-    let (mut sums, mut count) = (vec![0.0; dim], 0.0_f64);
+/// The mean of one vector or more.
+pub(crate) fn mean(vectors: &[&[f32]]) -> Vec<f32> {
+    let mut sums = vec![0.0; vectors[0].len()];
     for vector in vectors {
-        sums.iter_mut().zip(vector).for_each(|(sum, &x)| *sum += f64::from(x));
-        count += 1.0;
+        sums.iter_mut().zip(*vector).for_each(|(sum, &x)| *sum += f64::from(x));
     }
-    sums.iter().map(|sum| (sum / count.max(1.0)) as f32).collect()
+    sums.iter().map(|sum| (sum / vectors.len() as f64) as f32).collect()
+}
+
+/// The tenth of `count` places that `place` is in. Neighbouring samples may be nearly the same, so
+/// they are held out together.
+pub(crate) fn run_around(place: usize, count: usize) -> Range<usize> {
+    let length = count.div_ceil(10);
+    let first = place / length * length;
+    first..count.min(first + length)
 }
 
 /// The value that the given share of `values` lies below, or `None` if there are none.

@@ -49,6 +49,17 @@ impl Face {
         self.moved(scale, |point| [0, 1].map(|axis| (point[axis] + 0.5) * scale[axis] - 0.5))
     }
 
+    /// The same face in the pixels of one `area` of its photo.
+    #[must_use]
+    pub fn within(&self, area: Rect) -> Self {
+        self.moved([1.0; 2], |[x, y]| [x - area.x as f32, y - area.y as f32])
+    }
+
+    /// Whether this face is plainly larger than the `other`, and so nearer to the camera.
+    pub(crate) fn dwarfs(&self, other: &Self) -> bool {
+        other.side() < TOSS_UP * self.side()
+    }
+
     /// How much the face stands out in a photo of this size: its side, falling smoothly to a third
     /// of that as it moves from the centre to a corner.
     pub fn prominence(&self, (width, height): (usize, usize)) -> f32 {

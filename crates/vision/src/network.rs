@@ -1,9 +1,10 @@
 //! An ONNX file, loaded and identified.
 
 use std::{
-    fmt, fs,
+    fmt, fs, panic,
     path::{Path, PathBuf},
     sync::Arc,
+    thread::{self, ThreadId},
 };
 
 use prost::bytes::Bytes;
@@ -31,18 +32,29 @@ impl fmt::Display for Digest {
 
 /// The threads that networks run on. Clones share them.
 #[derive(Clone, Debug)]
-pub struct Threads(Arc<ThreadPool>);
+pub struct Threads {
+    pool: Arc<ThreadPool>,
+    ids: Arc<[ThreadId]>,
+}
 
 impl Threads {
     /// Starts `count` threads; one for each core if it is 0.
     pub fn new(count: usize) -> Self {
-        Self(Arc::new(ThreadPool::with_num_threads(count)))
+        let pool = ThreadPool::with_num_threads(count);
+        let ids = pool.run(|| rayon::broadcast(|_| thread::current().id()));
+        Self { pool: Arc::new(pool), ids: ids.into() }
     }
 
     /// Runs `work` on these threads. Rayon's parallel iterators inside it use them too, so that a
     /// batch of photos and the networks within it do not compete for cores.
     pub fn run<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
-        self.0.run(work)
+        if rayon::current_thread_index().is_none() || self.ids.contains(&thread::current().id()) {
+            return self.pool.run(work);
+        }
+        // A thread of another pool would take up its next job while it waits, and then the next,
+        // until its stack overflows. So a plain thread waits in its place.
+        let outcome = thread::scope(|scope| scope.spawn(|| self.pool.run(work)).join());
+        outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 }
 
@@ -86,7 +98,7 @@ impl Engine {
             Self::Plan(plan) => {
                 Ok(plan.run(&planes, size).ok_or("its layers do not fit its input")?)
             }
-            Self::Interpreter(interpreter) => interpreter.run(planes, size, &threads.0),
+            Self::Interpreter(interpreter) => interpreter.run(planes, size, &threads.pool),
         }
     }
 }

@@ -4,17 +4,27 @@ use std::fmt::Write;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use faer::{Col, Mat, MatRef, Side};
+use faer::{Mat, MatRef, Side};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 use sparsid::datasets::Faces;
 use sparsid::{Encoder, GrayImage};
-use sparsid_benches::faces::{blurred, read_changed, sface};
+use sparsid_benches::conditions::{Condition, Layout, grey, with_room};
+use sparsid_benches::faces::{encode_rgb, sface};
+use sparsid_benches::utkface::Half;
 use sparsid_features::cells::{self, CHANNELS, SIDE};
 
 const RENDERS: usize = 3000;
+/// Each portrait has one copy under any condition, and a second under one of these, which make
+/// strangers most alike.
+const WORST: [Condition; 3] = [Condition::Blur, Condition::Blur, Condition::MotionBlur];
+/// The strengths of those conditions.
+const STRENGTHS: std::ops::Range<f32> = 0.6..1.3;
+/// The energy, as a multiple of the mean, that no direction keeps more of. Any lower, and members
+/// lose as much of their scores as strangers do.
+const MOST_ENERGY: f64 = 2.0;
 
 /// The covariances of rendered faces' Gabor features, down, across and between channels.
 pub fn cells() -> Result<()> {
@@ -67,39 +77,40 @@ fn reframed(face: &GrayImage, seed: usize) -> Result<GrayImage> {
     })?)
 }
 
-/// The directions that SFace gives to anybody's face if it is blurred, in profile or badly lit: the means of
-/// such faces. Every other person is left out, so the bars are also tried on people not seen here.
-pub fn hard_faces() -> Result<()> {
-    let (encoder, mut axes) = (sface()?, Vec::<Col<f64>>::new());
-    let mut text = "//! Written by `cargo xtask calibrate hard-faces`.\n\n".to_owned();
-    text += "/// Orthonormal directions that SFace gives to anybody's face if it is hard to make out.\n";
-    text += "pub const SFACE_HARD_FACES: [[f32; 128]; 4] = [\n";
-    for (what, set, sigma) in [
-        ("Blurred photos", "lfw", 5.0),
-        ("Blurred crops", "att", 3.5),
-        ("Profiles", "umist", 0.0),
-        ("Harsh light", "yaleb", 0.0),
-    ] {
-        let blur = |image, _| if sigma > 0.0 { blurred(image, sigma) } else { image };
-        let (samples, mut axis) = (
-            read_changed(set, &encoder, if set == "yaleb" { 3 } else { 1 }, blur)?,
-            Col::<f64>::zeros(128),
-        );
-        for i in (0..samples.len()).filter(|&i| samples.labels()[i] % 2 == 0) {
-            axis += Col::from_fn(128, |j| f64::from(samples.features(i)[j]));
-        }
-        for earlier in &axes {
-            axis -= earlier * (earlier.transpose() * &axis);
-        }
-        axis /= axis.norm_l2();
-        writeln!(
-            text,
-            "    // {what}.\n    [{}],",
-            numbers(&Vec::from_iter(axis.iter().copied()), "")
-        )?;
-        axes.push(axis);
+/// The directions along which SFace gives a varied population more than their share of energy, and
+/// the factors that take the excess off.
+pub fn map() -> Result<()> {
+    let (encoder, paths) = (sface()?, Half::Calibration.paths()?);
+    let embed = |i: usize| {
+        let image = image::open(&paths[i % paths.len()])?.into_rgb8();
+        let (condition, (image, layout)) = match i / paths.len() {
+            0 => return encode_rgb(&encoder, &image),
+            1 => (Condition::SPOILING[i % Condition::SPOILING.len()], (image, Layout::UTKFACE)),
+            _ => (WORST[i % WORST.len()], with_room(&image, Layout::UTKFACE)),
+        };
+        let mut rng = ChaCha8Rng::seed_from_u64(i as u64);
+        let image = if rng.random() { grey(image) } else { image };
+        encode_rgb(&encoder, &condition.apply(image, layout, rng.random_range(STRENGTHS), i as u64))
+    };
+    let all = (0..3 * paths.len()).into_par_iter().map(embed);
+    let mut faces = all.collect::<Result<Vec<_>>>()?;
+    faces.retain(|face| !face.is_blank());
+    let rows = Mat::from_fn(faces.len(), 128, |i, j| f64::from(faces[i].values()[j]));
+    let mut axes = principal_axes((rows.transpose() * &rows).as_ref())?;
+    axes.retain(|(energy, _)| *energy > MOST_ENERGY);
+
+    let mut text = format!(
+        "//! Written by `cargo xtask calibrate map`, from the second moment of {} embeddings: half of 2,500\n\
+         //! portraits of UTKFace (Zhang, Song and Qi 2017), and spoilt copies of them.\n\n\
+         pub const MAP: [(f32, [f32; 128]); {}] = [\n",
+        faces.len(),
+        axes.len()
+    );
+    for (energy, axis) in axes {
+        let factor = (MOST_ENERGY / energy).sqrt();
+        writeln!(text, "    ({factor:.5}, [{}]),", numbers(&axis, "    "))?;
     }
-    write("crates/sparsid/src/unlock/score/hard_faces.rs", &(text + "];\n"))
+    write("crates/sparsid/src/kinds/embedding/sface.rs", &(text + "];\n"))
 }
 
 /// Each variance as a multiple of their mean, from the largest down, and its axis.

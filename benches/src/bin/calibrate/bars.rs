@@ -4,7 +4,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use sparsid::Bar;
 
-use crate::trials::{self, GROUP_SIZES, Trial};
+use crate::trials::{self, GROUP_SIZES, Role, Trial};
 
 /// The share of strangers' likenesses that pass the allowance, and so count against a score.
 const REMARKABLE: f64 = 0.01;
@@ -14,17 +14,10 @@ const PLAIN: f64 = 0.015;
 /// The share of a steady person's own photos that may be taken for someone else's.
 const MISTAKEN: f64 = 0.005;
 
-/// How many times stricter than the default rate SFace's bar is made on these sets.
-const SFACE_MARGIN: f64 = 2.0;
-
 /// Prints the bar that holds on all sets, and how one chosen without each set does on that set.
 pub fn run(kind: &str) -> Result<()> {
     let all = trials::run(kind)?;
-    // SFace's hard faces come from these very sets, so they flatter it: another camera has a
-    // likeness of its own that nothing takes out.
-    let rate = Bar::DEFAULT_FAR / if kind == "sface" { SFACE_MARGIN } else { 1.0 };
-    let sharp = || all.iter().filter(|trial| !trial.set.ends_with("blurred"));
-    let bar = derive(&Vec::from_iter(sharp()), rate);
+    let bar = derive(&Vec::from_iter(&all));
     let Bar { base, per_photo, per_member, per_try, allowance, unlike, steady } = bar;
     println!(
         "\n{kind}: Bar {{ base: {base:.3}, per_photo: {per_photo:.3}, per_member: {per_member:.3}, per_try: {per_try:.3}, allowance: {allowance:.3}, unlike: {unlike:.3}, steady: {steady:.3} }}\n"
@@ -33,10 +26,10 @@ pub fn run(kind: &str) -> Result<()> {
     println!(
         "| Set | Photos | The bar of all sets | The bar of the other sets |\n|---|---|---|---|"
     );
-    let folder = |trial: &Trial| trial.set.split(',').next();
+    let folder = |trial: &Trial| trial.set.split(',').next().map(str::to_owned);
     for set in all.chunk_by(|a, b| folder(a) == folder(b)) {
         let without =
-            derive(&Vec::from_iter(sharp().filter(|trial| folder(trial) != folder(&set[0]))), rate);
+            derive(&Vec::from_iter(all.iter().filter(|trial| folder(trial) != folder(&set[0]))));
         for trial in set {
             println!(
                 "| {} | {} | {} | {} |",
@@ -50,8 +43,9 @@ pub fn run(kind: &str) -> Result<()> {
     Ok(())
 }
 
-/// The bar at which no trial admits more than the share `rate` of strangers.
-fn derive(trials: &[&Trial], rate: f64) -> Bar {
+/// The bar at which no trial admits more than its share of strangers.
+fn derive(all: &[&Trial]) -> Bar {
+    let trials = Vec::from_iter(all.iter().copied().filter(|trial| trial.role == Role::Plain));
     let sets: Vec<_> = trials.chunk_by(|a, b| a.set == b.set).collect();
     let over_sets = |figure: &dyn Fn(&[&Trial]) -> f32| mean(sets.iter().map(|set| figure(set)));
     let rough =
@@ -75,16 +69,20 @@ fn derive(trials: &[&Trial], rate: f64) -> Bar {
     };
     bar.per_try = over_sets(&|set| mean(set.iter().map(slope)));
     // The line in ln(size) that lies above what the worst trial of each size needs.
-    let needed = |size| {
+    let needed = |trials: &[&Trial], size: usize| {
         let needed = |trial: &&Trial| {
-            Some(quantile(trial.groups(&bar, size)?.into_iter().nth(1)?, 1.0 - rate))
+            let [_, strangers] = trial.groups(&bar, size)?;
+            Some(quantile(strangers, 1.0 - trial.role.rate()))
         };
-        ((size as f32).ln(), trials.par_iter().filter_map(needed).reduce(|| 0.0, f32::max))
+        let counted = trials.par_iter().filter(|trial| trial.role.sizes().contains(&size));
+        counted.filter_map(needed).reduce(|| 0.0, f32::max)
     };
-    let needed @ [first, .., last] = GROUP_SIZES.map(needed);
-    bar.per_member = ((last.1 - first.1) / last.0).max(0.0);
-    bar.base =
-        needed.iter().map(|(size, needed)| needed - bar.per_member * size).fold(0.0, f32::max);
+    let [first, .., last] = GROUP_SIZES;
+    let rise = needed(&trials, last) - needed(&trials, first);
+    let per_member = (rise / (last as f32).ln()).max(0.0);
+    let bases = GROUP_SIZES.map(|size| needed(all, size) - per_member * (size as f32).ln());
+    bar.per_member = per_member;
+    bar.base = bases.into_iter().fold(0.0, f32::max);
 
     let several: Vec<_> = trials.iter().filter(|trial| trial.photos >= 5).collect();
     let people: Vec<_> = several
@@ -135,7 +133,7 @@ fn rates(trial: &Trial, bar: &Bar) -> String {
             trial.groups(bar, size)?.map(|scores| 100.0 * accepted(&scores, threshold));
         Some(format!("{members:.1} / {strangers:.2}"))
     };
-    Vec::from_iter(GROUP_SIZES.into_iter().filter_map(cell)).join(", ")
+    Vec::from_iter(trial.role.sizes().iter().copied().filter_map(cell)).join(", ")
 }
 
 fn accepted(scores: &[f32], threshold: f32) -> f64 {

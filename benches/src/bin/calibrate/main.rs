@@ -10,9 +10,9 @@ fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     match *arguments.iter().map(String::as_str).collect::<Vec<_>>() {
         ["cells"] => axes::cells(),
-        ["hard-faces"] => axes::hard_faces(),
+        ["map"] => axes::map(),
         ["bars"] => trials::KINDS.into_iter().try_for_each(bars::run),
         ["bars", kind] => bars::run(kind),
-        _ => bail!("usage: calibrate cells | hard-faces | bars [KIND]"),
+        _ => bail!("usage: calibrate cells | map | bars [KIND]"),
     }
 }

@@ -10,9 +10,9 @@ use sparsid::{
     Admission, Bar, Encoder, Features, Likeness, Options, ProjectionKind, Recognizer, SILENT,
     Samples,
 };
-use sparsid_benches::faces::{
-    blurred, by_person, enrolled, is_usable, network, read_changed, sface,
-};
+use sparsid_benches::conditions::Condition;
+use sparsid_benches::faces::{enrolled, is_usable, network, read, read_changed, read_lfw, sface};
+use sparsid_benches::utkface::Half;
 
 pub const KINDS: [&str; 4] = ["gabor", "sface", "pixels", "unaligned"];
 pub const GROUP_SIZES: [usize; 4] = [1, 3, 10, 30];
@@ -21,9 +21,39 @@ const PHOTOS: [usize; 5] = [1, 3, 5, 7, 16];
 /// The random groups of each size.
 const GROUPS: usize = 120;
 
+/// What a set can show.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// Several photos of each person, as the set has them: every number of the rule.
+    Plain,
+    /// Photos that are all spoilt alike: how high the bar must be.
+    Spoilt,
+    /// One photo each: the same, for a lone member. A few people appear twice, and pass any bar.
+    Population,
+}
+
+impl Role {
+    /// The sizes of the groups that count. With one stranger left to a group of LFW, a single photo
+    /// would be more than the rate.
+    pub fn sizes(self) -> &'static [usize] {
+        match self {
+            Self::Plain => &GROUP_SIZES,
+            Self::Spoilt => &GROUP_SIZES[..3],
+            Self::Population => &GROUP_SIZES[..1],
+        }
+    }
+
+    /// The share of strangers that may pass. Spoilt photos get half as much again: the few people of
+    /// LFW who look alike when blurred would otherwise set the bar for every camera.
+    pub fn rate(self) -> f64 {
+        Bar::DEFAULT_FAR * if self == Self::Spoilt { 1.5 } else { 1.0 }
+    }
+}
+
 /// One set, with so many photos of each person enrolled.
 pub struct Trial {
-    pub set: &'static str,
+    pub set: String,
+    pub role: Role,
     pub photos: usize,
     probes: Vec<Probe>,
 }
@@ -36,51 +66,49 @@ struct Probe {
 
 /// The trials for one kind of feature.
 pub fn run(kind: &str) -> Result<Vec<Trial>> {
-    let crops = |encoder: &Encoder, step| {
-        [("att", 1), ("gt", 1), ("umist", 1), ("yaleb", step)]
-            .map(|(set, step)| (set, step, encoder.clone()))
-            .to_vec()
-    };
-    let found = |encoder: Encoder| {
-        anyhow::Ok(vec![("lfw", 1, encoder.detecting(network(&Asset::YUNET)?)?)])
-    };
-    let sets = match kind {
-        "gabor" => [crops(&Encoder::gabor(), 1), found(Encoder::gabor())?].concat(),
-        "pixels" => crops(&Encoder::new(Features::PIXELS)?, 2),
-        "sface" => [
-            crops(&sface()?, 4),
-            ["lfw", "lfw, blurred"]
-                .map(|set| Ok((set, 1, sface()?)))
-                .into_iter()
-                .collect::<Result<_>>()?,
-        ]
-        .concat(),
-        "unaligned" => crops(&Encoder::embedding(network(&Asset::SFACE)?)?, 4),
+    let mut sets = match kind {
+        "gabor" => crops(&Encoder::gabor(), 1)?,
+        "pixels" => crops(&Encoder::new(Features::PIXELS)?, 2)?,
+        "sface" => crops(&sface()?, 4)?,
+        "unaligned" => crops(&Encoder::embedding(network(&Asset::SFACE)?)?, 4)?,
         _ => bail!("the kinds are {}", KINDS.join(", ")),
     };
+    if kind == "gabor" {
+        let encoder = Encoder::gabor().detecting(network(&Asset::YUNET)?)?;
+        sets.push(("lfw".into(), Role::Plain, read("lfw", &encoder)?));
+    }
+    if kind == "sface" {
+        let encoder = sface()?;
+        sets.push(("lfw".into(), Role::Plain, read("lfw", &encoder)?));
+        for condition in Condition::SPOILING {
+            let name = format!("lfw, {}", condition.name());
+            sets.push((name, Role::Spoilt, read_lfw(&encoder, condition)?));
+        }
+        let populations = Half::Calibration.populations(&encoder)?.into_iter();
+        sets.extend(populations.map(|(name, samples)| (name, Role::Population, samples)));
+    }
     let mut trials = Vec::new();
-    for (set, step, encoder) in sets {
-        let (folder, blur) =
-            set.split_once(", ").map_or((set, false), |(folder, _)| (folder, true));
-        let all =
-            read_changed(
-                folder,
-                &encoder,
-                step,
-                |image, _| if blur { blurred(image, 5.0) } else { image },
-            )?;
+    for (set, role, all) in sets {
         let samples = all.select(&Vec::from_iter((0..all.len()).filter(|&i| is_usable(&all, i))));
         let each = samples.len() / samples.names().len();
-        for photos in PHOTOS.into_iter().filter(|photos| 3 * photos <= 2 * each) {
-            trials.push(Trial { set, photos, probes: score(&samples, photos)? });
+        for photos in PHOTOS.into_iter().filter(|&photos| photos == 1 || 3 * photos <= 2 * each) {
+            trials.push(Trial { set: set.clone(), role, photos, probes: score(&samples, photos)? });
         }
     }
     Ok(trials)
 }
 
+/// The four sets of crops, with every `step`th photo of Yale B.
+fn crops(encoder: &Encoder, step: usize) -> Result<Vec<(String, Role, Samples)>> {
+    let read = |(set, step): (&str, usize)| {
+        Ok((set.to_owned(), Role::Plain, read_changed(set, encoder, step, |image, _| image)?))
+    };
+    [("att", 1), ("gt", 1), ("umist", 1), ("yaleb", step)].into_iter().map(read).collect()
+}
+
 fn score(samples: &Samples, photos: usize) -> Result<Vec<Probe>> {
     let chosen: Vec<_> =
-        by_person(samples).iter().flat_map(|theirs| enrolled(samples, theirs, photos)).collect();
+        samples.by_person().iter().flat_map(|theirs| enrolled(samples, theirs, photos)).collect();
     // The ranking plays no part, so the cheapest one serves.
     let options =
         Options { projection: ProjectionKind::Random, dims: Some(8), ..Options::default() };

@@ -5,8 +5,8 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
-use sparsid::{Bar, Input, Options, Recognizer, Roc, SILENT, Samples};
-use sparsid_benches::faces::{by_person, enrolled};
+use sparsid::{Bar, Error, Input, Options, Recognizer, Roc, SILENT, Samples};
+use sparsid_benches::faces::enrolled;
 
 /// The most photos of one stranger that probe a group.
 const MOST: usize = 20;
@@ -47,6 +47,8 @@ pub struct Rates {
     /// Of members, at whatever threshold admits 0.1% of these strangers: by our score, and by the
     /// cosine with the nearest enrolled photo.
     pub at_equal_rates: [f64; 2],
+    /// Of the groups, those whose photos enrolment refused. They count in no other figure.
+    pub not_enrolled: f64,
 }
 
 /// What became of each probe of members, and of strangers.
@@ -69,6 +71,9 @@ impl Trial<'_> {
         let group = |first| self.group(&[&ring[first..], &ring[..first]].concat());
         let all =
             (0..ring.len()).into_par_iter().step_by(step).map(group).collect::<Result<Vec<_>>>()?;
+        let not_enrolled =
+            all.iter().filter(|group| group.is_none()).count() as f64 / all.len() as f64;
+        let all: Vec<_> = all.into_iter().flatten().collect();
         let share = |list: &dyn Fn(&Outcomes) -> &Vec<bool>| {
             let all: Vec<_> = all.iter().flat_map(list).collect();
             all.iter().filter(|passed| ***passed).count() as f64 / all.len() as f64
@@ -81,6 +86,7 @@ impl Trial<'_> {
         };
         Ok(Rates {
             one_frame,
+            not_enrolled,
             five_frames: [0, 1].map(|kind| share(&|outcomes| &outcomes.five_frames[kind])),
             mixed_frames: share(&|outcomes| &outcomes.mixed_frames),
             at_equal_rates: [
@@ -90,8 +96,8 @@ impl Trial<'_> {
         })
     }
 
-    fn group(&self, ring: &[usize]) -> Result<Outcomes> {
-        let (set, people) = (self.set, by_person(self.set));
+    fn group(&self, ring: &[usize]) -> Result<Option<Outcomes>> {
+        let (set, people) = (self.set, self.set.by_person());
         let foreign = if let Company::Half(_) = self.company { self.size / 2 } else { 0 };
         let (members, strangers) = ring.split_at(self.size - foreign);
         let chosen: Vec<_> = members
@@ -103,13 +109,18 @@ impl Trial<'_> {
             Company::None => {}
             Company::Cohort(other) => cohort = Some(other.clone()),
             Company::Half(other) => {
-                let theirs = by_person(other).into_iter().cycle().skip(ring[0]).take(foreign);
+                let theirs = other.by_person().into_iter().cycle().skip(ring[0]).take(foreign);
                 for i in theirs.flat_map(|theirs| enrolled(other, &theirs, self.photos.min(7))) {
                     gallery.push(other.name_of(i), &other.encoded(i))?;
                 }
             }
         }
-        let model = Recognizer::train_with(gallery, cohort, Options::default(), SILENT)?;
+        let model = match Recognizer::train_with(gallery, cohort, Options::default(), SILENT) {
+            Err(Error::Clash { .. } | Error::SeveralPeople(_) | Error::NoSamples) => {
+                return Ok(None);
+            }
+            model => model?,
+        };
 
         let mut outcomes = Outcomes::default();
         for (kind, who) in [members, strangers].into_iter().enumerate() {
@@ -163,6 +174,6 @@ impl Trial<'_> {
                 }
             }
         }
-        Ok(outcomes)
+        Ok(Some(outcomes))
     }
 }

@@ -3,11 +3,11 @@
 
 mod groups;
 
-use std::cell::LazyCell;
-
 use anyhow::Result;
 use sparsid::{Encoder, GrayImage, Samples};
-use sparsid_benches::faces::{blurred, read, read_changed, sface};
+use sparsid_benches::conditions::Condition;
+use sparsid_benches::faces::{read, read_changed, read_lfw, sface};
+use sparsid_benches::utkface::Half;
 
 use crate::groups::{Company, Rates, Trial};
 
@@ -15,72 +15,84 @@ const SIZES: [usize; 4] = [1, 3, 10, 30];
 
 fn main() -> Result<()> {
     let filter = std::env::args().nth(1).unwrap_or_default();
+    let wanted = |name: &str| name.contains(&filter);
     let (sface, gabor) = (sface()?, Encoder::gabor());
-    let lfw = |change: fn(GrayImage) -> GrayImage| {
-        read_changed("lfw", &sface, 1, |image, _| change(image))
-    };
-    let [news, small, large, blur] = [
-        |image| image,
-        |image| framed(&image, 320, 240),
-        |image| framed(&image, 640, 480),
-        |image| blurred(image, 5.0),
-    ]
-    .map(|change| LazyCell::new(move || lfw(change).expect("the set is readable")));
-    let [att_found, gt_found, att, gt, umist, yale] = [
-        ("att", &sface),
-        ("gt", &sface),
-        ("att", &gabor),
-        ("gt", &gabor),
-        ("umist", &gabor),
-        ("yaleb", &gabor),
-    ]
-    .map(|(set, encoder)| LazyCell::new(move || read(set, encoder).expect("the set is readable")));
-    type Set<'a> = &'a dyn std::ops::Deref<Target = Samples>;
-    let rows: [(&str, Set, usize, Set); 13] = [
-        ("LFW", &news, 5, &att_found),
-        ("LFW in 320×240 frames", &small, 5, &att_found),
-        ("LFW in 640×480 frames", &large, 5, &att_found),
-        ("LFW", &news, 1, &att_found),
-        ("LFW in 320×240 frames", &small, 1, &att_found),
-        ("LFW in 640×480 frames", &large, 1, &att_found),
-        ("LFW, blurred", &blur, 5, &att_found),
-        ("AT&T, detected", &att_found, 5, &news),
-        ("GT, detected", &gt_found, 7, &news),
-        ("Yale B crops", &yale, 16, &att),
-        ("UMIST crops", &umist, 7, &att),
-        ("AT&T crops", &att, 5, &gt),
-        ("GT crops", &gt, 7, &att),
-    ];
+    println!("Members / strangers accepted, %.\n");
     println!(
-        "Members / strangers accepted, %.\n\n| Set | Photos | Setting | Group of 1 | 3 | 10 | 30 |\n|---|---|---|---|---|---|---|"
+        "| Set | Photos | Setting | Group of 1 | 3 | 10 | 30 |\n|---|---|---|---|---|---|---|"
     );
-    for (name, set, photos, other) in rows.into_iter().filter(|row| row.0.contains(&filter)) {
-        let row = |setting: &str, all: &[Rates], cell: &dyn Fn(&Rates) -> String| {
-            println!(
-                "| {name} | {photos} | {setting} | {} |",
-                Vec::from_iter(all.iter().map(cell)).join(" | ")
-            );
-        };
-        let pair = |[members, strangers]: [f64; 2]| {
-            format!("{:.1} / {:.2}", 100.0 * members, 100.0 * strangers)
-        };
-        for company in [Company::None, Company::Cohort(other), Company::Half(other)] {
-            let sizes = SIZES.into_iter().filter(|&size| size < set.names().len());
-            let all = sizes
-                .map(|size| Trial { set, photos, size, company }.run())
-                .collect::<Result<Vec<_>>>()?;
-            row(company.name(), &all, &|rates| pair(rates.one_frame));
-            if let Company::None = company {
-                if set.encoder().embedder().is_some() {
-                    row("members at 0.1%: ours, nearest photo", &all, &|rates| {
-                        rates.at_equal_rates.map(|share| format!("{:.1}", 100.0 * share)).join(", ")
-                    });
-                }
-                row("five frames", &all, &|rates| pair(rates.five_frames));
-                row("four frames and a stranger's", &all, &|rates| {
-                    format!("{:.1}", 100.0 * rates.mixed_frames)
-                });
+
+    if wanted("LFW, sharp") {
+        let (news, other) = (read("lfw", &sface)?, read("att", &sface)?);
+        report("LFW, sharp", &news, 5, &SIZES, Some(&other))?;
+        report("LFW, sharp", &news, 1, &SIZES, None)?;
+    }
+    for (width, height) in [(96, 96), (200, 200), (640, 480)] {
+        let name = format!("LFW in {width}×{height} frames");
+        if wanted(&name) {
+            let frames = read_changed("lfw", &sface, 1, |image, _| framed(&image, width, height))?;
+            report(&name, &frames, 5, &SIZES, None)?;
+        }
+    }
+    for condition in Condition::SPOILING {
+        let name = format!("LFW, {}", condition.name());
+        if wanted(&name) {
+            report(&name, &read_lfw(&sface, condition)?, 5, &SIZES, None)?;
+        }
+    }
+    if wanted("UTKFace") {
+        for (name, population) in Half::HeldOut.populations(&sface)? {
+            report(&name, &population, 1, &SIZES[..2], None)?;
+        }
+    }
+    for (name, set, encoder, photos, other) in [
+        ("AT&T, detected", "att", &sface, 5, None),
+        ("GT, detected", "gt", &sface, 7, None),
+        ("Yale B crops", "yaleb", &gabor, 16, None),
+        ("UMIST crops", "umist", &gabor, 7, Some("att")),
+        ("AT&T crops", "att", &gabor, 5, Some("gt")),
+        ("GT crops", "gt", &gabor, 7, None),
+    ] {
+        if wanted(name) {
+            let other = other.map(|other| read(other, encoder)).transpose()?;
+            report(name, &read(set, encoder)?, photos, &SIZES, other.as_ref())?;
+        }
+    }
+    Ok(())
+}
+
+/// Prints the rows of one set, and those in the company of an `other` set if there is one.
+fn report(
+    name: &str,
+    set: &Samples,
+    photos: usize,
+    sizes: &[usize],
+    other: Option<&Samples>,
+) -> Result<()> {
+    let row = |setting: &str, all: &[Rates], cell: &dyn Fn(&Rates) -> String| {
+        let cells = Vec::from_iter(all.iter().map(cell)).join(" | ");
+        println!("| {name} | {photos} | {setting} | {} |", cells.replace("NaN", "–"));
+    };
+    let percent = |share: f64| format!("{:.1}", 100.0 * share);
+    let pair =
+        |[members, strangers]: [f64; 2]| format!("{} / {:.2}", percent(members), 100.0 * strangers);
+    let companies =
+        other.into_iter().flat_map(|other| [Company::Cohort(other), Company::Half(other)]);
+    for company in [Company::None].into_iter().chain(companies) {
+        let sizes = sizes.iter().filter(|&&size| size < set.names().len());
+        let trials = sizes.map(|&size| Trial { set, photos, size, company }.run());
+        let all = trials.collect::<Result<Vec<_>>>()?;
+        row(company.name(), &all, &|rates| pair(rates.one_frame));
+        if all.iter().any(|rates| rates.not_enrolled > 0.0) {
+            row("groups not enrolled", &all, &|rates| percent(rates.not_enrolled));
+        }
+        if matches!(company, Company::None) && set.len() > set.names().len() {
+            if set.encoder().embedder().is_some() {
+                let cell = |rates: &Rates| rates.at_equal_rates.map(percent).join(", ");
+                row("members at 0.1%: ours, nearest photo", &all, &cell);
             }
+            row("five frames", &all, &|rates| pair(rates.five_frames));
+            row("four frames and a stranger's", &all, &|rates| percent(rates.mixed_frames));
         }
     }
     Ok(())

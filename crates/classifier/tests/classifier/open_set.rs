@@ -29,8 +29,7 @@ fn thresholds_rise_with_the_group_and_with_strictness() {
 }
 
 #[test]
-fn a_cohort_must_form_enough_pairs() {
-    assert_eq!([0.01, 0.001].map(Calibration::people_needed), [11, 33]);
+fn one_score_is_too_few() {
     assert_eq!(Calibration::new(vec![0.5], 2.0), None);
 }
 

@@ -8,17 +8,17 @@ use crate::console::{self, say};
 
 /// Say whether two photos show one person: exit 0 if they do, 1 if not, 2 on an error
 ///
-/// Of several faces, the most prominent is taken. A photo with no face is an error.
+/// Of several faces, the largest is taken. A photo with no face is an error.
 #[derive(clap::Args)]
 pub struct Args {
     /// A photo
     a: PathBuf,
     /// Another photo
     b: PathBuf,
-    /// Find and align the faces, even in crops [default: unless both are upright crops of up to 200 px]
+    /// Find and align the faces [default: unless both are from AT&T, Yale B or AR]
     #[arg(long)]
     detect: bool,
-    /// Take the photos to be cut down to the face, whatever their size
+    /// Take the photos to be cut down to the face
     #[arg(long, conflicts_with = "detect")]
     cropped: bool,
     /// Print one JSON object

@@ -31,7 +31,7 @@ pub fn run(args: Args) -> Result<()> {
     demonstrate(&folder)?;
     say!("\nIn {}, try:", folder.display())?;
     say!("  sparsid identify demo.sparsid faces/person-1 faces/person-2")?;
-    Ok(say!("  sparsid eval faces --split first:2 --report report.html")?)
+    Ok(say!("  sparsid eval faces --cropped --split first:2 --report report.html")?)
 }
 
 fn demonstrate(folder: &Path) -> Result<()> {

@@ -1,12 +1,12 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use sparsid::{Encoder, Options, Recognizer};
 
 use super::{check_output, info};
 use crate::{
-    console::{self, printable, say},
-    data::{Data, TableArgs, enrol, read_samples},
+    console::{self, printable},
+    data::{Data, TableArgs, admission, enrol, read_samples},
     pipeline::Pipeline,
 };
 
@@ -62,45 +62,47 @@ pub fn run(args: Args) -> Result<()> {
             for path in &args.inputs[1..] {
                 inputs.push(open(path, Some(&like))?);
             }
-            let (mut model, encoder) = args.check_or_create(model, &inputs)?;
+            let mut model = args.check_or_create(model, &inputs)?;
             let mut chosen = Vec::new();
             for (data, path) in inputs.iter().zip(&args.inputs) {
                 let own = samples_of(name, data, path, model.names())?;
                 chosen.extend(own.into_iter().map(|sample| (name, data, sample)));
             }
-            let samples = read_samples(&encoder, chosen.len(), |i| chosen[i])?;
-            added =
-                enrol(&mut model, samples, args.force, |i| chosen[i].1.place(chosen[i].2))?.len();
+            let samples = read_samples(model.encoder(), chosen.len(), |i| chosen[i])?;
+            let place = |i: usize| chosen[i].1.place(chosen[i].2);
+            added = enrol(&mut model, samples, admission(args.force), place)?;
             anyhow::Ok(model)
         })
     })?;
-    let (added, file) =
-        (info::samples(added, model.encoder().features()), printable(args.model.display()));
-    Ok(say!("Enrolled {added} of {name}. {file}: {}.", info::summary(&model))?)
+    let added = info::samples(added, model.encoder().features());
+    let file = printable(args.model.display());
+    console::say_done(format_args!(
+        "Enrolled {added} of {name}. {file}: {}.",
+        info::summary(&model)
+    ));
+    Ok(())
 }
 
 impl Args {
-    /// The model, and the encoder of the new samples.
-    fn check_or_create(
-        &self,
-        model: Option<Recognizer>,
-        inputs: &[Data],
-    ) -> Result<(Recognizer, Encoder)> {
+    /// The model, with its networks open.
+    fn check_or_create(&self, model: Option<Recognizer>, inputs: &[Data]) -> Result<Recognizer> {
         let Some(model) = model else {
             let options = self.pipeline.options(Options::default())?;
-            let encoder = self.pipeline.encoder(&Vec::from_iter(inputs))?;
-            return Ok((Recognizer::new(encoder.clone(), options)?, encoder));
+            return Ok(Recognizer::new(self.pipeline.encoder(&Vec::from_iter(inputs))?, options)?);
         };
-        let same = self.pipeline.options(model.options().clone())? == *model.options();
-        let encoder = self.pipeline.choice().continuing(model.encoder())?.filter(|_| same);
-        let file = self.model.display();
-        let encoder = encoder.with_context(|| {
-            format!(
-                "{file} was made with another pipeline; leave those flags out, or train it anew"
-            )
-        })?;
-        encoder.fetch_networks(console::downloading)?;
-        Ok((model, encoder))
+        let (file, choice) = (self.model.display(), self.pipeline.choice());
+        ensure!(
+            self.pipeline.options(model.options().clone())? == *model.options()
+                && choice.describes(model.encoder())?,
+            "{file} was made with another pipeline; leave those flags out, or train it anew"
+        );
+        if model.encoder().takes_crops() && choice.detect.is_none() {
+            console::note(format_args!(
+                "{file} is of crops: each photo must be cut down to the face."
+            ));
+        }
+        model.encoder().fetch_networks(console::downloading)?;
+        Ok(model)
     }
 }
 

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::console::{self, printable, say};
+use crate::console::{self, printable};
 
 /// Remove a person from a model, or one photo of them, and all that was learned from that
 #[derive(clap::Args)]
@@ -22,5 +22,6 @@ pub fn run(Args { model, name, photo }: Args) -> Result<()> {
         None => Ok(model.forget_with(&name, &console::progress).map(drop)?),
     })?;
     let photo = photo.map(|number| format!("photo {number} of ")).unwrap_or_default();
-    Ok(say!("Forgot {photo}{}. {now}.", printable(name.trim()))?)
+    console::say_done(format_args!("Forgot {photo}{}. {now}.", printable(name.trim())));
+    Ok(())
 }

@@ -34,7 +34,8 @@ const BATCH: usize = 512;
 /// left, top, width and height. A photo with none gets (no-face).
 ///
 /// With - for INPUT, each line of standard input is a path, and is answered at once. One that cannot
-/// be read gets (error), and a change to the model file takes effect at the next line.
+/// be read gets (error). A change to the model file takes effect at the next line, and while that
+/// file cannot be read every line gets (error).
 #[derive(clap::Args)]
 pub struct Args {
     /// A model file
@@ -93,10 +94,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         !streams || args.inputs.len() == 1,
         "- stands for standard input, and takes no other INPUT"
     );
-    // Taken before the model is read, so that no change can slip in between.
-    let version = version(&args.model);
-    let model = super::load_ready(&args.model)?;
-    ensure!(!model.names().is_empty(), "{}: nobody is enrolled", args.model.display());
+    let model = super::load_members(&args.model)?;
     if let Some(folder) = &args.annotate {
         let detects = model.encoder().detector().is_some();
         ensure!(detects, "--annotate needs a model that detects faces; train it with --detect");
@@ -104,7 +102,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let mut failed = false;
     let printed = match streams {
-        true => args.stream(model, version, &mut failed),
+        true => args.stream(model, &mut failed),
         false => {
             console::with_progress(|| args.answer_all(&model, &args.inputs, false, &mut failed))
         }
@@ -113,19 +111,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(if failed { ExitCode::from(FAILED) } else { ExitCode::SUCCESS })
 }
 
-type Version = Option<(std::time::SystemTime, u64)>;
-
-fn version(file: &Path) -> Version {
-    file.metadata().and_then(|about| Ok((about.modified()?, about.len()))).ok()
-}
-
 impl Args {
-    fn stream(
-        &self,
-        mut model: Recognizer,
-        mut loaded: Version,
-        failed: &mut bool,
-    ) -> io::Result<()> {
+    fn stream(&self, mut model: Recognizer, failed: &mut bool) -> io::Result<()> {
         for line in io::stdin().lock().split(b'\n') {
             let line = line?;
             let path = String::from_utf8_lossy(&line);
@@ -133,18 +120,16 @@ impl Args {
             if path.is_empty() {
                 continue;
             }
-            // A door that runs for a year must not go on admitting someone who was forgotten.
-            let now = version(&self.model);
-            if now.is_some() && now != loaded {
-                loaded = now;
-                match super::load_ready(&self.model) {
-                    Ok(changed) => model = changed,
-                    Err(error) => {
-                        console::warn(format_args!("{error:#}; keeping the model as it was"))
-                    }
+            match super::refresh(&mut model) {
+                Ok(()) => self.answer_all(&model, &[path.into()], true, failed)?,
+                Err(error) => {
+                    console::error(format_args!("{error:#}"));
+                    *failed = true;
+                    let mut text = Vec::new();
+                    self.write_error(&mut text, Path::new(path).into(), &error)?;
+                    console::say_beside_progress(&text)?;
                 }
             }
-            self.answer_all(&model, &[path.into()], true, failed)?;
         }
         Ok(())
     }

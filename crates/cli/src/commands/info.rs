@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sparsid::{EnrolledPhoto, Features, Info, Recognizer, ThresholdSource};
+use sparsid::{EnrolledPhoto, Features, Info, Recognizer};
 
 use crate::console::{self, Section, count, printable, say};
 
@@ -109,11 +109,5 @@ pub fn pipeline(info: &Info) -> Vec<(&'static str, String)> {
 }
 
 fn threshold(info: &Info) -> String {
-    let rate = format!("for {}% of strangers", (100.0 * info.options.far) as f32);
-    let source = match info.threshold_source {
-        ThresholdSource::Chosen => "set with --threshold".into(),
-        ThresholdSource::BuiltIn => rate,
-        ThresholdSource::Samples => "measured on the samples".into(),
-    };
-    format!("{:.3} ({source})", info.threshold)
+    format!("{:.3} ({})", info.threshold, info.promise)
 }

@@ -17,17 +17,35 @@ pub mod verify;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use sparsid::Recognizer;
+use sparsid::{Encoder, Recognizer};
 
 use crate::console::{self, printable};
 
 /// A model with its networks open, if it has any.
 fn load_ready(path: &Path) -> Result<Recognizer> {
     let model = Recognizer::load(path)?;
-    if model.encoder().uses_networks() {
-        console::with_progress(|| model.encoder().fetch_networks(console::downloading))?;
-    }
+    open_networks(model.encoder())?;
     Ok(model)
+}
+
+/// The same for a command that asks who someone is.
+fn load_members(path: &Path) -> Result<Recognizer> {
+    let model = load_ready(path)?;
+    ensure!(!model.names().is_empty(), "{}: nobody is enrolled", path.display());
+    Ok(model)
+}
+
+/// Brings a model up to date with its file. While this fails, nobody may be accepted.
+fn refresh(model: &mut Recognizer) -> Result<()> {
+    model.refresh()?;
+    Ok(open_networks(model.encoder())?)
+}
+
+fn open_networks(encoder: &Encoder) -> sparsid::Result<()> {
+    match encoder.is_ready() {
+        true => Ok(()),
+        false => console::with_progress(|| encoder.fetch_networks(console::downloading)),
+    }
 }
 
 /// Changes a model file that exists, under its lock, and describes the result.

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::console::{printable, say};
+use crate::console::{self, printable};
 
 /// Give a person a new name
 #[derive(clap::Args)]
@@ -20,5 +20,6 @@ pub struct Args {
 
 pub fn run(Args { model, old, new, force }: Args) -> Result<()> {
     let now = super::change(&model, |model| Ok(model.rename(&old, &new, force)?))?;
-    Ok(say!("Renamed {} as {}. {now}.", printable(old.trim()), new.trim())?)
+    console::say_done(format_args!("Renamed {} as {}. {now}.", printable(old.trim()), new.trim()));
+    Ok(())
 }

@@ -1,9 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sparsid::Bar;
 
-use crate::console::{self, say};
+use crate::console;
 use crate::data::TableArgs;
 use crate::pipeline::{Cohort, parse_rate};
 
@@ -32,19 +31,21 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let now = super::change(&args.model, |model| {
-        if args.threshold.is_some() {
-            model.set_threshold(args.threshold)?;
-        }
-        if let Some(far) = args.far.or(args.default.then_some(Bar::DEFAULT_FAR)) {
-            model.set_far(far)?;
-        }
         if args.cohort.is_given() {
             model.encoder().fetch_networks(console::downloading)?;
         }
         if args.cohort.is_given() || args.no_cohort {
             model.set_cohort(args.cohort.samples(model.encoder(), &args.table)?)?;
         }
+        // After the cohort, whose rows may be what a table needs to show the rate.
+        if args.far.is_some() || args.default {
+            model.set_far(args.far)?;
+        }
+        if args.threshold.is_some() {
+            model.set_threshold(args.threshold)?;
+        }
         Ok(())
     })?;
-    Ok(say!("{now}.")?)
+    console::say_done(format_args!("{now}."));
+    Ok(())
 }

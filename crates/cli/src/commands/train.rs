@@ -5,8 +5,8 @@ use sparsid::{Error, Options, Recognizer};
 
 use super::{check_output, info};
 use crate::{
-    console::{self, printable, say},
-    data::{Data, TableArgs, enrol},
+    console::{self, printable},
+    data::{Data, TableArgs, admission, enrol},
     pipeline::{Cohort, Pipeline},
 };
 
@@ -31,28 +31,37 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let options = args.pipeline.options(Options::default())?;
-    check_replaceable(&args.output)?;
+    let old = replaceable(&args.output)?;
     let model = console::with_progress(|| {
         let data = Data::labelled(&args.data, &args.table, None)?;
         let encoder = args.pipeline.encoder(&[&data])?;
         let mut model = Recognizer::new(encoder.clone(), options)?;
         model.set_cohort(args.cohort.samples(&encoder, &args.table)?)?;
-        enrol(&mut model, data.all_samples(&encoder)?, args.force, |sample| data.place(sample))?;
+        let samples = data.all_samples(&encoder)?;
+        enrol(&mut model, samples, admission(args.force), |sample| data.place(sample))?;
         anyhow::Ok(model)
     })?;
     model.save(&args.output)?;
-    Ok(say!("Wrote {}: {}.", printable(args.output.display()), info::summary(&model))?)
+    let file = printable(args.output.display());
+    if let Some(gone) = old.map(|old| model.lacks(&old)).filter(|gone| !gone.is_empty()) {
+        console::warn(format_args!("{file} was replaced, and these are gone: {}", gone.join(", ")));
+    }
+    console::say_done(format_args!("Wrote {file}: {}.", info::summary(&model)));
+    Ok(())
 }
 
-/// A slip of the fingers must not put a model in place of a photo or a table.
-fn check_replaceable(path: &Path) -> Result<()> {
+/// The model that is there, if one can be read. A slip of the fingers must not put a model in place
+/// of a photo or a table.
+fn replaceable(path: &Path) -> Result<Option<Recognizer>> {
     check_output(path)?;
-    let has_content = path.metadata().is_ok_and(|file| file.len() > 0);
-    let foreign = |error: Error| matches!(error.root(), Error::NotAModel);
+    if !path.metadata().is_ok_and(|file| file.len() > 0) {
+        return Ok(None);
+    }
+    let old = Recognizer::load(path);
     ensure!(
-        !(has_content && Recognizer::load(path).is_err_and(foreign)),
+        !old.as_ref().is_err_and(|error| matches!(error.root(), Error::NotAModel)),
         "{}: this file exists and is not a sparsid model; choose another name, or delete it",
         path.display()
     );
-    Ok(())
+    Ok(old.ok())
 }

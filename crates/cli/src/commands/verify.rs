@@ -7,14 +7,14 @@ use sparsid::{Identification, Input, Verdict};
 
 use crate::{
     REJECTED,
-    console::{printable, say},
+    console::{self, printable, say},
     data::{Data, TableArgs},
 };
 
 /// Decide whether to let a face in: exit 0 if accepted, 1 if rejected, 2 on an error
 ///
 /// Several images are the frames of one attempt, and are judged together. Of several faces in one,
-/// the most prominent is judged. There is no liveness check: a photo of a member is accepted.
+/// the largest is judged. It only compares pictures: a photo of a member is accepted.
 #[derive(clap::Args)]
 pub struct Args {
     /// A model file
@@ -41,10 +41,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let frames =
         Vec::from_iter(inputs.iter().flat_map(|data| (0..data.len()).map(move |i| (data, i))));
     let encoded: Vec<_> =
-        frames.par_iter().map(|(data, i)| data.encode(model.encoder(), *i)).collect();
+        frames.par_iter().map(|(data, i)| data.encode_among_many(model.encoder(), *i)).collect();
     let encoded = encoded.into_iter().collect::<Result<Vec<_>>>()?;
     let reasons = model.why(&Vec::from_iter(encoded.iter().map(Input::from)), args.name.as_deref());
     let reasons = reasons.context(args.model.display().to_string())?;
+    for ((data, i), frame) in frames.iter().zip(&encoded) {
+        if let Some(damage) = frame.damage() {
+            console::warn(format_args!("{}: left out: {damage}", data.place(*i)));
+        }
+    }
     let answer @ Identification { best, score, verdict } = &reasons.identification;
 
     let text = if args.json {
@@ -63,7 +68,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
             _ => format!("rejected: {verdict}"),
         };
         let why = if args.explain { format!("\n{}", printable(&reasons)) } else { String::new() };
-        format!("{outcome} (score {score:.3}, threshold {:.3}){why}", reasons.threshold)
+        let faces = match reasons.faces {
+            0 | 1 => String::new(),
+            faces => format!(", the largest of {faces} faces"),
+        };
+        format!("{outcome} (score {score:.3}, threshold {:.3}{faces}){why}", reasons.threshold)
     };
     // The exit code is the answer, whether or not anybody reads the line.
     _ = say!("{text}");

@@ -155,10 +155,8 @@ impl Findings<'_> {
             name if name == answer.best => Owner::Answer,
             _ => Owner::Other,
         };
-        let bars = explanation
-            .code
-            .iter()
-            .filter_map(|term| Some((term.sample?, term.coefficient, owner(term.sample?))));
+        let bars =
+            explanation.code.iter().map(|term| (term.sample, term.coefficient, owner(term.sample)));
         let has_face = answer.verdict != Verdict::NoFace;
         Ok(html! {
             article.mistake {

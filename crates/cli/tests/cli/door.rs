@@ -10,7 +10,7 @@ use crate::Desk;
 fn trained() -> Desk {
     let desk = Desk::with_faces(4, 6);
     desk.rename("faces/person-4", "stranger");
-    desk.ok("train faces -o model");
+    desk.ok("train faces --cropped -o model");
     desk
 }
 
@@ -65,12 +65,18 @@ fn answers_are_explained_and_photos_compared() {
     let line = &desk.json("identify model faces/person-2/3.pgm --explain")[0];
     assert_eq!(line["nearest"], json!({"number": 3, "file": "3.pgm"}));
     assert!(line["runner_up"]["score"].as_f64() < line["threshold"].as_f64());
-    assert!(desk.exits(1, "verify model stranger/1.pgm --explain").0.contains("and needs"));
-    assert_eq!(desk.json("compare stranger/1.pgm stranger/1.pgm")[0]["same"], true);
+    let refusal = desk.exits(1, "verify model stranger/1.pgm --explain").0;
     assert!(
-        desk.exits(1, "compare stranger/1.pgm faces/person-1/1.pgm").0.starts_with("two people")
+        refusal.contains("and needs") && refusal.contains("the model is of crops"),
+        "{refusal}"
     );
-    desk.fails("compare stranger/1.pgm missing.pgm", "missing.pgm");
+    assert_eq!(desk.json("compare stranger/1.pgm --cropped stranger/1.pgm")[0]["same"], true);
+    assert!(
+        desk.exits(1, "compare stranger/1.pgm --cropped faces/person-1/1.pgm")
+            .0
+            .starts_with("two people")
+    );
+    desk.fails("compare stranger/1.pgm --cropped missing.pgm", "missing.pgm");
 }
 
 #[test]
@@ -89,6 +95,15 @@ fn a_stream_answers_each_path_at_once_and_follows_the_model() {
     assert!(ask("missing.pgm")["error"].is_string());
     desk.ok("forget model person-1");
     assert_eq!(ask("faces/person-1/1.pgm")["verdict"], "unknown");
+    let model = desk.read("model");
+    std::fs::remove_file(desk.path("model")).unwrap();
+    let while_gone = ask("faces/person-2/1.pgm");
+    desk.write("model", &model[..model.len() / 2]);
+    for answer in [while_gone, ask("faces/person-2/1.pgm"), ask("faces/person-2/1.pgm")] {
+        assert!(answer["label"].is_null() && answer["error"].is_string(), "{answer}");
+    }
+    desk.write("model", model);
+    assert_eq!(ask("faces/person-2/1.pgm")["label"], "person-2");
     drop(paths);
     assert_eq!(door.wait().unwrap().code(), Some(2));
 }

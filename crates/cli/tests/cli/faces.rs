@@ -7,7 +7,7 @@ fn trained() -> Desk {
     let desk = Desk::with_faces(4, 6);
     desk.rename("faces/person-4", "stranger");
     desk.rename("faces/person-2/6.pgm", "new.pgm");
-    desk.ok("train faces -o model");
+    desk.ok("train faces --cropped -o model");
     desk
 }
 
@@ -21,6 +21,13 @@ fn the_demo_names_members_and_refuses_strangers() {
     );
     desk.ok("verify out/demo.sparsid out/faces/person-2/1.pgm");
     desk.fails("demo --keep out", "already exists");
+    let advice = Vec::from_iter(text.lines().filter_map(|line| line.strip_prefix("  sparsid ")));
+    assert_eq!(advice.len(), 2);
+    for line in advice {
+        let mut offline = desk.command(line);
+        offline.current_dir(desk.path("out")).env_remove("SPARSID_MODELS");
+        assert!(offline.output().unwrap().status.success(), "{line}");
+    }
 }
 
 #[test]
@@ -75,7 +82,7 @@ fn verify_answers_with_its_exit_code() {
 fn people_come_and_go() {
     let desk = Desk::with_faces(2, 5);
     let people = || desk.json("info model")[0]["people"].clone();
-    desk.ok("enroll model Zoe\u{308} faces/person-1/1.pgm faces/person-1/2.pgm");
+    desk.ok("enroll model Zoe\u{308} --cropped faces/person-1/1.pgm faces/person-1/2.pgm");
     desk.ok("enroll model other faces/person-2");
     desk.ok("enroll model Zoë faces/person-1/3.pgm");
     assert_eq!(people(), json!({"Zoë": 3, "other": 5}));
@@ -92,7 +99,7 @@ fn people_come_and_go() {
 #[test]
 fn a_folder_of_several_people_does_not_become_one() {
     let desk = Desk::with_faces(3, 4);
-    desk.ok("enroll model person-2 faces");
+    desk.ok("enroll model person-2 faces --cropped");
     desk.fails("enroll model someone faces", "none is `someone`");
     desk.rename("faces/person-3/1.pgm", "album/2019/1.pgm");
     desk.rename("faces/person-3/2.pgm", "album/2020/2.pgm");
@@ -103,7 +110,9 @@ fn a_folder_of_several_people_does_not_become_one() {
 #[test]
 fn ten_enrolments_at_once_lose_nobody() {
     let desk = Desk::with_faces(10, 2);
-    let start = |i| desk.command(&format!("enroll model p{i} faces/person-{i}")).output().unwrap();
+    let start = |i| {
+        desk.command(&format!("enroll model p{i} faces/person-{i} --cropped")).output().unwrap()
+    };
     std::thread::scope(|scope| {
         for i in 1..=10 {
             scope.spawn(move || assert!(start(i).status.success()));
@@ -120,31 +129,32 @@ fn a_failed_command_names_its_cause_and_changes_nothing() {
     desk.write("empty/.DS_Store", "");
     desk.write("bad/someone/1.JPG", "");
     for (line, message) in [
-        ("train bad -o model", "1.JPG"),
+        ("train bad --cropped -o model", "1.JPG"),
         ("train empty -o model", "empty: no photos"),
         ("train missing -o model", "missing"),
         ("train stranger -o model", "one sub-folder"),
         ("train faces -o new.pgm", "not a sparsid model"),
         ("train faces -o nowhere/model", "nowhere"),
-        ("train faces -o model --dims 0", "dims"),
-        ("train faces -o model --size 20x20", "features are pixels"),
-        ("train faces -o model --features pixels --size 1024x1024", "512x512"),
-        ("train faces -o model --robust --projection pca", "robust"),
+        ("train faces --cropped -o model --dims 0", "dims"),
+        ("train faces --cropped -o model --size 20x20", "features are pixels"),
+        ("train faces --cropped -o model --features pixels --size 1024x1024", "512x512"),
+        ("train faces --cropped -o model --robust --projection pca", "robust"),
         ("enroll model (unknown) new.pgm", "cannot be a name"),
         ("enroll model twin faces/person-1", "\"twin\" looks like \"person-1\""),
         ("forget model person-1 --photo 9", "no photo number 9"),
         ("rename model person-1 person-2", "force"),
         ("set model --threshold 2", "threshold must be"),
         ("set model --far 1% --cohort missing", "missing"),
-        ("enroll model x new.pgm bad", "1.JPG"),
+        ("enroll model x bad", "1.JPG: the file is empty"),
+        ("enroll model x new.pgm missing.pgm", "missing.pgm"),
         ("enroll model new.pgm stranger", "name comes first"),
         ("enroll model x new.pgm --solver omp", "another pipeline"),
         ("enroll new.pgm x stranger", "not a sparsid model"),
         ("forget model x", "\"x\""),
         ("forget missing x", "missing"),
         ("info cut", "damaged"),
-        ("eval faces --split first:9", "nothing to test"),
-        ("eval faces --split first:2 --report model", "not an .html page"),
+        ("eval faces --cropped --split first:9", "nothing to test"),
+        ("eval faces --cropped --split first:2 --report model", "not an .html page"),
     ] {
         desk.fails(line, message);
     }
@@ -157,7 +167,7 @@ fn a_cohort_is_never_named() {
     for person in ["person-1", "person-2"] {
         desk.rename(&format!("faces/{person}"), &format!("group/{person}"));
     }
-    desk.ok("train group -o model --cohort faces --far 1%");
+    desk.ok("train group --cropped -o model --cohort faces --far 1%");
     let info = &desk.json("info model")[0];
     assert_eq!((&info["cohort"], &info["options"]["far"]), (&json!(13), &json!(0.01)));
     for line in desk.json("identify model faces --closed-set") {
@@ -166,4 +176,48 @@ fn a_cohort_is_never_named() {
                 && info["people"].get(line["label"].as_str().unwrap()).is_some()
         );
     }
+}
+
+#[test]
+fn one_damaged_file_among_many_is_named_and_left_out() {
+    let desk = trained();
+    let whole = desk.read("stranger/1.pgm");
+    desk.write("stranger/cut.pgm", &whole[..whole.len() / 2]);
+    desk.write("stranger/empty.jpg", "");
+    for line in ["enroll model new stranger", "verify model stranger --as new"] {
+        let stderr = desk.exits(0, line).1;
+        assert!(stderr.contains("cut.pgm: left out: damaged"), "{stderr}");
+        assert!(stderr.contains("empty.jpg: left out: the file is empty"), "{stderr}");
+    }
+    assert_eq!(desk.json("info model")[0]["people"]["new"], 6);
+    desk.fails("verify model stranger/empty.jpg stranger/cut.pgm", "empty.jpg: the file is empty");
+}
+
+#[test]
+fn training_over_a_model_names_what_is_gone() {
+    let desk = trained();
+    let again = || desk.exits(0, "train faces -o model --cropped").1;
+    assert!(!again().contains("gone"));
+    desk.ok("enroll model gus stranger");
+    desk.ok("enroll model person-2 new.pgm");
+    desk.ok("set model --far 0.01%");
+    let stderr = again();
+    for gone in ["\"gus\"", "1 of the samples of \"person-2\"", "--far 0.01%"] {
+        assert!(stderr.contains(gone), "{stderr}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_exit_status_tells_whether_the_model_changed() {
+    let desk = trained();
+    let status = |line| {
+        let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
+        desk.command(line).stdout(full).output().unwrap().status.code()
+    };
+    for line in ["forget model person-1", "rename model person-2 bo", "enroll model gus stranger"] {
+        let before = desk.read("model");
+        assert!(status(line) == Some(0) && desk.read("model") != before, "{line}");
+    }
+    assert_eq!(status("forget model person-1"), Some(2));
 }

@@ -5,6 +5,7 @@ mod eval;
 mod faces;
 mod photos;
 mod plumbing;
+mod populations;
 mod real_data;
 mod tables;
 

@@ -12,7 +12,7 @@ use crate::Desk;
 const ADA: &str = "Amelie_Mauresmo";
 const BOB: &str = "Alejandro_Toledo";
 
-fn variable(name: &str) -> PathBuf {
+pub fn variable(name: &str) -> PathBuf {
     env::var_os(name).unwrap_or_else(|| panic!("{name} is not set")).into()
 }
 
@@ -162,33 +162,62 @@ fn a_door_with_small_frames_admits_its_member_and_nobody_else() {
     desk.exits(1, "verify m new.png twin.png strangers/2.png");
     desk.fails("enroll m twin twin.png", "\"twin\" looks like \"ada\"");
     desk.fails("enroll m crowd strangers", "look like someone else");
-    desk.fails("enroll m pair strangers/3.png strangers/4.png", "half or more");
+    desk.fails("enroll m pair strangers/3.png strangers/4.png", "two people");
+    desk.fails("enroll m ada strangers/3.png", "someone else than \"ada\"");
     desk.ok("compare new.png twin.png");
     desk.exits(1, "compare new.png strangers/1.png");
     desk.fails("compare new.png room.png", "room.png: no face");
 }
 
 #[test]
-fn whole_photos_never_pass_for_crops_unasked() {
-    let desk = Desk::with_faces(2, 2);
-    desk.write("frames/ada/1.png", []);
+fn no_size_makes_a_photo_a_crop() {
+    let desk = Desk::with_faces(1, 1);
     let face = image::open(desk.path("faces/person-1/1.pgm")).unwrap();
-    face.resize_exact(320, 240, imageops::Triangle).save(desk.path("frames/ada/1.png")).unwrap();
-    let offline = desk
-        .command("train frames -o m")
-        .env("SPARSID_MODELS", desk.path("none"))
-        .output()
-        .unwrap();
-    let stderr = String::from_utf8_lossy(&offline.stderr);
-    assert!(
-        stderr.contains("SPARSID_MODELS") && stderr.contains("only for photos cut down"),
-        "{stderr}"
-    );
-    assert!(offline.status.code() == Some(2) && !desk.path("m").exists());
+    desk.write("frames/ada/1.png", []);
+    for (width, height) in [(92, 112), (96, 96), (200, 200), (320, 240)] {
+        let frame = face.resize_exact(width, height, imageops::Triangle);
+        frame.save(desk.path("frames/ada/1.png")).unwrap();
+        let mut offline = desk.command("train frames -o m");
+        let offline = offline.env("SPARSID_MODELS", desk.path("none")).output().unwrap();
+        let stderr = String::from_utf8_lossy(&offline.stderr);
+        assert!(stderr.contains("SPARSID_MODELS") && stderr.contains("--cropped"), "{stderr}");
+        assert!(offline.status.code() == Some(2) && !desk.path("m").exists());
+    }
+    desk.ok("train frames -o m --cropped");
+}
 
-    assert!(desk.exits(0, "train faces -o m").1.contains("cropped faces"));
-    desk.fails("enroll m person-1 frames/ada", "size of whole photos");
-    desk.ok("enroll m person-1 frames/ada --cropped");
+#[test]
+#[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
+fn verify_judges_the_largest_face_if_it_is_at_the_door() {
+    let desk = Desk::with_scenes();
+    desk.ok("train people -o m");
+    let model = String::from_utf8_lossy(&desk.read("m")).into_owned();
+    assert!(model.contains("\"face_recognition_sface") && !model.contains("models/"));
+
+    let stranger = ("Angelina_Jolie", 1, 960, 280, 640);
+    desk.scene("behind.jpg", &[(ADA, 5, 600, 400, 400), stranger]);
+    let answer: Value =
+        serde_json::from_str(&desk.exits(1, "verify m behind.jpg --json").0).unwrap();
+    assert_eq!((&answer["verdict"], &answer["faces"]), (&"unknown".into(), &2.into()));
+    desk.scene("before.jpg", &[(BOB, 5, 600, 400, 400), (ADA, 5, 960, 280, 640)]);
+    assert!(desk.ok("verify m before.jpg --as ada").contains("the largest of 2 faces"));
+
+    desk.scene("far.jpg", &[(ADA, 5, 0, 0, 180)]);
+    assert!(desk.exits(1, "verify m far.jpg --explain").0.contains("too small to be at the door"));
+    assert_eq!(desk.json("identify m far.jpg")[0]["label"], "ada");
+}
+
+#[test]
+#[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
+fn enrolment_keeps_a_clear_majority_of_distinct_photos() {
+    let desk = Desk::with_scenes();
+    desk.fails("enroll m x people/ada people/bob", "two people");
+    for shift in 0..6 {
+        desk.scene(&format!("copies/{shift}.jpg"), &[(BOB, 1, 400 + 3 * shift, 200, 800)]);
+    }
+    let (stdout, stderr) = desk.exits(0, "enroll m ada copies people/ada");
+    assert!(stdout.contains("Enrolled 3 photos"), "{stdout}");
+    assert!(stderr.matches("copies").count() == 6 && !stderr.contains("people"), "{stderr}");
 }
 
 #[test]
@@ -197,7 +226,7 @@ fn detection_is_for_photos_and_a_network_must_be_one() {
     desk.write("table.csv", "label,x,y\na,1,2\nb,2,1\n");
     desk.fails("train table.csv -o m --detect", "are for photos");
     desk.fails(
-        "train faces -o m --features onnx:table.csv",
+        "train faces -o m --cropped --features onnx:table.csv",
         "table.csv: not a usable ONNX network",
     );
     desk.fails("train faces -o m --detect --cropped", "cannot be used with");

@@ -70,3 +70,14 @@ fn folders_of_other_people_are_not_enrolled_as_one() {
     desk.fails("enroll model gus $DATA/att", "look like someone else");
     desk.fails("enroll model gus $DATA/att/s1 $DATA/att/s2 $DATA/att/s3", "look like someone else");
 }
+
+#[test]
+#[ignore = "needs SPARSID_DATA"]
+fn two_peoples_crops_are_never_one_member() {
+    let desk = Desk::new();
+    for pair in ["s1 $DATA/att/s2", "s3 $DATA/att/s4", "s5 $DATA/att/s6"] {
+        desk.fails(&format!("enroll model gus $DATA/att/{pair}"), "two people");
+    }
+    desk.ok("enroll model gus $DATA/att/s1");
+    desk.fails("enroll model gus $DATA/att/s2", "someone else than \"gus\"");
+}

@@ -56,3 +56,24 @@ fn labels_come_from_any_column_or_file() {
         assert_eq!(desk.json(line)[0]["rank1"], 1.0, "{line}");
     }
 }
+
+#[test]
+fn a_rate_takes_rows_enough_and_the_default_promises_none() {
+    let desk = Desk::new();
+    desk.write("train.csv", table());
+    assert!(desk.ok("train train.csv -o model").contains("nothing about unseen classes"));
+    let before = desk.read("model");
+    desk.fails("set model --far 0.1%", "takes 1000 samples");
+    desk.fails("train train.csv -o model --far 0.01%", "takes 10000 samples");
+    assert!(desk.read("model") == before);
+    assert!(desk.ok("set model --far 5%").contains("5% of strangers"));
+    desk.ok("set model --default");
+    assert!(desk.read("model") == before);
+}
+
+#[test]
+fn rows_that_do_not_differ_give_no_tabu_projection() {
+    let desk = Desk::new();
+    desk.write("zeros.csv", format!("label,x,y\n{}", "a,0,0\nb,0,0\n".repeat(3)));
+    desk.fails("train zeros.csv -o model --projection tabu", "do not differ");
+}

@@ -59,6 +59,8 @@ class Explanation(Identification):
         The least score that is accepted.
     frame : int
         The index of the frame that scored best.
+    faces : int
+        The faces that were seen in it, of which the largest is judged. It is 0 for a crop.
     runner_up : Rival or None
     nearest : Nearest or None
     """
@@ -66,6 +68,7 @@ class Explanation(Identification):
     reason: str
     threshold: float
     frame: int
+    faces: int
     runner_up: Rival | None
     nearest: Nearest | None
 

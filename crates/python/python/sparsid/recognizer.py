@@ -3,9 +3,7 @@
 import json
 import logging
 import os
-import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -15,8 +13,6 @@ from . import _images, _native
 from ._images import FilePath, Held, Image, Images, People
 from .answers import Comparison, EnrolledPhoto, Explanation, Identification, Nearest, Rival
 
-# The first images may replace the model, and two threads that both did so would lose a person.
-_FIRST_ENROLMENT = threading.Lock()
 _LOG = logging.getLogger("sparsid")
 
 
@@ -31,20 +27,20 @@ class Recognizer:
     Parameters
     ----------
     features : "sface", "gabor", "pixels" or "onnx:FILE", optional
-        What describes a face. The default is SFace for whole photos, and Gabor features for crops.
+        What describes a face. The default is SFace, or Gabor features with ``detect=False``.
     size : (width, height), optional
         What "pixels" resizes to.
     detect : bool, optional
-        Whether images are whole photos, whose faces are found and aligned by YuNet. Networks
-        are downloaded on first need, unless ``SPARSID_MODELS`` names a folder that has them. By
-        default the first images decide: they are crops only if most are upright and at most 200
-        pixels high. The model's ``repr`` and the logger "sparsid" say which was chosen.
+        By default faces are found and aligned by YuNet, unless `train` is given the files of AT&T,
+        Yale B or AR. Networks are downloaded on first need, unless ``SPARSID_MODELS`` names a folder
+        that has them. False needs none, but is only for images that are cut down to the face: in
+        others the model would learn the room.
     threads : int, optional
         The default is all cores, or ``OMP_NUM_THREADS`` if that is set.
     **options
         `projection`, `dims`, `solver`, `lam`, `residual`, `k`, `residuals` and `robust`, as for
         `SRClassifier`; the `seed` of random projections; `far`, the share of strangers that the
-        threshold may admit (0.001); and a `threshold` of your own, from 0 to 1. For "onnx:FILE",
+        threshold may admit (0.001, or none for vectors); and a `threshold` of your own, from 0 to 1. For "onnx:FILE",
         `channels` ("rgb" or "bgr") and `levels` ("bytes", "unit", "signed" or "imagenet") say what
         the network is given.
     """
@@ -58,10 +54,7 @@ class Recognizer:
         threads: int | None = None,
         **options: Any,
     ) -> None:
-        self.threads = threads
-        self._model = _native.Model(features, size, detect, False, options, threads)
-        # What makes the model anew if the first images turn out to be whole photos.
-        self._undecided = (features, size, options) if detect is None else None
+        self._create([], features=features, size=size, detect=detect, threads=threads, **options)
 
     @classmethod
     def train(
@@ -93,10 +86,11 @@ class Recognizer:
         others = None if cohort is None else _images.named("cohort", cohort, None)
         if members[0] and isinstance(first := members[0][0], np.ndarray) and first.ndim == 1:
             settings = {"features": len(first), **settings}
-        self = cls(**settings)
-        self._enroll("data", members, force)
+        self = cls.__new__(cls)
+        self._create(members[0], **settings)
         if others is not None:
             self._model.set_cohort(others, self.threads)
+        self._enroll("data", members, force)
         return self
 
     @classmethod
@@ -107,7 +101,7 @@ class Recognizer:
         return self
 
     def save(self, path: FilePath) -> None:
-        """Write a model file that only its owner can read. A crash leaves the old one intact."""
+        """Write a model file, which is private if it is new. A crash leaves the old one intact."""
         self._model.save(_path(path), self.threads)
 
     @classmethod
@@ -119,11 +113,13 @@ class Recognizer:
         If there is no file, the model is made with `settings`. If `change` raises, the file stays
         as it was. It must not itself save to `path`.
         """
-        self = cls(**settings)
+        self = cls(detect=False, threads=settings.get("threads"))
 
         def apply(stored: _native.Model | None) -> _native.Model:
-            if stored is not None:
-                self._model, self._undecided = stored, None
+            if stored is None:
+                self._create([], **settings)
+            else:
+                self._model = stored
             change(self)
             return self._model
 
@@ -133,7 +129,7 @@ class Recognizer:
     def enroll(self, name: str, images: Images, *, force: bool = False) -> None:
         """Add a person, or more photos of one: an image, a folder, or an iterable of images.
 
-        Photos with no clear face, repeated ones, and those that plainly show someone else are left
+        Photos with no clear face, damaged or repeated ones, and those that plainly show someone else are left
         out with a warning. Someone who is there under another name is refused. `force` takes your
         word for who the photos show. Of a folder of several people, only `name`'s are taken.
         """
@@ -166,17 +162,14 @@ class Recognizer:
         _native.Model(1, None, None, False, strict, self.threads)
         if "cohort" in settings:
             others = None if cohort is None else _images.named("cohort", cohort, None)
-            model = self._model if others is None else self._model_for(others[0])
-            model.set_cohort(others, self.threads)
-            if others is not None:
-                self._model, self._undecided = model, None
+            self._model.set_cohort(others, self.threads)
         if "far" in settings:
             self._model.set_far(far, self.threads)
         if "threshold" in settings:
             self._model.set_threshold(threshold, self.threads)
 
     def identify(self, image: Images) -> Identification:
-        """Say who an image shows, if anyone. In a whole photo it is the most prominent face.
+        """Say who an image shows, if anyone. In a whole photo it is the largest face.
 
         A list or a folder of images is the frames of one attempt, which are judged together.
         """
@@ -184,7 +177,10 @@ class Recognizer:
 
     def verify(self, image: Images, name: str | None = None) -> Identification:
         """As `identify`, but accept only the member `name` if there is one."""
-        return Identification(*self._model.verify(_images.frames(image), name, self.threads))
+        frames = _images.frames(image)
+        answer, damaged = self._model.verify(frames, name, self.threads)
+        _images.warn_of("image", frames, damaged, "skipped, as ")
+        return Identification(*answer)
 
     def follow(self, frames: Iterable[Image]) -> Iterator[Identification]:
         """Identify a camera's frames as they come, each with the `box` of its face.
@@ -199,13 +195,16 @@ class Recognizer:
 
     def explain(self, image: Images, name: str | None = None) -> Explanation:
         """As `verify`, with the reason, the runner-up and the nearest enrolled photo."""
-        answer, text = self._model.explain(_images.frames(image), name, self.threads)
+        frames = _images.frames(image)
+        answer, text, damaged = self._model.explain(frames, name, self.threads)
+        _images.warn_of("image", frames, damaged, "skipped, as ")
         why = json.loads(text)
         return Explanation(
             *answer,
             reason=why["reason"],
             threshold=why["threshold"],
             frame=why["frame"],
+            faces=why["faces"],
             runner_up=why["runner_up"] and Rival(**why["runner_up"]),
             nearest=why["nearest"] and Nearest(**why["nearest"]),
         )
@@ -216,7 +215,7 @@ class Recognizer:
         A photo with no face gives a warning, and features that are all zero.
         """
         held = _images.several("images", images, vectors=self._model.takes_vectors())
-        features, doubts = self._model_for(held).encode(held, projected, self.threads)
+        features, doubts = self._model.encode(held, projected, self.threads)
         _images.warn_of("images", held, doubts, "")
         return features
 
@@ -262,24 +261,25 @@ class Recognizer:
         inputs = " of detected faces" if info["detector"] else ""
         return f"<Recognizer of {len(info['people'])} people, by {kind}{inputs}>"
 
-    def _enroll(self, argument: str, named: tuple[list[Held], list[str]], force: bool) -> None:
-        with _FIRST_ENROLMENT if self._undecided else nullcontext():
-            model = self._model_for(named[0])
-            doubts = model.enroll(argument, named, force, self.threads)
-            self._model, self._undecided = model, None
-        _images.warn_of(argument, named[0], doubts, "skipped, as ", depth=2)
+    def _create(
+        self,
+        images: list[Held],
+        *,
+        features: str | int | None = None,
+        size: tuple[int, int] | None = None,
+        detect: bool | None = None,
+        threads: int | None = None,
+        **options: Any,
+    ) -> None:
+        self.threads = threads
+        whole = _native.look_uncropped(images)
+        self._model = _native.Model(features, size, detect, whole, options, threads)
+        if self._model.note:
+            _LOG.info("%s.", self._model.note)
 
-    def _model_for(self, images: list[Held]) -> _native.Model:
-        model = self._model
-        if self._undecided is None:
-            return model
-        if _native.look_uncropped(images):
-            features, size, options = self._undecided
-            now = {name: self.info()["options"][name] for name in ("far", "threshold")}
-            model = _native.Model(features, size, None, True, options | now, self.threads)
-        if model.note:
-            _LOG.info("%s.", model.note)
-        return model
+    def _enroll(self, argument: str, named: tuple[list[Held], list[str]], force: bool) -> None:
+        doubts = self._model.enroll(argument, named, force, self.threads)
+        _images.warn_of(argument, named[0], doubts, "skipped, as ", depth=2)
 
 
 def compare(a: Image, b: Image, *, detect: bool | None = None) -> Comparison:

@@ -6,8 +6,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde::Serialize;
 
 use super::Rate;
+use crate::error::{Error, Result};
+use crate::input::Samples;
 use crate::model::Clock;
-use crate::{Error, Explanation, Progress, Recognizer, Result, Samples, Stage, Verdict};
+use crate::progress::{Progress, Stage};
+use crate::unlock::{Explanation, Recognizer};
+use crate::verdict::Verdict;
 
 /// The ranks that are reported.
 const RANKS: usize = 10;

@@ -8,9 +8,13 @@ use sparsid_datasets::{Occlusion, Partition, Split};
 
 use super::closed::{Answers, within_five};
 use super::{Evaluation, OpenSet, Source, Trial};
-use crate::error::check_setting;
-use crate::{Admission, Doubt, Encoder, Error, Info, Options, Progress, ProjectionKind};
-use crate::{Recognizer, Result, SILENT, Samples, Settings, Stage};
+use crate::doubt::Doubt;
+use crate::error::{Error, Result, check_setting};
+use crate::input::{Encoder, Samples};
+use crate::model::Settings;
+use crate::options::{Options, ProjectionKind};
+use crate::progress::{Progress, SILENT, Stage};
+use crate::unlock::{Admission, Info, Recognizer};
 
 /// What an [`Experiment`] tests on.
 #[derive(Clone, Copy)]
@@ -309,7 +313,7 @@ impl Detail {
                 found.person = experiment.data.labels().ids()[found.nearest];
             }
             for term in &mut mistake.explanation.code {
-                term.sample = term.sample.map(|sample| kept[sample]);
+                term.sample = kept[term.sample];
             }
         }
         for trial in &mut trials {

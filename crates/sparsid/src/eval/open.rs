@@ -1,9 +1,14 @@
 //! How well members are told from strangers.
 
 use serde::Serialize;
+use sparsid_classifier::Roc;
 
 use super::Rate;
-use crate::{Identification, Progress, Recognizer, Result, Roc, Samples, Stage, Verdict};
+use crate::error::Result;
+use crate::input::Samples;
+use crate::progress::{Progress, Stage};
+use crate::unlock::{Identification, Recognizer};
+use crate::verdict::Verdict;
 
 /// The parts that people are divided into, each of which plays the strangers in turn.
 const FOLDS: usize = 3;

@@ -3,8 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use sparsid_datasets::{Dataset, Folder, Labels, Occlusion, Table, read_image_reduced};
+use sparsid_features::GrayImage;
 
-use crate::{Encoded, Encoder, Error, Features, GrayImage, Progress, Result, Samples};
+use crate::error::{Error, Result};
+use crate::input::{Encoded, Encoder, Features, Samples};
+use crate::progress::Progress;
 
 /// Labelled inputs, which an [`Experiment`](crate::Experiment) reads as it needs them.
 #[derive(Clone, Copy)]

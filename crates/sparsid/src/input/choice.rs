@@ -6,9 +6,9 @@ use std::str::FromStr;
 use sparsid_datasets::{Asset, Cache};
 use sparsid_vision::Feed;
 
-use crate::error::check_setting;
-use crate::profile::is_sface;
-use crate::{Encoder, Error, Features, Network, Result};
+use super::encoder::Encoder;
+use super::features::{Features, Network};
+use crate::error::{Error, Result, check_setting};
 
 /// The most pixels that a user may describe a face by. A thousand photos then take a gigabyte.
 const MOST_PIXELS: usize = 1 << 18;
@@ -50,8 +50,8 @@ pub struct EncoderChoice {
     pub features: Option<FeatureKind>,
     /// The width and height that pixels are resized to.
     pub size: Option<(usize, usize)>,
-    /// Whether faces are found and aligned. The default is to do so for whole photos, and for
-    /// SFace, to which faces that are not aligned look alike.
+    /// Whether faces are found and aligned. The default is to do so, but for the public sets that
+    /// are known to be crops. Even those are aligned for SFace, to which they would look alike.
     pub detect: Option<bool>,
     /// The channel order and the levels that a network in a file wants.
     pub feed: Feed,
@@ -87,37 +87,35 @@ impl EncoderChoice {
             let path = Cache::from_env(asset).and_then(|cache| cache.fetch(asset, &mut progress));
             path.map_err(|cause| Error::NoNetwork(Box::new(cause)))
         };
-        let mut encoder = match self.features.as_ref().unwrap_or(&usual) {
+        let encoder = match self.features.as_ref().unwrap_or(&usual) {
             FeatureKind::Gabor => Encoder::gabor(),
             FeatureKind::Pixels => Encoder::new(self.pixels())?,
             FeatureKind::Sface => Encoder::embedding(fetch(&Asset::SFACE)?)?,
             FeatureKind::Onnx(file) => Encoder::embedding_fed(file, self.feed)?,
         };
-        encoder.presumes_crops = !detect && self.detect.is_none();
         if detect { encoder.detecting(fetch(&Asset::YUNET)?) } else { Ok(encoder) }
     }
 
     /// What to tell the user of the choices that were made for them, if any were.
     pub fn note(&self, encoder: &Encoder) -> Option<String> {
-        let by = if is_sface(encoder) { "SFace".into() } else { encoder.features().to_string() };
+        let by = if encoder.is_sface() { "SFace".into() } else { encoder.features().to_string() };
         match (self.detect, encoder.detector()) {
             _ if encoder.features().is_table() => None,
             (Some(_), _) => self.features.is_none().then(|| format!("Using {by}")),
-            (None, Some(_)) => Some(format!("Detecting faces in whole photos, and using {by}")),
-            (None, None) => Some(format!("Taking the photos for cropped faces, and using {by}")),
+            (None, Some(_)) => Some(format!("Detecting faces, and using {by}")),
+            (None, None) => Some(format!("This is a public set of cropped faces; using {by}")),
         }
     }
 
-    /// The encoder for more samples of a model that has `encoder`, or `None` if something that was
-    /// said is not true of it.
-    pub fn continuing(&self, encoder: &Encoder) -> Result<Option<Encoder>> {
+    /// Whether all that was said is true of a model that has `encoder`.
+    pub fn describes(&self, encoder: &Encoder) -> Result<bool> {
         self.check()?;
         let features = encoder.features();
         let same = match &self.features {
             None => true,
             Some(FeatureKind::Gabor) => *features == Features::Gabor,
             Some(FeatureKind::Pixels) => *features == self.pixels(),
-            Some(FeatureKind::Sface) => is_sface(encoder),
+            Some(FeatureKind::Sface) => encoder.is_sface(),
             Some(FeatureKind::Onnx(file)) => {
                 let unsaid = self.feed == Feed::default();
                 let feed =
@@ -125,10 +123,7 @@ impl EncoderChoice {
                 Encoder::embedding_fed(file, feed)?.features() == features
             }
         };
-        let same = same && self.detect.is_none_or(|detect| detect == encoder.detector().is_some());
-        let mut encoder = encoder.clone();
-        encoder.presumes_crops &= self.detect.is_none();
-        Ok(same.then_some(encoder))
+        Ok(same && self.detect.is_none_or(|detect| detect == encoder.detector().is_some()))
     }
 
     fn pixels(&self) -> Features {

@@ -1,15 +1,15 @@
 //! From an image or a vector to features.
 
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use sparsid_features::{Extractor, Gabor, Gray, GrayImage, Pixels};
 
-use super::Entry;
 use super::blank::shows_something;
-use super::framing::looks_whole;
-use crate::error::check_setting;
+use super::features::{Features, Network};
+use crate::doubt::Doubt;
+use crate::error::{Error, Result, check_setting};
 use crate::vector::normalise;
-use crate::{Doubt, Error, Features, Network, Result};
 
 /// The filters take as long to make as ten images take to filter.
 static GABOR: LazyLock<Gabor> = LazyLock::new(Gabor::default);
@@ -58,6 +58,33 @@ impl<'a> From<&'a Encoded> for Input<'a> {
     }
 }
 
+/// What is known of a sample besides its features and its name.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Entry {
+    /// The name of its file, with no folders.
+    pub file: Option<Box<str>>,
+    /// The folder of that file, which is not stored.
+    pub folder: Option<PathBuf>,
+    /// Its number among its person's samples in a model, from 1. It outlasts their removal.
+    pub number: u32,
+    pub blank: bool,
+    pub doubt: Option<Doubt>,
+    /// The faces that were seen in the search for its subject.
+    pub faces: usize,
+    /// Whether its subject is too small in the frame to be at a door.
+    pub distant: bool,
+    /// The file and what is wrong with it, if it could not be decoded.
+    pub damage: Option<Box<(PathBuf, String)>>,
+}
+
+impl Entry {
+    /// Gives the error that its file gave, if it could not be decoded.
+    pub fn check_readable(&self) -> Result<()> {
+        let error = |(path, reason): &(PathBuf, String)| Error::Unreadable(reason.clone()).at(path);
+        self.damage.as_deref().map(error).map_or(Ok(()), Err)
+    }
+}
+
 /// The features of one input, so that the photo can be dropped.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Encoded {
@@ -77,9 +104,14 @@ impl Encoded {
         self.entry.blank
     }
 
-    /// Why the photo has no clear subject, if it was searched for faces.
+    /// Why the photo has no clear subject, if it was searched for faces or could not be decoded.
     pub fn doubt(&self) -> Option<Doubt> {
         self.entry.doubt
+    }
+
+    /// What is wrong with its file, if that could not be decoded.
+    pub fn damage(&self) -> Option<&str> {
+        self.entry.damage.as_deref().map(|(_, reason)| reason.as_str())
     }
 }
 
@@ -108,8 +140,6 @@ impl Stages {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Encoder {
     stages: Arc<Stages>,
-    /// Whether nobody said that photos are crops, and their size alone suggested it.
-    pub(crate) presumes_crops: bool,
     #[cfg(feature = "vision")]
     pub(crate) networks: super::photos::Networks,
 }
@@ -136,7 +166,6 @@ impl Encoder {
     fn of(features: Features) -> Self {
         Self {
             stages: Arc::new(Stages { features, detector: None }),
-            presumes_crops: false,
             #[cfg(feature = "vision")]
             networks: Default::default(),
         }
@@ -180,6 +209,18 @@ impl Encoder {
         }
     }
 
+    /// Whether the features are SFace's, and it is fed as its makers feed it.
+    pub(crate) fn is_sface(&self) -> bool {
+        let is_usual =
+            |network: &Network| network.published_name().is_some() && network.feed.is_none();
+        self.embedder().is_some_and(is_usual)
+    }
+
+    /// Whether inputs are photos that are taken to be cut down to the face.
+    pub fn takes_crops(&self) -> bool {
+        self.detector().is_none() && !self.features().is_table()
+    }
+
     /// Whether images pass through a network, which needs the `vision` feature.
     pub fn uses_networks(&self) -> bool {
         self.detector().is_some() || self.embedder().is_some()
@@ -199,11 +240,7 @@ impl Encoder {
     pub(crate) fn encode_cropped(&self, input: Input<'_>) -> Result<Encoded> {
         let features = self.features();
         let mismatch = |found| Err(Error::Mismatch { expected: features.to_string(), found });
-        let seen = |image: Gray<'_>| Entry {
-            blank: !shows_something(image),
-            looks_whole: looks_whole((image.width(), image.height())),
-            ..Entry::default()
-        };
+        let seen = |image| Entry { blank: !shows_something(image), ..Entry::default() };
         let (mut values, entry) = match (input, features) {
             (Input::Encoded(encoded), _) => {
                 return self.stages.check_same(&encoded.stages).map(|()| encoded.clone());
@@ -234,6 +271,13 @@ impl Encoder {
     /// Marks features as this encoder's.
     pub(crate) fn encoded(&self, values: Vec<f32>, entry: Entry) -> Encoded {
         Encoded { values, entry, stages: self.stages.clone() }
+    }
+
+    /// What stands for a photo that has no features.
+    #[cfg(any(feature = "files", feature = "vision"))]
+    pub(super) fn nothing(&self, doubt: Doubt) -> Encoded {
+        let entry = Entry { blank: true, doubt: Some(doubt), ..Entry::default() };
+        self.encoded(vec![0.0; self.features().dim()], entry)
     }
 
     /// Refuses another encoder's samples.

@@ -5,7 +5,13 @@ use std::fmt;
 use serde::Serialize;
 use sparsid_features::Gabor;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+
+/// The makers' two SFace files, quantised and not: their names, and how their digests start.
+const SFACE: [(&str, u64); 2] = [
+    ("face_recognition_sface_2021dec_int8bq.onnx", 0xfb14_3eea_0783_8aa5),
+    ("face_recognition_sface_2021dec.onnx", 0x0ba9_fbfa_01b5_270c),
+];
 
 /// A neural network that a model was made with. The model does not contain it.
 #[derive(Clone, Debug, Eq, Serialize)]
@@ -18,6 +24,25 @@ pub struct Network {
     /// usual ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub feed: Option<String>,
+}
+
+impl Network {
+    /// The file's name, whichever system wrote its path.
+    pub(crate) fn name(&self) -> &str {
+        self.file.rsplit(['/', '\\']).next().unwrap_or_default()
+    }
+
+    /// The name that its makers publish it under, if it is SFace.
+    pub(crate) fn published_name(&self) -> Option<&'static str> {
+        let is_it = |(_, start): &(&str, u64)| self.digest.starts_with(&start.to_be_bytes());
+        SFACE.into_iter().find(is_it).map(|(name, _)| name)
+    }
+
+    /// What a model records of its file. A published one can be found by its name, and a path
+    /// would give away the user's folders.
+    pub(crate) fn recorded_file(&self) -> &str {
+        self.published_name().filter(|&name| name == self.name()).unwrap_or(&self.file)
+    }
 }
 
 impl PartialEq for Network {

@@ -1,11 +1,15 @@
-//! Samples and answers straight from files.
+//! Samples straight from files.
 
 use std::path::{Path, PathBuf};
 
-use sparsid_datasets::{Dataset, Labels, Photo as PhotoFile, Table};
+use sparsid_datasets::{Dataset, Labels, Photo as PhotoFile, Table, is_known_crop};
 
-use super::{clean_name, sizes_look_uncropped};
-use crate::{Encoded, Encoder, Error, Identification, Progress, Recognizer, Result, Samples};
+use super::encoder::{Encoded, Encoder};
+use super::names::clean_name;
+use super::samples::Samples;
+use crate::doubt::Doubt;
+use crate::error::{Error, Result};
+use crate::progress::Progress;
 
 impl Encoder {
     /// The features of a photo, which is shrunk as it is read. They carry the file's name.
@@ -21,6 +25,20 @@ impl Encoder {
         }
         let image = file.gray(self.features().min_side().unwrap_or(1))?;
         self.encode(&image).map_err(|error| error.at(file.path()))
+    }
+
+    /// What stands for one photo of many if the `error` is that its file cannot be decoded.
+    /// Enrolments leave it out and attempts pass over it, unless it is all that they have. Other
+    /// errors come back.
+    pub fn excuse(&self, error: Error) -> Result<Encoded> {
+        match error {
+            Error::Dataset(sparsid_datasets::Error::Content { path, reason }) => {
+                let mut encoded = self.nothing(Doubt::Unreadable).named(&path);
+                encoded.entry.damage = Some(Box::new((path, reason)));
+                Ok(encoded)
+            }
+            error => Err(error),
+        }
     }
 }
 
@@ -48,18 +66,12 @@ impl Samples {
     }
 }
 
-impl Recognizer {
-    /// Identifies photos on all threads, and answers in their order. A bad file spoils only its
-    /// own answer.
-    pub fn identify_files(&self, paths: &[impl AsRef<Path> + Sync]) -> Vec<Result<Identification>> {
-        self.identify_each(paths.len(), &|i| self.encoder().encode_file(&paths[i]))
-    }
-}
-
-/// [`sizes_look_uncropped`] for files, of which only headers are read.
+/// Whether photos need a detector, which all do but AT&T, Yale B and AR as they are distributed.
+///
+/// Nothing else is taken for a crop: without a detector a wall looks as much like a face as a face
+/// does, and a frame of any size would be recognised by its background.
 pub fn look_uncropped(paths: &[impl AsRef<Path>]) -> bool {
-    // A file that cannot be read is reported when it is decoded.
-    sizes_look_uncropped(paths.len(), |i| Some(PhotoFile::open(&paths[i]).ok()?.size()))
+    paths.is_empty() || !paths.iter().all(|path| is_known_crop(path.as_ref()))
 }
 
 /// Which of the `photos` found under `folder` may be enrolled as `name`.

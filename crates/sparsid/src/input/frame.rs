@@ -2,8 +2,8 @@
 
 use sparsid_features::{Gray, Rect};
 
-use crate::error::check_setting;
-use crate::{Encoded, Encoder, Result};
+use super::encoder::{Encoded, Encoder};
+use crate::error::{Result, check_setting};
 
 impl Encoder {
     /// The features of the face in a camera's frame. A detector searches only within `face`.
@@ -18,12 +18,10 @@ impl Encoder {
         };
         #[cfg(feature = "vision")]
         if detects {
-            return self.encode_found(&frame.into(), |detector, photo| {
-                detector.subjects_within(photo, face)
-            });
+            let frame = frame.into();
+            return self
+                .encode_found(&frame, face, |detector, frame| detector.foreground(frame, face));
         }
-        let mut encoded = self.encode(frame.crop(face)?)?;
-        encoded.entry.looks_whole = false;
-        Ok(encoded)
+        self.encode(frame.crop(face)?)
     }
 }

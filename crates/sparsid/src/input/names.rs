@@ -2,7 +2,8 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{Error, Result, Verdict};
+use crate::error::{Error, Result};
+use crate::verdict::Verdict;
 
 /// A name trimmed and in Unicode's composed form, so that it is the same however it was typed.
 pub(crate) fn clean_name(name: &str) -> String {

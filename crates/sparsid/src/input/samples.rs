@@ -2,32 +2,19 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::{clean_name, valid_name};
-use crate::{Doubt, Encoded, Encoder, Error, Input, Progress, Result, Stage};
+use super::encoder::{Encoded, Encoder, Entry, Input};
+use super::names::{clean_name, valid_name};
+use crate::doubt::Doubt;
+use crate::error::{Error, Result};
+use crate::progress::{Progress, Stage};
 
 /// The inputs encoded at a time, which bounds the work done past a bad one.
 const BLOCK: usize = 256;
-
-/// What is known of a sample besides its features and its name.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Entry {
-    /// The name of its file, with no folders.
-    pub file: Option<Box<str>>,
-    /// The folder of that file, which is not stored.
-    pub folder: Option<PathBuf>,
-    /// Its number among its person's samples in a model, from 1. It outlasts their removal.
-    pub number: u32,
-    pub blank: bool,
-    /// Whether it was taken for a crop though it has the size of a whole photo.
-    pub looks_whole: bool,
-    pub doubt: Option<Doubt>,
-}
 
 /// The features of named inputs, to train on, enrol or test with. The inputs are not kept.
 #[derive(Clone)]
@@ -156,6 +143,11 @@ impl Samples {
         self.entries[sample].blank
     }
 
+    /// The index of each photo with no clear subject, and why. A model leaves them out.
+    pub fn doubts(&self) -> impl Iterator<Item = (usize, Doubt)> {
+        self.entries.iter().enumerate().filter_map(|(sample, entry)| Some((sample, entry.doubt?)))
+    }
+
     /// The name of the file that one sample came from, with no folders.
     pub fn file_name(&self, sample: usize) -> Option<&str> {
         self.entries[sample].file.as_deref()
@@ -164,6 +156,11 @@ impl Samples {
     /// One sample as an input for a model with the same encoder.
     pub fn encoded(&self, sample: usize) -> Encoded {
         self.encoder.encoded(self.features(sample).to_vec(), self.entries[sample].clone())
+    }
+
+    #[cfg(feature = "vision")]
+    pub(crate) fn share_networks(&mut self, other: &Encoder) {
+        self.encoder.share_networks(other);
     }
 
     pub(crate) fn dim(&self) -> usize {
@@ -180,7 +177,7 @@ impl Samples {
     }
 
     /// The samples of each person.
-    pub(crate) fn by_person(&self) -> Vec<Vec<usize>> {
+    pub fn by_person(&self) -> Vec<Vec<usize>> {
         let mut people = vec![Vec::new(); self.names.len()];
         self.labels.iter().enumerate().for_each(|(sample, &person)| people[person].push(sample));
         people
@@ -270,7 +267,8 @@ impl Samples {
     }
 
     fn relabel(&mut self, names: Vec<String>) {
-        (self.names, self.people) = Default::default();
+        self.names.clear();
+        self.people.clear();
         self.labels = names.iter().map(|name| self.label(name)).collect();
     }
 

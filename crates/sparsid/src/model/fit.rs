@@ -1,17 +1,20 @@
 //! Everything that is derived from the samples to rank probes.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use faer::Par;
 use sparsid_classifier::Gallery;
 use sparsid_projection::{Context, Projection};
 use sparsid_solvers::Solver;
 
-use super::settings::{Shape, projector};
-use super::space::columns;
-use super::{Origin, Settings, Space};
-use crate::profile::{Centring, Profile};
-use crate::{Options, Progress, ProjectionKind, Result, Samples, Stage};
+use super::settings::{Settings, Shape, projector};
+use super::space::{Space, columns};
+use crate::error::Result;
+use crate::input::Samples;
+use crate::kinds::Kind;
+use crate::options::{Options, ProjectionKind};
+use crate::progress::{Progress, Stage};
 
 /// The default projection of faces is learned from at most this many photos, the first. More add
 /// little to what it knows of faces at large, and everybody else can come and go with no new fit.
@@ -41,7 +44,7 @@ pub(crate) struct Fit {
 #[derive(Clone, Copy)]
 pub(crate) struct Plan<'a> {
     pub options: &'a Options,
-    pub profile: &'a Profile,
+    pub kind: &'a Arc<dyn Kind>,
 }
 
 impl Fit {
@@ -59,14 +62,20 @@ impl Fit {
         let (taught, classes): (Vec<_>, Vec<_>) =
             training.iter().map(|&i| (rows[i], labels[i])).unzip();
         let shape = Shape { people: people(&labels, &training), samples: taught.len() };
-        let centring = plan.profile.centring;
+        let profile = plan.kind.profile();
         let few = shape.samples <= FEW_IN_ALL.min(FEW_EACH * shape.people);
-        let origin = Origin::fit(centring, &taught, shape.people);
-        let mut space = Space::new(origin, kept.cloned(), centring == Centring::Cells && few);
-        if let (None, Some(projector)) = (kept, projector(plan.options, plan.profile, shape)) {
+        let origin = plan.kind.origin(&taught, shape.people);
+        let mut space = Space::new(plan.kind.clone(), origin, kept.cloned(), profile.cells && few);
+        if let (None, Some(projector)) = (kept, projector(plan.options, &profile, shape)) {
             let par = if rayon::current_num_threads() > 1 { Par::rayon(0) } else { Par::Seq };
             let context = Context { par, progress: &|done| progress(Stage::Fitting, done) };
-            space.learn(&*projector, &taught, &classes, context)?;
+            space.learn(
+                &*projector,
+                &taught,
+                &classes,
+                context,
+                plan.options.projection.is_fixed(),
+            )?;
         }
         let atoms = space.atoms(&rows)?;
         Self::new(plan, &labels, space, training, atoms)
@@ -115,7 +124,7 @@ impl Fit {
 impl Plan<'_> {
     fn training_set(&self, labels: &[usize]) -> Vec<usize> {
         let all = 0..labels.len();
-        if !(self.profile.photos && self.options.projection == ProjectionKind::Whiten) {
+        if !(self.kind.profile().photos && self.options.projection == ProjectionKind::Whiten) {
             return all.collect();
         }
         let mut taken = vec![0; labels.iter().max().map_or(0, |last| last + 1)];
@@ -128,7 +137,7 @@ impl Plan<'_> {
 
     fn settings(&self, gallery: &Gallery<f32>, space: &Space) -> Settings {
         let shape = Shape { people: gallery.class_count(), samples: gallery.labels().len() };
-        Settings::new(self.options, self.profile, shape, space.dims())
+        Settings::new(self.options, &self.kind.profile(), shape, space.dims())
     }
 }
 

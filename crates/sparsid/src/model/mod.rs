@@ -1,7 +1,6 @@
 //! The closed-set model: a gallery, the space that it is coded in, and the ranking of its classes.
 
 mod fit;
-mod origin;
 mod patches;
 mod quantised;
 mod ranking;
@@ -9,16 +8,19 @@ mod settings;
 mod space;
 
 use std::fmt;
+use std::sync::Arc;
 
 use self::fit::renumbered;
 pub(crate) use self::fit::{Fit, Plan};
-pub(crate) use self::origin::Origin;
 pub(crate) use self::ranking::Clock;
 pub use self::ranking::{Match, Ranking, Term};
 pub use self::settings::Settings;
 pub(crate) use self::space::Space;
-use crate::profile::Profile;
-use crate::{Encoder, Error, Options, Progress, Result, SILENT, Samples};
+use crate::error::{Error, Result};
+use crate::input::{Encoder, Samples};
+use crate::kinds::{self, Kind};
+use crate::options::Options;
+use crate::progress::{Progress, SILENT};
 
 /// Sparse-representation classification with nobody refused: every probe goes to the class whose
 /// share of its code rebuilds it best. A [`Recognizer`](crate::Recognizer) wraps one.
@@ -41,7 +43,7 @@ use crate::{Encoder, Error, Options, Progress, Result, SILENT, Samples};
 /// ```
 pub struct Classifier {
     pub(crate) options: Options,
-    pub(crate) profile: Profile,
+    pub(crate) kind: Arc<dyn Kind>,
     pub(crate) samples: Samples,
     /// `None` while there are no samples.
     pub(crate) fit: Option<Fit>,
@@ -50,9 +52,10 @@ pub struct Classifier {
 impl Classifier {
     /// A classifier with no samples.
     pub fn new(encoder: Encoder, options: Options) -> Result<Self> {
-        let options = options.resolved()?;
-        let profile = Profile::of(&encoder, options.projection);
-        Ok(Self { options, profile, samples: Samples::new(encoder), fit: None })
+        let mut options = options.resolved()?;
+        let kind = kinds::of(&encoder, options.projection);
+        options.far = options.far.or(kind.profile().default_far());
+        Ok(Self { options, kind, samples: Samples::new(encoder), fit: None })
     }
 
     /// Adds samples of new or known classes. The projection is learned anew whenever what it is
@@ -88,11 +91,11 @@ impl Classifier {
     }
 
     pub(crate) fn plan(&self) -> Plan<'_> {
-        Plan { options: &self.options, profile: &self.profile }
+        Plan { options: &self.options, kind: &self.kind }
     }
 
     fn catch_up(&mut self, progress: Progress<'_>) -> Result<()> {
-        let plan = Plan { options: &self.options, profile: &self.profile };
+        let plan = Plan { options: &self.options, kind: &self.kind };
         match &mut self.fit {
             Some(fit) if !fit.is_outgrown(plan, self.samples.labels()) => {
                 fit.catch_up(plan, &self.samples)
@@ -117,8 +120,8 @@ impl Classifier {
         Ok(Self {
             options: self.options.clone(),
             samples: self.samples.select(chosen),
+            kind: self.kind.clone(),
             fit,
-            ..*self
         })
     }
 

@@ -3,8 +3,8 @@
 use sparsid_classifier::Classification;
 use sparsid_features::cells;
 
-use super::Fit;
-use crate::Samples;
+use super::fit::Fit;
+use crate::input::Samples;
 use crate::vector::{add_scaled, highest};
 
 /// A probe is looked at again if its best class leaves more than this of it.
@@ -30,7 +30,7 @@ impl Fit {
             return None;
         }
         let (space, labels, probe) =
-            (&self.space, self.gallery.labels(), self.space.origin.measure(probe));
+            (&self.space, self.gallery.labels(), self.space.measure(probe));
         let patch = |class: usize| {
             let mut share =
                 answer.code.iter().filter(|&(atom, _)| labels[atom] == class).peekable();
@@ -42,7 +42,7 @@ impl Fit {
                     &space.copy(samples.features(atom / space.copies()), atom),
                 );
             }
-            let mut cosines = cells::local_cosines(&probe, &space.origin.measure(&rebuilt));
+            let mut cosines = cells::local_cosines(&probe, &space.measure(&rebuilt));
             cosines.select_nth_unstable_by(PATCH, |a, b| b.total_cmp(a));
             Some(cosines[..PATCH].iter().sum::<f32>() / PATCH as f32)
         };

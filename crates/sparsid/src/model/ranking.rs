@@ -7,9 +7,11 @@ use rayon::prelude::*;
 use serde::Serialize;
 use sparsid_solvers::Workspace;
 
-use super::Fit;
-use crate::profile::Centring;
-use crate::{Classifier, Encoded, Error, Input, Residuals, Result};
+use super::Classifier;
+use super::fit::Fit;
+use crate::error::{Error, Result};
+use crate::input::{Encoded, Input};
+use crate::options::Residuals;
 
 /// The probes projected in one matrix product.
 const BLOCK: usize = 32;
@@ -37,8 +39,8 @@ pub struct Match {
 /// One entry of a sparse code.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Term {
-    /// A sample, counted in the order of enrolment. It is never `None`.
-    pub sample: Option<usize>,
+    /// A sample, counted in the order of enrolment.
+    pub sample: usize,
     /// Its weight, for a probe and samples of unit norm.
     pub coefficient: f32,
 }
@@ -145,7 +147,7 @@ impl Classifier {
             gallery.use_full_residuals(&mut answer, &space.input(features, 0), input)?;
         }
         let mut ranked = answer.ranked().to_vec();
-        if space.origin.centring == Centring::Cells
+        if self.kind.profile().cells
             && let Some(place) = fit.best_by_patch(&self.samples, features, &answer)
         {
             ranked[..=place].rotate_right(1);
@@ -158,7 +160,7 @@ impl Classifier {
         });
         let mut code: Vec<Term> = Vec::new();
         for (atom, coefficient) in answer.code.iter() {
-            let sample = Some(atom / copies);
+            let sample = atom / copies;
             match code.iter_mut().filter(|_| copies > 1).find(|term| term.sample == sample) {
                 Some(term) => term.coefficient += coefficient,
                 None => code.push(Term { sample, coefficient }),

@@ -4,8 +4,8 @@ use serde::Serialize;
 use sparsid_projection::{Duarte, Elad, Greedy, Pca, Projector, Random, Slpp, Tabu, Whitening};
 use sparsid_solvers::{Fmp, Homotopy, Omp, Solver};
 
-use crate::profile::{Centring, Profile};
-use crate::{Options, ProjectionKind, Residuals, SolverKind};
+use crate::kinds::Profile;
+use crate::options::{Options, ProjectionKind, Residuals, SolverKind};
 
 /// The most that the penalty of a tight fit can be.
 const TIGHT: f64 = 0.05;
@@ -47,7 +47,7 @@ pub struct Settings {
 impl Settings {
     pub(crate) fn new(options: &Options, profile: &Profile, shape: Shape, dims: usize) -> Self {
         let &Options { projection, solver, residual_bound, robust, residuals, seed, .. } = options;
-        let centred = profile.centring != Centring::Raw;
+        let centred = profile.centred;
         let loose = centred && !projection.is_compressive() && !robust;
         // A tight fit helps only while the samples far outnumber the dimensions.
         let tight = (TIGHT * dims as f64 / shape.samples as f64).clamp(TIGHT / 10.0, TIGHT);
@@ -106,11 +106,9 @@ pub(crate) fn projector(
     let (kind, seed) = (options.projection, options.seed);
     // A fixed projection cannot follow a gallery that grows. Whitened cells spread a face over more
     // directions than other features do.
-    let dims = options.dims.unwrap_or(match profile.centring {
-        _ if kind.is_compressive() => 128,
-        Centring::Cells => (shape.samples / 2).clamp(256, 512),
-        _ => (shape.people / 2).clamp(256, 512),
-    });
+    let distinct = if profile.cells { shape.samples } else { shape.people };
+    let usual = if kind.is_compressive() { 128 } else { (distinct / 2).clamp(256, 512) };
+    let dims = options.dims.unwrap_or(usual);
     let Profile { ridge, emphasis, .. } = *profile;
     Some(match kind {
         ProjectionKind::None => return None,

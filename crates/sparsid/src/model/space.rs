@@ -1,17 +1,16 @@
 //! Where probes are coded.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use faer::{Mat, MatRef, Par};
 use rayon::prelude::*;
 use sparsid_features::cells;
 use sparsid_projection::{Context, Error::NoVariation, Projection, Projector};
 
-use super::Origin;
 use super::quantised::Quantised;
-use crate::Result;
-use crate::profile::Centring;
+use crate::error::Result;
+use crate::kinds::{Kind, Origin};
 
 /// The samples projected in one matrix product.
 const BLOCK: usize = 64;
@@ -19,8 +18,9 @@ const BLOCK: usize = 64;
 const COPIES: usize = 4;
 
 /// What a model has learned about features.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Space {
+    kind: Arc<dyn Kind>,
     pub origin: Origin,
     pub projection: Option<Projection<f32>>,
     /// Whether each sample also stands in the gallery shifted and mirrored, for the poses that it lacks.
@@ -30,17 +30,23 @@ pub(crate) struct Space {
 }
 
 impl Space {
-    pub fn new(origin: Origin, projection: Option<Projection<f32>>, shifted: bool) -> Self {
-        Self { origin, projection, shifted, quantised: OnceLock::new() }
+    pub fn new(
+        kind: Arc<dyn Kind>,
+        origin: Origin,
+        projection: Option<Projection<f32>>,
+        shifted: bool,
+    ) -> Self {
+        Self { kind, origin, projection, shifted, quantised: OnceLock::new() }
     }
 
-    /// Learns the projection from labelled rows.
+    /// Learns the projection from labelled rows. One that `is_final` is not learned again as more come.
     pub fn learn(
         &mut self,
         projector: &dyn Projector<f32>,
         rows: &[&[f32]],
         labels: &[usize],
         context: Context<'_>,
+        is_final: bool,
     ) -> Result<()> {
         let mut inputs = Mat::zeros(self.origin.dim(), rows.len() * self.copies());
         inputs.par_col_iter_mut().enumerate().for_each(|(atom, mut column)| {
@@ -49,7 +55,7 @@ impl Space {
         });
         self.projection = match projector.fit_with(inputs.as_ref(), &self.labels(labels), context) {
             // Samples that are all alike need no projection.
-            Err(NoVariation) => None,
+            Err(NoVariation) if !is_final => None,
             fitted => Some(fitted?),
         };
         Ok(())
@@ -57,11 +63,12 @@ impl Space {
 
     /// Whether its parts fit each other, and features of length `dim`.
     pub fn suits(&self, dim: usize) -> bool {
-        let Origin { centring, centre, scale } = &self.origin;
+        let Origin { centre, scale } = &self.origin;
+        let profile = self.kind.profile();
         centre.len() == dim
-            && scale.len() == if *centring == Centring::Columns { dim + 1 } else { 0 }
+            && scale.len() == if profile.photos { 0 } else { dim + 1 }
             && self.projection.as_ref().is_none_or(|map| map.input_dim() == self.origin.dim())
-            && (!self.shifted || *centring == Centring::Cells)
+            && (!self.shifted || profile.cells)
     }
 
     /// The atoms that each sample gives.
@@ -94,9 +101,14 @@ impl Space {
         }
     }
 
-    /// What the projection is applied to, for an atom of the sample with these features.
+    /// What the projection is applied to, for a probe with these features.
+    pub fn measure(&self, features: &[f32]) -> Vec<f32> {
+        self.kind.measure(&self.origin, features)
+    }
+
+    /// The same for an atom of the sample with these features.
     pub fn input(&self, features: &[f32], atom: usize) -> Vec<f32> {
-        self.origin.measure(&self.copy(features, atom))
+        self.measure(&self.copy(features, atom))
     }
 
     /// The projected probes, one after another, from one matrix product on this thread.
@@ -115,7 +127,7 @@ impl Space {
         let Some(projection) = &self.projection else {
             return Ok(Vec::from_iter(inputs).concat());
         };
-        if self.origin.centring == Centring::Cells {
+        if self.kind.profile().cells {
             let (map, mut images) =
                 (self.quantised.get_or_init(|| Quantised::new(projection)), Vec::new());
             inputs.for_each(|input| map.apply(&input, &mut images));

@@ -5,10 +5,10 @@ use std::io::{self, Read, Write};
 use bytemuck::Pod;
 use crc32fast::Hasher;
 
-use super::VERSION;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::unlock::FORMAT;
 
-const MAGIC: &[u8; 8] = b"SPARSID\0";
+pub(super) const MAGIC: &[u8; 8] = b"SPARSID\0";
 /// The most bytes in a description.
 pub(super) const DESCRIPTION_LIMIT: usize = 64 << 20;
 /// The most arrays in a file, which leaves room for later releases' own.
@@ -30,7 +30,7 @@ pub(super) fn write(out: &mut dyn Write, description: &[u8], arrays: &[&[f32]]) 
         return Err(io::Error::other("the names of people and files pass 64 MB"));
     }
     let mut checksum = Hasher::new();
-    out.write_all(&preamble(VERSION))?;
+    out.write_all(&preamble(FORMAT))?;
     for block in [description].into_iter().chain(arrays.iter().map(|a| bytemuck::cast_slice(a))) {
         for bytes in [&(block.len() as u64).to_le_bytes(), block] {
             checksum.update(bytes);
@@ -49,7 +49,7 @@ pub(super) fn read(source: &mut dyn Read, length: u64) -> Result<(u32, Vec<u8>, 
     }
     let version = start.get(8..12).and_then(|bytes| bytes.try_into().ok());
     let version = match version.map(u32::from_le_bytes).filter(|&v| start == preamble(v)) {
-        Some(version @ 1..=VERSION) => version,
+        Some(version @ 1..=FORMAT) => version,
         Some(version @ 1..) => return Err(Error::NewerFormat(version)),
         _ => return Err(Error::Damaged("its header is wrong")),
     };

@@ -4,9 +4,11 @@ use serde::Deserialize;
 use sparsid_projection::Projection;
 
 use super::container::DESCRIPTION_LIMIT;
-use crate::model::Fit;
-use crate::{Classifier, Encoder, Features, Network, Options, Recognizer, SILENT, Samples};
-use crate::{ProjectionKind, Residuals, SolverKind};
+use crate::input::{Encoder, Features, Network, Samples};
+use crate::model::{Classifier, Fit};
+use crate::options::{Options, ProjectionKind, Residuals, SolverKind};
+use crate::progress::SILENT;
+use crate::unlock::Recognizer;
 
 /// The start of the description, in bincode. What follows it served a rule that is gone.
 #[derive(Deserialize)]
@@ -58,8 +60,7 @@ pub(super) fn assemble(description: &[u8], arrays: Vec<Vec<f32>>) -> Option<Reco
         WireFeatures::Vectors(dim, columns) => Features::Vectors { dim, columns },
         WireFeatures::Embedding(dim, file) => Features::Embedding { dim, network: network(file) },
     };
-    let mut encoder = Encoder::new(features).ok()?.with_detector(stored.detector.map(network));
-    encoder.presumes_crops = encoder.detector().is_none();
+    let encoder = Encoder::new(features).ok()?.with_detector(stored.detector.map(network));
     let options = Options {
         projection: *PROJECTIONS.get(stored.projection)?,
         dims: stored.dims,
@@ -69,7 +70,7 @@ pub(super) fn assemble(description: &[u8], arrays: Vec<Vec<f32>>) -> Option<Reco
         sparsity: stored.sparsity,
         residuals: *RESIDUALS.get(stored.residuals)?,
         seed: stored.seed,
-        far: stored.far,
+        far: Some(stored.far),
         ..Options::default()
     };
     let entries = vec![Default::default(); stored.labels.len()];
@@ -89,7 +90,7 @@ pub(super) fn assemble(description: &[u8], arrays: Vec<Vec<f32>>) -> Option<Reco
     }
     classifier.samples = samples;
     let mut model = Recognizer::around(classifier, cohort);
-    (model.floor, model.format) = (stored.threshold, 1);
-    model.measure();
+    model.floor = stored.threshold;
+    super::bring_under_the_rule(&mut model, 1);
     Some(model)
 }

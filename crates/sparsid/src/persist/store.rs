@@ -8,7 +8,11 @@ use std::sync::MutexGuard;
 use std::thread;
 use std::time::Duration;
 
-use crate::{Error, Recognizer, Result};
+use tempfile::TempPath;
+
+use crate::error::{Error, Result};
+use crate::stamp::Stamp;
+use crate::unlock::Recognizer;
 
 /// How often a rename is tried, and the pause between two tries.
 const RENAMES: (usize, Duration) = (if cfg!(windows) { 100 } else { 1 }, Duration::from_millis(50));
@@ -16,18 +20,41 @@ const RENAMES: (usize, Duration) = (if cfg!(windows) { 100 } else { 1 }, Duratio
 impl Recognizer {
     /// Reads a model file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let load = |path| {
+        let load = |path: &Path| {
             let mut file = File::open(path)?;
             let about = file.metadata()?;
-            if about.is_file() { Self::read(&mut file, about.len()) } else { Err(not_a_file()) }
+            if !about.is_file() {
+                return Err(not_a_file());
+            }
+            let model = Self::read(&mut file, about.len())?;
+            *model.file() = Some(Stamp::new(path, &about));
+            Ok(model)
         };
         load(path.as_ref()).map_err(|error| error.at(&path))
     }
 
-    /// Writes a model file that only its owner can read. Whatever happens meanwhile, the file is
-    /// the old model or the new one.
+    /// Reads the model again if it [is stale](Self::is_stale), and tells whether it did. Networks
+    /// that are open and still the same stay open.
+    ///
+    /// A program that runs for long calls this before each answer, and accepts nobody while it fails.
+    /// Otherwise it would go on admitting someone who was forgotten.
+    pub fn refresh(&mut self) -> Result<bool> {
+        let Some(stamp) = self.file().clone().filter(|stamp| !stamp.is_current()) else {
+            return Ok(false);
+        };
+        #[cfg_attr(not(feature = "vision"), expect(unused_variables))]
+        let old = std::mem::replace(self, Self::load(stamp.path)?);
+        #[cfg(feature = "vision")]
+        self.classifier.samples.share_networks(old.encoder());
+        Ok(true)
+    }
+
+    /// Writes a model file. Whatever happens meanwhile, the file is the old model or the new one.
+    ///
+    /// On Unix only its owner can read a new one, and one that is replaced keeps its mode, owner
+    /// and group.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let save = |path| Lock::take(path)?.replace(self);
+        let save = |path| Lock::take(path)?.replace(self, path);
         save(path.as_ref()).map_err(|error| error.at(&path))
     }
 
@@ -43,7 +70,7 @@ impl Recognizer {
         let lock = Lock::take(path).map_err(|error| error.at(path))?;
         let old = lock.model.exists().then(|| Self::load(path)).transpose()?;
         let new = change(old)?;
-        lock.replace(&new).map_err(|error| error.at(path))?;
+        lock.replace(&new, path).map_err(|error| error.at(path))?;
         Ok(new)
     }
 }
@@ -86,7 +113,8 @@ impl Lock {
         }
     }
 
-    fn replace(&self, recognizer: &Recognizer) -> Result<()> {
+    /// `path` is the way by which the user reaches the file.
+    fn replace(&self, recognizer: &Recognizer, path: &Path) -> Result<()> {
         // The name is fixed, so that what a killed writer left does not outlive a later `forget`.
         let draft = hidden_beside(&self.model, "tmp");
         let folder = self.model.parent().ok_or_else(not_a_file)?;
@@ -94,9 +122,18 @@ impl Lock {
         let name = draft.file_name().ok_or_else(not_a_file)?;
         let mut draft = tempfile::Builder::new().prefix(name).rand_bytes(0).tempfile_in(folder)?;
         recognizer.write(draft.as_file_mut())?;
+        #[cfg(unix)]
+        keep_access(&self.model, draft.as_file())?;
         draft.as_file().sync_all()?;
-        // The draft is removed as it is dropped, if it is still there.
-        rename(&draft.into_temp_path(), &self.model)?;
+        rename(draft.into_temp_path(), &self.model)?;
+        let mut followed = recognizer.file();
+        // A backup does not take the place of the file that the model follows.
+        if followed
+            .as_ref()
+            .is_none_or(|stamp| stamp.path.canonicalize().is_ok_and(|it| it == self.model))
+        {
+            *followed = path.metadata().ok().map(|about| Stamp::new(path, &about));
+        }
         // The model is in place; this only hastens the rename to the disk, where that can be done.
         _ = File::open(folder).and_then(|folder| folder.sync_all());
         Ok(())
@@ -110,16 +147,46 @@ impl Drop for Lock {
     }
 }
 
+/// Gives the `draft` the mode, owner and group of the model that it is to replace, if there is one.
+/// Otherwise an administrator's change would lock out the door that reads it.
+#[cfg(unix)]
+fn keep_access(model: &Path, draft: &File) -> io::Result<()> {
+    use std::io::Read;
+    use std::os::unix::fs::{MetadataExt, fchown};
+
+    let Ok(mut old) = File::open(model) else {
+        return Ok(());
+    };
+    let mut start = [0; 8];
+    if old.read_exact(&mut start).is_err() || start != *super::container::MAGIC {
+        return Ok(());
+    }
+    let (old, new) = (old.metadata()?, draft.metadata()?);
+    if (old.uid(), old.gid()) != (new.uid(), new.gid()) {
+        let explained = |cause: io::Error| {
+            let advice = "its owner and group cannot be kept; change it as its owner, or as root";
+            io::Error::new(cause.kind(), format!("{advice} ({cause})"))
+        };
+        fchown(draft, Some(old.uid()), Some(old.gid())).map_err(explained)?;
+    }
+    if old.mode() != new.mode() {
+        draft.set_permissions(old.permissions())?;
+    }
+    Ok(())
+}
+
 /// Windows refuses to replace a file while a reader that does not share it, such as a virus
-/// scanner, has it open. Those readers are soon done.
-fn rename(from: &Path, to: &Path) -> io::Result<()> {
+/// scanner, has it open. Those readers are soon done. Unlike a plain rename, `persist` clears the
+/// attribute by which Windows would keep the model out of replication.
+fn rename(mut draft: TempPath, to: &Path) -> io::Result<()> {
     for _ in 1..RENAMES.0 {
-        if fs::rename(from, to).is_ok() {
-            return Ok(());
+        match draft.persist(to) {
+            Ok(()) => return Ok(()),
+            Err(refused) => draft = refused.path,
         }
         thread::sleep(RENAMES.1);
     }
-    fs::rename(from, to)
+    draft.persist(to).map_err(|refused| refused.error)
 }
 
 fn hidden_beside(model: &Path, extension: &str) -> PathBuf {

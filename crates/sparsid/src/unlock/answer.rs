@@ -1,56 +1,9 @@
 //! What a recognizer says about a probe.
 
-use std::fmt;
-
 use serde::Serialize;
 
-use crate::{Match, Term};
-
-/// Whether a probe is let in, and if not, why.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Verdict {
-    /// It is the best match.
-    Accepted,
-    /// It is too unlike every member.
-    Unknown,
-    /// It is about as like a second member as like the best, or its frames show two people.
-    Ambiguous,
-    /// It is a blank, saturated or noisy frame.
-    Blank,
-    /// It is a member, but not the one that it was claimed to be.
-    SomeoneElse,
-    /// It is a photo in which no face was found.
-    NoFace,
-}
-
-impl Verdict {
-    pub(crate) const ALL: [Self; 6] = [
-        Self::Accepted,
-        Self::Unknown,
-        Self::Ambiguous,
-        Self::Blank,
-        Self::SomeoneElse,
-        Self::NoFace,
-    ];
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Accepted => "accepted",
-            Self::Unknown => "unknown",
-            Self::Ambiguous => "ambiguous",
-            Self::Blank => "blank",
-            Self::SomeoneElse => "someone-else",
-            Self::NoFace => "no-face",
-        }
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
+use crate::model::{Match, Term};
+use crate::verdict::Verdict;
 
 /// Who a probe is.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -1,15 +1,23 @@
 //! Several frames as one attempt.
 
-use super::identify::Judgement;
-use super::score::Probe;
-use crate::vector::highest;
-use crate::{Encoded, Error, Identification, Input, Ranking, Recognizer, Result, Verdict};
+use super::Recognizer;
+use super::answer::Identification;
+use super::majority::Album;
+use super::rule::Judgement;
+use super::score::COMPARED;
+use crate::error::{Error, Result};
+use crate::input::{Encoded, Entry, Input};
+use crate::kinds::Probe;
+use crate::model::Ranking;
+use crate::vector::{highest, spread};
+use crate::verdict::Verdict;
 
 /// What the rule makes of an attempt.
 pub(super) struct Outcome {
     pub judgement: Judgement,
     /// The place of the frame that scored best, and what was found in it.
     pub frame: usize,
+    pub entry: Entry,
     pub probe: Probe,
     pub ranking: Ranking,
     /// The place of a frame that shows someone else.
@@ -21,20 +29,23 @@ impl Recognizer {
     /// one. Asking about each frame in turn would give a stranger as many tries.
     ///
     /// The score is the mean of the better half, at least two, less a charge for the number of
-    /// tries. Frames with no face are passed over. If one shows someone else, the verdict is
+    /// tries. Frames with no face, or that could not be decoded, are passed over. If one shows someone else, the verdict is
     /// [`Ambiguous`](Verdict::Ambiguous).
     pub fn attempt(&self, frames: &[Input<'_>], name: Option<&str>) -> Result<Identification> {
         Ok(self.identification(&self.outcome(frames, name)?.judgement))
     }
 
     pub(super) fn outcome(&self, frames: &[Input<'_>], name: Option<&str>) -> Result<Outcome> {
-        let claimed = name.map(|name| self.person(name)).transpose()?;
+        let claimed = name.map(|name| self.place_of(name)).transpose()?;
         let frames: Vec<Encoded> =
             frames.iter().map(|&frame| self.encoder().encode(frame)).collect::<Result<_>>()?;
         let mut shown =
             Vec::from_iter((0..frames.len()).filter(|&frame| !frames[frame].is_blank()));
         if shown.is_empty() {
-            shown.push(frames.len().checked_sub(1).ok_or(Error::NoSamples)?);
+            let readable = frames.iter().rposition(|frame| frame.damage().is_none());
+            let last = readable.unwrap_or(0);
+            frames.get(last).ok_or(Error::NoSamples)?.entry.check_readable()?;
+            shown.push(last);
         }
         let mut probes: Vec<_> =
             shown.iter().map(|&frame| self.scorer.probe(frames[frame].values())).collect();
@@ -46,29 +57,24 @@ impl Recognizer {
         let scores = judged.iter().map(|(judgement, _)| judgement.score).enumerate();
         let best = highest(scores, 1)[0].0;
 
-        let (bar, threshold) = (self.bar(), self.threshold());
         let Judgement { member, mut verdict, .. } = judged[best].0;
         // A look-alike's best frame is a fluke more often than the tail of strangers' scores says.
         let theirs =
             judged.iter().map(|(frame, _)| if frame.member == member { frame.score } else { 0.0 });
         let better = highest(theirs.enumerate(), (shown.len() / 2).max(2));
         let mean = better.iter().map(|(_, score)| score).sum::<f32>() / better.len() as f32;
-        let score = (mean - bar.per_try * (shown.len() as f32).ln()).max(0.0);
-        if score < threshold && matches!(verdict, Verdict::Accepted | Verdict::Ambiguous) {
+        let score = self.bar().after_tries(mean, shown.len());
+        if score < self.threshold() && matches!(verdict, Verdict::Accepted | Verdict::Ambiguous) {
             verdict = Verdict::Unknown;
         }
         let mut intruder = None;
         if verdict == Verdict::Accepted && shown.len() > 1 {
-            let rows: Vec<_> = shown.iter().map(|&frame| frames[frame].values()).collect();
-            let level = if self.classifier.profile.calibrated { bar.unlike } else { threshold };
-            let known = [vec![rows[best]], self.photos_of(member)].concat();
             let is_another = |(other, _): &(Judgement, _)| {
                 other.verdict == Verdict::Accepted && other.member != member
             };
-            let place = judged
-                .iter()
-                .position(is_another)
-                .or_else(|| self.unlinked(known, &rows, &probes, level).first().copied());
+            let rows = shown.iter().map(|&frame| frames[frame].values()).collect();
+            let place =
+                judged.iter().position(is_another).or_else(|| self.unlinked(rows, best, member));
             intruder = place.map(|place| shown[place]);
             verdict = if intruder.is_some() { Verdict::Ambiguous } else { verdict };
         }
@@ -80,9 +86,25 @@ impl Recognizer {
         Ok(Outcome {
             judgement,
             frame: shown[best],
+            entry: frames[shown[best]].entry.clone(),
             probe: probes.swap_remove(best),
             ranking,
             intruder,
         })
+    }
+
+    /// The place of a frame that no chain of likeness joins to the `best` one or to the member.
+    fn unlinked<'a>(
+        &'a self,
+        mut frames: Vec<&'a [f32]>,
+        best: usize,
+        member: usize,
+    ) -> Option<usize> {
+        let count = frames.len();
+        frames.extend(spread(&self.photos_of(member), COMPARED));
+        let mut known = Vec::from_iter([best].into_iter().chain(count..frames.len()));
+        let level = if self.profile().calibrated { self.bar().unlike } else { self.threshold() };
+        let others = (0..count).filter(|&frame| frame != best).collect();
+        Album::new(self, frames).chain(&mut known, others, level).first().copied()
     }
 }

@@ -1,7 +1,10 @@
 //! Enrolling, forgetting and renaming. None of them needs the earlier photos.
 
-use crate::input::valid_name;
-use crate::{Admission, Error, LeftOut, Progress, Recognizer, Result, SILENT, Samples, Stage};
+use super::Recognizer;
+use super::guard::{Admission, LeftOut};
+use crate::error::{Error, Result};
+use crate::input::{Samples, valid_name};
+use crate::progress::{Progress, SILENT, Stage};
 
 /// The distinct photos with which a person is well enrolled.
 const ENOUGH_PHOTOS: usize = 5;
@@ -32,19 +35,22 @@ impl Recognizer {
             return Err(Error::NoSamples);
         }
         progress(Stage::Calibrating, 0.0);
+        let newcomers = samples.names().iter().filter(|name| self.members().person(name).is_none());
+        let classes = self.names().len() + newcomers.count();
+        self.check_measurable(self.options(), classes, self.members().len() + samples.len())?;
         let doubts = self.screen(&samples, admission)?;
-        let left_out = doubts.iter().enumerate().filter_map(|(sample, &doubt)| {
-            Some(LeftOut {
-                sample,
-                doubt: doubt?,
-                file: samples.file_name(sample).map(str::to_owned),
-            })
-        });
-        let left_out = left_out.collect();
+        let left_out =
+            |(sample, &doubt): (usize, &Option<_>)| Some(LeftOut::new(&samples, sample, doubt?));
+        let left_out = doubts.iter().enumerate().filter_map(left_out).collect();
         samples.retain(|sample| doubts[sample].is_none());
         if !samples.is_empty() {
+            let before = self.measured.members;
             self.classifier.learn(samples, progress)?;
             self.follow_members();
+            // More photos must not lower a bar that strangers were seen to need.
+            if self.profile().photos {
+                self.measured.members = self.measured.members.max(before);
+            }
         }
         self.left_out = left_out;
         Ok(())
@@ -57,7 +63,7 @@ impl Recognizer {
 
     /// How many more photos of `name` would serve, in poses or light that the model lacks.
     pub fn photos_wanted(&self, name: &str) -> usize {
-        let views = self.members().person(name).map_or(0, |member| self.template(member).views);
+        let views = self.members().person(name).map_or(0, |member| self.member(member).views);
         ENOUGH_PHOTOS.saturating_sub(views)
     }
 
@@ -69,7 +75,7 @@ impl Recognizer {
 
     /// As [`forget`](Self::forget), with progress reports.
     pub fn forget_with(&mut self, name: &str, progress: Progress<'_>) -> Result<usize> {
-        let theirs = self.member_roster.people[self.person(name)?].clone();
+        let theirs = self.member_roster.people[self.place_of(name)?].clone();
         self.classifier.remove(&theirs, progress)?;
         self.follow_members();
         Ok(theirs.len())
@@ -78,7 +84,7 @@ impl Recognizer {
     /// Removes one of a person's [photos](Self::photos), by its number. The others keep theirs.
     /// With their last photo the person goes too.
     pub fn forget_photo(&mut self, name: &str, number: u32) -> Result<()> {
-        let mut theirs = self.member_roster.people[self.person(name)?].iter();
+        let mut theirs = self.member_roster.people[self.place_of(name)?].iter();
         let photo = theirs.find(|&&sample| self.members().entries[sample].number == number);
         let &photo = photo.ok_or_else(|| Error::NoSuchPhoto(name.to_owned(), number))?;
         self.classifier.remove(&[photo], SILENT)?;
@@ -89,7 +95,8 @@ impl Recognizer {
     /// Gives a person a new name. If somebody has it already, that is an error unless the two are
     /// to `merge`.
     pub fn rename(&mut self, old: &str, new: &str, merge: bool) -> Result<()> {
-        let (member, new) = (self.person(old)?, valid_name(new)?);
+        let member = self.place_of(old)?;
+        let new = valid_name(new)?;
         if !merge && self.members().person(&new).is_some_and(|other| other != member) {
             return Err(Error::NameTaken(new));
         }

@@ -1,7 +1,9 @@
 //! The cohort: other people, whose likeness to a probe counts against it.
 
+use super::Recognizer;
 use super::roster::Roster;
-use crate::{Recognizer, Result, Samples};
+use crate::error::Result;
+use crate::input::Samples;
 
 impl Recognizer {
     /// Replaces the cohort, or with `None` removes it.
@@ -16,7 +18,10 @@ impl Recognizer {
         cohort.retain(|sample| usable[sample]);
         cohort.anonymise();
         self.cohort = cohort;
+        // The members are as they were, and so is the bar that they call for.
+        let members = self.measured.members;
         self.follow_members();
+        self.measured.members = members;
         Ok(())
     }
 
@@ -30,7 +35,7 @@ impl Recognizer {
         let nearest = self.member_roster.signatures().nearest(people.len(), signature);
         let is_member = |(theirs, member): (&Vec<usize>, Option<usize>)| {
             let (photos, tries) = (self.cohort.rows(theirs), people.len() + self.names().len());
-            member.is_some_and(|member| self.are_of(&photos, self.template(member), tries))
+            member.is_some_and(|member| self.are_of(&photos, self.member(member), tries))
         };
         let members: Vec<_> = people.iter().zip(nearest).map(is_member).collect();
         if members.contains(&true) {

@@ -2,8 +2,11 @@
 
 use serde::Serialize;
 
-use crate::error::check_setting;
-use crate::{Doubt, Encoded, Encoder, Error, Options, Recognizer, Result};
+use super::Recognizer;
+use crate::doubt::Doubt;
+use crate::error::{Error, Result, check_setting};
+use crate::input::{Encoded, Encoder};
+use crate::options::Options;
 
 /// How alike two faces are.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -21,7 +24,7 @@ pub struct Comparison {
 pub fn compare(encoder: &Encoder, a: &Encoded, b: &Encoded) -> Result<Comparison> {
     let nobody = Recognizer::new(encoder.clone(), Options::default())?;
     let known = "Gabor or SFace to compare two photos, as others need samples to set a threshold";
-    check_setting("features", nobody.classifier.profile.calibrated, known)?;
+    check_setting("features", nobody.profile().calibrated, known)?;
     for (face, which) in [(a, "the first photo"), (b, "the second photo")] {
         if encoder.encode(face)?.is_blank() {
             let place = face.entry.file.as_deref().unwrap_or(which);
@@ -29,10 +32,9 @@ pub fn compare(encoder: &Encoder, a: &Encoded, b: &Encoded) -> Result<Comparison
         }
     }
     let scorer = &nobody.scorer;
-    let score = |a: &Encoded, b: &Encoded| {
-        nobody.own_score(&scorer.template(&[a.values()]), &scorer.probe(b.values()))
-    };
-    let (score, threshold) =
-        (((score(a, b) + score(b, a)) / 2.0).clamp(0.0, 1.0), nobody.threshold());
+    let score =
+        |a: &Encoded, b: &Encoded| scorer.person(&[a.values()]).score(&scorer.probe(b.values()));
+    let score = ((score(a, b) + score(b, a)) / 2.0).clamp(0.0, 1.0);
+    let threshold = nobody.threshold();
     Ok(Comparison { same: score >= threshold, score, threshold })
 }

@@ -2,12 +2,15 @@
 
 use rayon::prelude::*;
 
-use super::outsiders::COMPARED;
+use super::Recognizer;
+use super::majority::Candidate;
 use super::roster::Signatures;
-use super::score::{COPY, Template};
-use crate::input::mostly_whole;
+use super::score::{COMPARED, COPY, Person};
+use crate::doubt::Doubt;
+use crate::error::{Error, Result};
+use crate::input::Samples;
+use crate::kinds::Bar;
 use crate::vector::{copies, spread};
-use crate::{Bar, Doubt, Error, Recognizer, Result, Samples};
 
 /// The photos that are polled to tell whether two people are one.
 const POLLED: usize = 8;
@@ -35,6 +38,16 @@ pub struct LeftOut {
     pub file: Option<String>,
     /// Why it was left out.
     pub doubt: Doubt,
+    /// The same in words, with what is wrong with a file that cannot be decoded.
+    pub reason: String,
+}
+
+impl LeftOut {
+    pub(super) fn new(samples: &Samples, sample: usize, doubt: Doubt) -> Self {
+        let damage = samples.entries[sample].damage.as_deref();
+        let reason = damage.map_or_else(|| doubt.to_string(), |(_, reason)| reason.clone());
+        Self { sample, file: samples.file_name(sample).map(str::to_owned), doubt, reason }
+    }
 }
 
 /// Someone's photos, old and new.
@@ -55,40 +68,31 @@ impl Recognizer {
         let entries = &samples.entries;
         let mut doubts: Vec<_> =
             entries.iter().map(|e| e.doubt.or(e.blank.then_some(Doubt::Blank))).collect();
-        if !self.classifier.profile.photos {
+        if !self.profile().photos {
             return Ok(doubts);
         }
         let checked = admission != Admission::Forced;
-        let presumed = self.encoder().presumes_crops && samples.encoder().presumes_crops;
-        if checked && presumed && mostly_whole(entries.iter().map(|e| e.looks_whole)) {
-            return Err(Error::WholePhotos);
-        }
-        let mut people = self.applicants(samples);
-        for person in
-            people.iter().filter(|person| !person.new.is_empty() && admission != Admission::Frames)
-        {
-            match person.new.iter().map(|&i| doubts[i]).collect::<Option<Vec<_>>>() {
-                Some(all) if all.iter().all(|&doubt| doubt == Doubt::Blank) => {
-                    return Err(Error::NoUsablePhoto(person.name.into()));
-                }
-                Some(_) => return Err(Error::NoClearFace(person.name.into())),
-                None => {}
-            }
+        if admission != Admission::Frames {
+            samples
+                .by_person()
+                .iter()
+                .try_for_each(|theirs| check_usable(samples, theirs, &doubts))?;
         }
         self.mark_copies(samples, checked, &mut doubts)?;
+        let mut people = self.applicants(samples);
         for person in &mut people {
             person.new.retain(|&i| doubts[i].is_none());
             if admission == Admission::Frames && !person.new.is_empty() {
                 let distinct = self.scorer.distinct(&person.rows(samples));
-                let is_repeat = |place: usize| !distinct.contains(&(person.enrolled.len() + place));
-                let repeats = person.new.iter().enumerate().filter(|&(place, _)| is_repeat(place));
-                repeats.for_each(|(_, &i)| doubts[i] = Some(Doubt::Repeat));
-                person.new.retain(|&i| doubts[i].is_none());
+                let mut places = person.enrolled.len()..;
+                let is_repeat =
+                    |_: &mut usize| places.next().is_some_and(|place| !distinct.contains(&place));
+                person.new.extract_if(.., is_repeat).for_each(|i| doubts[i] = Some(Doubt::Repeat));
             }
         }
         people.retain(|person| !(person.enrolled.is_empty() && person.new.is_empty()));
-        if checked && self.classifier.profile.calibrated {
-            let outsiders = self.check_faces(samples, &mut people)?;
+        if checked && self.profile().calibrated {
+            let outsiders = self.check_faces(samples, &mut people, admission)?;
             outsiders.into_iter().for_each(|i| doubts[i] = Some(Doubt::SomeoneElse));
         }
         Ok(doubts)
@@ -139,78 +143,92 @@ impl Recognizer {
     }
 
     /// Refuses clashes, and gives the photos that plainly show someone who is not there.
-    fn check_faces(&self, samples: &Samples, people: &mut [Applicant<'_>]) -> Result<Vec<usize>> {
-        let count = people.len();
-        let examine = |person: &Applicant| {
-            let (new, folder) =
-                (samples.rows(&person.new), |&i: &usize| &samples.entries[i].folder);
-            let mut found = self.examine(&person.enrolled, &new);
-            found.outsiders.extend(self.foreign_folders(&new, person.new.iter().map(folder)));
-            found.outsiders.sort_unstable();
-            found.outsiders.dedup();
-            found
+    fn check_faces(
+        &self,
+        samples: &Samples,
+        people: &mut [Applicant<'_>],
+        admission: Admission,
+    ) -> Result<Vec<usize>> {
+        let candidate = |&i: &usize| Candidate {
+            features: samples.features(i),
+            folder: samples.entries[i].folder.as_deref(),
         };
-        let findings: Vec<_> = people.par_iter().map(examine).collect();
-        let threshold = self.bar().threshold(count, Bar::DEFAULT_FAR);
-        let (mut outsiders, mut weak, mut divided) = (Vec::new(), Vec::new(), None);
-        for (index, (person, found)) in people.iter_mut().zip(findings).enumerate() {
-            let scores = person.new.iter().zip(found.scores);
-            weak.extend(
-                scores
-                    .filter(|(_, score)| score.is_some_and(|score| score < threshold))
-                    .map(|(&i, _)| (index, i)),
-            );
-            // With no majority, the one who is kept might as well be the stranger.
-            if person.enrolled.is_empty() && 2 * found.outsiders.len() >= person.new.len() {
-                divided = divided.or(Some(Error::SeveralPeople(person.name.into())));
+        let divide = |person: &Applicant| {
+            self.divide(&person.enrolled, &Vec::from_iter(person.new.iter().map(candidate)))
+        };
+        let divisions: Vec<_> = people.par_iter().map(divide).collect();
+        let threshold = self.bar().threshold(people.len(), Bar::DEFAULT_FAR);
+        let (mut outsiders, mut weak, mut refusal) = (Vec::new(), Vec::new(), None);
+        for (index, (person, division)) in people.iter_mut().zip(divisions).enumerate() {
+            for (&sample, score) in person.new.iter().zip(division.scores) {
+                weak.extend(score.filter(|&score| score < threshold).map(|_| (index, sample)));
             }
-            outsiders.extend(found.outsiders.iter().rev().map(|&place| person.new.remove(place)));
+            let theirs: Vec<_> =
+                division.outsiders.iter().map(|&place| person.new[place]).collect();
+            person.new.retain(|sample| !theirs.contains(sample));
+            if division.is_unclear {
+                refusal.get_or_insert(Error::SeveralPeople(person.name.into()));
+            } else if person.new.is_empty() && !theirs.is_empty() && admission != Admission::Frames
+            {
+                refusal.get_or_insert(Error::SomeoneElse(person.name.into()));
+            }
+            outsiders.extend(theirs);
         }
+        // A clash names who the other person is, so it goes first.
+        self.check_clashes(samples, people, &weak)?;
+        refusal.map_or(Ok(outsiders), Err)
+    }
+
+    /// Refuses someone under a second name, and a photo under the wrong one. Only the `weak` photos
+    /// can be that: each is a person's place and a sample that fits them badly.
+    fn check_clashes(
+        &self,
+        samples: &Samples,
+        people: &[Applicant<'_>],
+        weak: &[(usize, usize)],
+    ) -> Result<()> {
+        let count = people.len();
         let rows: Vec<_> = people.iter().map(|person| person.rows(samples)).collect();
         let signatures = Signatures::new(&self.scorer, &rows);
-        let template = |person: usize| self.scorer.template(&spread(&rows[person], COMPARED));
+        let known = |person: usize| self.scorer.person(&spread(&rows[person], COMPARED));
 
-        // Someone under a second name.
         let changed = Vec::from_iter((0..count).filter(|&person| !people[person].new.is_empty()));
-        let nearest = signatures
-            .nearest(changed.len(), |i| (signatures.of(changed[i]).to_vec(), Some(changed[i])));
-        let twins = changed.par_iter().zip(nearest).filter_map(|(&person, other)| {
-            let (new, other) = (samples.rows(&people[person].new), other?);
-            self.are_of(&new, &template(other), changed.len() * count).then_some((person, other))
-        });
-        if let Some((person, other)) = twins.max() {
+        let signature = |i: usize| (signatures.of(changed[i]).to_vec(), Some(changed[i]));
+        let twin = |(&person, other): (&usize, Option<usize>)| {
+            let new = samples.rows(&people[person].new);
+            self.are_of(&new, &known(other?), changed.len() * count).then_some((person, other?))
+        };
+        let nearest = signatures.nearest(changed.len(), signature);
+        if let Some((person, other)) = changed.par_iter().zip(nearest).filter_map(twin).max() {
             return Err(clash(people[person].name, people[other].name, "the face".into()));
         }
 
-        // One photo under the wrong name.
         let signature =
             |i: usize| (self.scorer.signature(samples.features(weak[i].1)), Some(weak[i].0));
         let tries = count * rows.iter().map(Vec::len).sum::<usize>();
-        let misfiled = weak.par_iter().zip(signatures.nearest(weak.len(), signature)).filter_map(
-            |(&(person, i), other)| {
-                let (photo, other) = ([samples.features(i)], other?);
-                self.are_of(&photo, &template(other), tries).then_some((i, person, other))
-            },
-        );
-        match (misfiled.min(), divided) {
-            (Some((i, person, other)), _) => {
+        let misfiled = |(&(person, i), other): (&(usize, usize), Option<usize>)| {
+            self.are_of(&[samples.features(i)], &known(other?), tries)
+                .then_some((i, person, other?))
+        };
+        let nearest = signatures.nearest(weak.len(), signature);
+        match weak.par_iter().zip(nearest).filter_map(misfiled).min() {
+            Some((i, person, other)) => {
                 Err(clash(people[person].name, people[other].name, describe(samples, i)))
             }
-            (None, Some(error)) => Err(error),
-            (None, None) => Ok(outsiders),
+            None => Ok(()),
         }
     }
 
-    /// Whether half of these photos would be accepted as the person of `template`, at the bar that
+    /// Whether half of these photos would be accepted as the `person`, at the bar that
     /// keeps the default rate over so many `tries`.
-    pub(super) fn are_of(&self, photos: &[&[f32]], template: &Template, tries: usize) -> bool {
+    pub(super) fn are_of(&self, photos: &[&[f32]], person: &Person, tries: usize) -> bool {
         let polled = spread(photos, POLLED);
         let needed = polled.len().div_ceil(2);
-        let level = match self.classifier.profile.calibrated {
+        let level = match self.profile().calibrated {
             true => self.bar().threshold(1, Bar::DEFAULT_FAR / tries as f64),
             false => COPY,
         };
-        let passes = |photo: &&&[f32]| self.own_score(template, &self.scorer.probe(photo)) >= level;
+        let passes = |photo: &&&[f32]| person.score(&self.scorer.probe(photo)) >= level;
         polled.iter().filter(passes).nth(needed - 1).is_some()
     }
 }
@@ -219,6 +237,17 @@ impl<'a> Applicant<'a> {
     fn rows(&self, samples: &'a Samples) -> Vec<&'a [f32]> {
         [self.enrolled.clone(), samples.rows(&self.new)].concat()
     }
+}
+
+/// Refuses a person none of whose samples can be learned from, and says why.
+fn check_usable(samples: &Samples, theirs: &[usize], doubts: &[Option<Doubt>]) -> Result<()> {
+    let Some(doubts) = theirs.iter().map(|&i| doubts[i]).collect::<Option<Vec<_>>>() else {
+        return Ok(());
+    };
+    theirs.iter().try_for_each(|&i| samples.entries[i].check_readable())?;
+    let name = samples.name_of(theirs[0]).to_owned();
+    let all_blank = doubts.iter().all(|&doubt| doubt == Doubt::Blank);
+    Err(if all_blank { Error::NoUsablePhoto(name) } else { Error::NoClearFace(name) })
 }
 
 fn clash(name: &str, other: &str, what: String) -> Error {

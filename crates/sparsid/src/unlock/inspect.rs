@@ -5,9 +5,13 @@ use std::fmt;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::Recognizer;
+use super::answer::Identification;
 use super::attempt::Outcome;
+use crate::error::Result;
+use crate::input::Input;
 use crate::vector::{dot, highest};
-use crate::{Identification, Input, Recognizer, Result, Verdict};
+use crate::verdict::Verdict;
 
 /// Another member than the one in question, and their own score.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -54,6 +58,8 @@ pub struct Reasons {
     pub threshold: f32,
     /// The index of the frame that scored best, from 0.
     pub frame: usize,
+    /// The faces that were seen in that frame, of which the largest is judged. It is 0 for a crop.
+    pub faces: usize,
     /// The next member, if there is one and there is a face.
     pub runner_up: Option<Rival>,
     /// The best member's nearest photo, if there is a face.
@@ -77,8 +83,8 @@ impl Recognizer {
         let (bar, threshold) = (self.bar(), self.threshold());
         let photo = |(&(member, place), other): (&(usize, usize), Option<usize>)| {
             let probe = self.scorer.probe(features((member, place)));
-            let fit = self.score_without(self.template(member), &probe, place..place + 1);
-            let other = other.map(|other| (other, self.own_score(self.template(other), &probe)));
+            let fit = self.member(member).score_without(&probe, place..place + 1);
+            let other = other.map(|other| (other, self.member(other).score(&probe)));
             let is_theirs = |(_, score): (usize, f32)| score > fit.unwrap_or(0.0).max(threshold);
             let entry = &members.entries[people[member][place]];
             EnrolledPhoto {
@@ -115,15 +121,24 @@ impl Recognizer {
             identification: self.identification(judgement),
             threshold: self.threshold(),
             frame: *frame,
+            faces: outcome.entry.faces,
             reason: self.reason(&outcome, runner_up.as_ref()),
             runner_up,
             nearest: has_face.then_some(nearest),
         })
     }
 
-    fn reason(
+    fn reason(&self, outcome: &Outcome, second: Option<&Rival>) -> String {
+        let cause = self.cause(outcome, second);
+        match outcome.judgement.verdict == Verdict::Unknown && self.encoder().takes_crops() {
+            true => format!("{cause}; the model is of crops, and finds no face in a whole photo"),
+            false => cause,
+        }
+    }
+
+    fn cause(
         &self,
-        Outcome { judgement, intruder, .. }: &Outcome,
+        Outcome { judgement, intruder, entry, .. }: &Outcome,
         second: Option<&Rival>,
     ) -> String {
         let (best, score, threshold) =
@@ -141,6 +156,7 @@ impl Recognizer {
             (Verdict::Ambiguous, _, Some(second)) => {
                 format!("{} matches about as well as {best}", second.name)
             }
+            _ if entry.distant => "the face is too small to be at the door".into(),
             _ if judgement.like_cohort => {
                 format!("someone of the cohort matches better than {best}")
             }
@@ -160,6 +176,9 @@ impl Recognizer {
 impl fmt::Display for Reasons {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.reason)?;
+        if self.faces > 1 {
+            write!(f, "; one of {} faces", self.faces)?;
+        }
         if let Some(Rival { name, score }) = &self.runner_up {
             write!(f, "; runner-up {name} ({score:.3})")?;
         }

@@ -1,12 +1,12 @@
 //! Unlock: the rule that accepts or refuses whoever the closed-set model names.
 //!
-//! A member's own score depends on that member's photos and the probe alone. Other people, members
-//! or cohort, can only take from it or raise the threshold, so nothing has to be known about the
-//! camera, and nobody's enrolment can let a stranger in as somebody else.
+//! With photos, a member's own score depends on that member's photos and the probe alone. Other
+//! people, members or cohort, can only take from it or raise the threshold. So nothing has to be
+//! known about the camera, and nobody's enrolment lifts a stranger's score for somebody else over
+//! the threshold. A table promises less: all of its rows decide the units of its columns.
 
 mod answer;
 mod attempt;
-mod bar;
 mod change;
 mod cohort;
 mod compare;
@@ -14,26 +14,39 @@ mod guard;
 mod identify;
 mod info;
 mod inspect;
-mod outsiders;
+mod majority;
 mod roster;
+mod rule;
 mod score;
+#[cfg(feature = "vision")]
+mod sightings;
 mod threshold;
 
 use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use self::answer::{Explanation, Identification, Verdict};
-pub use self::bar::Bar;
+pub use self::answer::{Explanation, Identification};
 pub use self::compare::{Comparison, compare};
 pub use self::guard::{Admission, LeftOut};
 pub use self::identify::Likeness;
 pub use self::info::Info;
 pub use self::inspect::{EnrolledPhoto, Nearest, Reasons, Rival};
 use self::roster::Roster;
-pub(crate) use self::score::SFACE_HARD_FACES;
-use self::score::{Scorer, Template};
+use self::score::{Person, Scorer};
+#[cfg(feature = "vision")]
+pub use self::sightings::Sighting;
 pub(crate) use self::threshold::Measured;
 pub use self::threshold::ThresholdSource;
-use crate::{Classifier, Encoder, Error, Options, Progress, Result, SILENT, Samples};
+use crate::error::{Error, Result};
+use crate::input::{Encoder, Samples};
+use crate::kinds::{Origin, Profile};
+use crate::model::Classifier;
+use crate::options::Options;
+use crate::progress::{Progress, SILENT};
+use crate::stamp::Stamp;
+
+/// The format of model files that is written.
+pub(crate) const FORMAT: u32 = 3;
 
 /// Names the people that it was taught, and refuses everybody else.
 ///
@@ -46,8 +59,10 @@ pub struct Recognizer {
     pub(crate) measured: Measured,
     /// A threshold that was chosen under another rule, and so may only make this one stricter.
     pub(crate) floor: Option<f32>,
-    /// The format of the file that it was read from.
+    /// The format of the file that it was read from, or else the one that a save writes.
     pub(crate) format: u32,
+    /// The file that it was read from, or else first saved to. A save takes no `&mut`.
+    file: Mutex<Option<Stamp>>,
     scorer: Scorer,
     member_roster: Roster,
     cohort_roster: Roster,
@@ -81,12 +96,13 @@ impl Recognizer {
     /// The rule around a classifier, with nothing measured yet.
     pub(crate) fn around(classifier: Classifier, cohort: Samples) -> Self {
         let mut recognizer = Self {
-            scorer: Scorer { scoring: classifier.profile.scoring, origin: None },
+            scorer: Scorer { kind: classifier.kind.clone(), origin: Origin::default() },
             classifier,
             cohort,
             measured: Measured::default(),
             floor: None,
-            format: crate::persist::VERSION,
+            format: FORMAT,
+            file: Mutex::default(),
             member_roster: Roster::default(),
             cohort_roster: Roster::default(),
             left_out: Vec::new(),
@@ -104,7 +120,8 @@ impl Recognizer {
     }
 
     fn make_rosters(&mut self) {
-        self.scorer.origin = self.classifier.fit.as_ref().map(|fit| fit.space.origin.clone());
+        let origin = self.classifier.fit.as_ref().map(|fit| fit.space.origin.clone());
+        self.scorer.origin = origin.unwrap_or_default();
         self.member_roster = Roster::new(&self.scorer, self.members());
         self.cohort_roster = Roster::new(&self.scorer, &self.cohort);
     }
@@ -144,12 +161,26 @@ impl Recognizer {
         self.classifier.samples()
     }
 
-    pub(crate) fn person(&self, name: &str) -> Result<usize> {
+    /// Whether the file that it was read from, or else first saved to, has changed or gone since. Then
+    /// [`refresh`](Self::refresh) it.
+    pub fn is_stale(&self) -> bool {
+        self.file().as_ref().is_some_and(|stamp| !stamp.is_current())
+    }
+
+    pub(crate) fn file(&self) -> MutexGuard<'_, Option<Stamp>> {
+        self.file.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn place_of(&self, name: &str) -> Result<usize> {
         self.members().person(name).ok_or_else(|| Error::NoSuchPerson(name.to_owned()))
     }
 
-    fn template(&self, member: usize) -> &Template {
-        self.member_roster.template(member, &self.scorer, self.members())
+    fn profile(&self) -> Profile {
+        self.classifier.kind.profile()
+    }
+
+    fn member(&self, member: usize) -> &Person {
+        self.member_roster.person(member, &self.scorer, self.members())
     }
 
     fn photos_of(&self, member: usize) -> Vec<&[f32]> {

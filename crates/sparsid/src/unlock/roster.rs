@@ -6,8 +6,9 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 use rayon::prelude::*;
 
-use super::score::{Probe, Scorer, Template};
-use crate::Samples;
+use super::score::{Person, Scorer};
+use crate::input::Samples;
+use crate::kinds::Probe;
 use crate::vector::{dots, highest};
 
 /// The signatures compared with everybody's in one matrix product.
@@ -15,12 +16,12 @@ const BLOCK: usize = 64;
 
 /// Everybody's signature, to find who a probe may be, and their templates, to score it closely.
 #[derive(Default)]
-pub(crate) struct Roster {
+pub(super) struct Roster {
     /// The samples of each person.
     pub people: Vec<Vec<usize>>,
     signatures: Signatures,
     /// Made on first need, as most people of a large model meet no probe before it is dropped.
-    templates: Vec<OnceLock<Template>>,
+    templates: Vec<OnceLock<Person>>,
 }
 
 impl Roster {
@@ -36,14 +37,14 @@ impl Roster {
     }
 
     /// `scorer` and `samples` are those that the roster was made of.
-    pub fn template(&self, person: usize, scorer: &Scorer, samples: &Samples) -> &Template {
-        self.templates[person].get_or_init(|| scorer.template(&samples.rows(&self.people[person])))
+    pub fn person(&self, person: usize, scorer: &Scorer, samples: &Samples) -> &Person {
+        self.templates[person].get_or_init(|| scorer.person(&samples.rows(&self.people[person])))
     }
 }
 
 /// One signature for each person.
 #[derive(Default)]
-pub(crate) struct Signatures {
+pub(super) struct Signatures {
     values: Vec<f32>,
     dim: usize,
 }
@@ -93,7 +94,7 @@ impl Signatures {
 }
 
 /// The person of the highest likeness, other than `own`.
-pub(crate) fn nearest_other(likeness: &[f32], own: Option<usize>) -> Option<usize> {
+pub(super) fn nearest_other(likeness: &[f32], own: Option<usize>) -> Option<usize> {
     let others = likeness.iter().copied().enumerate().filter(|&(person, _)| Some(person) != own);
     highest(others, 1).first().map(|&(person, _)| person)
 }

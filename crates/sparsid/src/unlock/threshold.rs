@@ -4,24 +4,21 @@ use rayon::prelude::*;
 use serde::Serialize;
 use sparsid_classifier::Calibration;
 
-use super::score::{COPY, Probe};
-use crate::vector::{highest, quantile, spread};
-use crate::{Bar, Options, Recognizer, Result, Samples};
+use super::Recognizer;
+use super::score::{COPY, REFUSED};
+use crate::error::{Error, Result};
+use crate::input::Samples;
+use crate::kinds::{Bar, Probe, table};
+use crate::options::Options;
+use crate::vector::{highest, quantile, run_around, spread};
 
-/// The samples that are scored to measure a bar, however many there are.
+/// The samples that are scored to measure a bar, unless a table's rate takes more.
 const TRIALS: usize = 512;
+/// For a table's rate, so many that this number should pass, if there are as many.
+const PASSING: f64 = 10.0;
 /// The classes that each of them is scored against: those that it roughly resembles most.
 const NEAREST: usize = 3;
-/// Neighbouring samples may be nearly the same, so this share of a class is held out together.
-const HELD_OUT: usize = 10;
-/// A new class may be nearer than the known ones are to each other. So the bar refuses at least
-/// this share of the classes' own samples, however far apart they lie.
-const REFUSED: f64 = 0.06;
-/// Up to this share, to keep clear of the other classes, or if there are none to show how near they come.
-const REFUSED_NEAR_OTHERS: f64 = 0.25;
-/// Keeping clear is staying within this part of the distance at which other classes begin.
-const CLEARANCE: f32 = 0.8;
-/// The bar if no class has two samples to show how far they vary.
+/// A table's bar if no class has two rows to show how far they vary.
 const UNMEASURED: f32 = 0.95;
 
 /// Where a model's threshold comes from.
@@ -34,16 +31,6 @@ pub enum ThresholdSource {
     Samples,
     /// The user chose it.
     Chosen,
-}
-
-impl std::fmt::Display for ThresholdSource {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(match self {
-            Self::BuiltIn => "built in",
-            Self::Samples => "measured on the samples",
-            Self::Chosen => "chosen by the user",
-        })
-    }
 }
 
 /// The bars that a model's samples call for, where none is known beforehand. Otherwise zeros.
@@ -70,19 +57,26 @@ impl Recognizer {
         if let Some(chosen) = self.options().threshold {
             return (chosen, ThresholdSource::Chosen);
         }
-        let built_in = self.bar().threshold(self.names().len(), self.options().far);
         let bars = [
-            (self.floor.unwrap_or(0.0), ThresholdSource::Chosen),
             (self.measured.members.max(self.measured.cohort), ThresholdSource::Samples),
-            (built_in.clamp(f32::EPSILON, COPY), ThresholdSource::BuiltIn),
+            (self.floor.unwrap_or(0.0), ThresholdSource::Chosen),
         ];
-        bars.into_iter().reduce(|a, b| if a.0 > b.0 { a } else { b }).unwrap_or(bars[0])
+        let built_in = (self.built_in_threshold(), ThresholdSource::BuiltIn);
+        bars.into_iter()
+            .fold(built_in, |highest, bar| if bar.0 > highest.0 { bar } else { highest })
+    }
+
+    fn built_in_threshold(&self) -> f32 {
+        let far = self.options().far.unwrap_or(Bar::DEFAULT_FAR);
+        self.profile().bar.threshold(self.names().len(), far).clamp(f32::EPSILON, COPY)
     }
 
     /// The numbers of the rule for this model's features.
     pub fn bar(&self) -> Bar {
-        let bar = self.classifier.profile.bar;
-        Bar { allowance: bar.allowance.max(self.measured.members), ..bar }
+        let bar = self.profile().bar;
+        // Where strangers score higher than is usual, members resemble their rivals more too.
+        let excess = (self.measured.members - self.built_in_threshold()).max(0.0);
+        Bar { allowance: bar.allowance + excess, ..bar }
     }
 
     /// Sets a threshold of your own, from 0 to 1, or with `None` goes back to the one for the rate.
@@ -90,93 +84,105 @@ impl Recognizer {
         self.retune(Options { threshold, ..self.options().clone() })
     }
 
-    /// Sets the share of strangers that may be accepted, and drops any threshold of your own.
-    pub fn set_far(&mut self, far: f64) -> Result<()> {
-        self.retune(Options { far, threshold: None, ..self.options().clone() })
+    /// Sets the share of strangers that may be accepted, or with `None` goes back to the default.
+    /// It drops any threshold of your own. A table needs samples enough to show the rate.
+    pub fn set_far(&mut self, far: impl Into<Option<f64>>) -> Result<()> {
+        let far = far.into().or(self.profile().default_far());
+        let options = Options { far, threshold: None, ..self.options().clone() };
+        options.check()?;
+        self.check_measurable(&options, self.names().len(), self.members().len())?;
+        self.retune(options)
     }
 
     fn retune(&mut self, options: Options) -> Result<()> {
         options.check()?;
-        (self.classifier.options, self.floor) = (options, None);
+        self.classifier.options = options;
+        self.floor = None;
         self.measure();
         Ok(())
     }
 
+    /// Refuses a rate that a table of so many classes and rows cannot show.
+    pub(super) fn check_measurable(
+        &self,
+        options: &Options,
+        classes: usize,
+        rows: usize,
+    ) -> Result<()> {
+        let is_measured = !self.profile().photos && options.threshold.is_none() && classes > 0;
+        let Some(far) = options.far.filter(|_| is_measured) else {
+            return Ok(());
+        };
+        let needed = far.recip().round() as usize;
+        let found = self.cohort.len().max(if classes > 1 { rows } else { 0 });
+        match found >= needed {
+            true => Ok(()),
+            false => Err(Error::TooFewForRate { percent: (100.0 * far) as f32, needed, found }),
+        }
+    }
+
     pub(crate) fn measure(&mut self) {
         self.measured = Measured::default();
-        if self.classifier.profile.calibrated || self.names().is_empty() {
+        let profile = self.profile();
+        let people = self.names().len();
+        if profile.calibrated || people == 0 {
             return;
         }
-        let people = self.names().len();
-        let tail = |scores: Vec<f32>, met: usize| {
-            // A copy says that a sample is misfiled, and not how strangers score.
-            let scores: Vec<_> = scores.into_iter().filter(|&score| score < COPY).collect();
-            // Samples cannot show a rate finer than one in their number.
-            let far = self.options().far.max(1.0 / (scores.len() + 1) as f64);
-            Calibration::new(scores, met as f64).map_or(0.0, |scores| scores.threshold(people, far))
-        };
-        let trials = self.trials(self.members(), true);
-        let mut own: Vec<_> = trials.iter().filter_map(|trial| trial.own).collect();
-        // A class that is another under a second name would lift the bar above everybody.
-        let mut confused = vec![0; people];
-        for Trial { class, own, other } in &trials {
-            confused[*class] += if own.is_some() && other > own { 2 } else { -1 };
+        let mut trials = self.trials(self.members(), true);
+        if profile.photos {
+            drop_second_names(&mut trials, people);
+        } else {
+            let mut own: Vec<_> = trials.iter().filter_map(|trial| trial.own).collect();
+            let for_new_rows = |score| table::for_new_rows(score, self.members().len()).min(COPY);
+            self.measured.members = quantile(&mut own, REFUSED).map_or(UNMEASURED, for_new_rows);
         }
-        let others = trials
-            .iter()
-            .filter(|trial| confused[trial.class] <= 0)
-            .filter_map(|trial| trial.other);
-        let cohort = self.trials(&self.cohort, false).into_iter().filter_map(|trial| trial.other);
-        let others = tail(others.collect(), people - 1);
-        let [near, nearer] = [REFUSED, REFUSED_NEAR_OTHERS].map(|share| quantile(&mut own, share));
-        let members = match (near.zip(nearer), self.classifier.profile.photos) {
-            (None, true) => others,
-            (None, false) => others.max(UNMEASURED),
-            (Some((near, nearer)), true) => others.max(if people > 1 { near } else { nearer }),
-            (Some((near, nearer)), false) => {
-                // The units were taken from these rows, so new ones seem farther: their squares by
-                // the mean of an inverse sample variance.
-                let rows = self.members().len().max(4) as f32;
-                let [near, nearer] = [near, nearer]
-                    .map(|own| at_distance(own, ((rows - 1.0) / (rows - 3.0)).sqrt()));
-                let clear = if people > 1 { at_distance(others, CLEARANCE) } else { 1.0 };
-                others.max(near).max(clear.min(nearer))
-            }
-        };
-        self.measured = Measured {
-            members: members.min(COPY),
-            cohort: tail(cohort.collect(), people).min(COPY),
-        };
+        if let Some(far) = self.options().far {
+            let others = self.bar_against(&trials, people - 1, far);
+            self.measured.members = self.measured.members.max(others);
+            self.measured.cohort = self.bar_against(&self.trials(&self.cohort, false), people, far);
+        }
+    }
+
+    /// The bar that the share `far` of these trials passes, as strangers to `met` classes each.
+    fn bar_against(&self, trials: &[Trial], met: usize, far: f64) -> f32 {
+        // A copy says that a sample is misfiled, and not how strangers score.
+        let scores = trials.iter().filter_map(|trial| trial.other).filter(|&score| score < COPY);
+        let scores: Vec<_> = scores.collect();
+        // Samples cannot show a rate finer than one in their number.
+        let far = far.max(1.0 / (scores.len() + 1) as f64);
+        let calibration = Calibration::new(scores, met as f64);
+        calibration.map_or(0.0, |scores| scores.threshold(self.names().len(), far).min(COPY))
     }
 
     fn trials(&self, samples: &Samples, are_members: bool) -> Vec<Trial> {
         let by_class = samples.by_person();
-        let places = by_class
-            .iter()
-            .enumerate()
-            .flat_map(|(class, all)| (0..all.len()).map(move |i| (class, i)));
+        let places = |(class, all): (usize, &Vec<usize>)| (0..all.len()).map(move |i| (class, i));
+        let places: Vec<_> = by_class.iter().enumerate().flat_map(places).collect();
+        let far = self.options().far;
         let trial = |(class, place): (usize, usize)| {
             let probe = self.scorer.probe(samples.features(by_class[class][place]));
-            let run = by_class[class].len().div_ceil(HELD_OUT);
-            let first = place / run * run;
-            let out = first..by_class[class].len().min(first + run);
-            let own = are_members
-                .then(|| self.score_without(self.template(class), &probe, out))
-                .flatten();
-            Trial { class, own, other: self.best_other(&probe, are_members.then_some(class)) }
+            let out = run_around(place, by_class[class].len());
+            let member = are_members.then_some(class);
+            let own = member.and_then(|member| self.member(member).score_without(&probe, out));
+            Trial { class, own, other: far.and_then(|_| self.best_other(&probe, member)) }
         };
-        spread(&places.collect::<Vec<_>>(), TRIALS).into_par_iter().map(trial).collect()
+        let for_rate = far.filter(|_| !self.profile().photos).map_or(0.0, |far| PASSING / far);
+        spread(&places, TRIALS.max(for_rate as usize)).into_par_iter().map(trial).collect()
     }
 
     fn best_other(&self, probe: &Probe, own: Option<usize>) -> Option<f32> {
         let likeness = self.member_roster.signatures().likeness(probe).into_iter().enumerate();
-        let nearest =
-            highest(likeness.filter(|&(class, _)| Some(class) != own), NEAREST).into_iter();
-        nearest.map(|(class, _)| self.own_score(self.template(class), probe)).reduce(f32::max)
+        let nearest = highest(likeness.filter(|&(class, _)| Some(class) != own), NEAREST);
+        nearest.into_iter().map(|(class, _)| self.member(class).score(probe)).reduce(f32::max)
     }
 }
 
-/// The score of a row that is `factor` times as far from a class as one that has `score`.
-fn at_distance(score: f32, factor: f32) -> f32 {
-    (1.0 + (score.powi(-2) - 1.0) * factor * factor).sqrt().recip()
+/// Someone who is there under a second name would lift the bar above everybody. They show by a third
+/// of their photos fitting another person better.
+fn drop_second_names(trials: &mut Vec<Trial>, people: usize) {
+    let mut confused = vec![0; people];
+    for Trial { class, own, other } in trials.iter() {
+        confused[*class] += if own.is_some() && other > own { 2 } else { -1 };
+    }
+    trials.retain(|trial| confused[trial.class] <= 0);
 }

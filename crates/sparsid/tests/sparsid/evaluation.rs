@@ -14,7 +14,7 @@ fn mistakes_are_counted_ranked_and_explained() {
     assert_eq!(found.confusions, [Confusion { truth: name(0), answer: name(4), count: 2 }]);
     let mistake = &found.mistakes[1];
     assert_eq!((mistake.probe, mistake.explanation.matches[0].nearest), (7, 22));
-    assert_eq!(mistake.explanation.code[0].sample, Some(22));
+    assert_eq!(mistake.explanation.code[0].sample, 22);
     assert!(model.evaluate(&samples([9], 0..1), SILENT).is_err());
 }
 

@@ -101,15 +101,3 @@ fn of_a_cameras_frames_only_new_views_are_kept() {
     }
     assert_eq!(wanted, [5, 4, 3, 2]);
 }
-
-#[test]
-fn only_small_upright_photos_are_crops() {
-    let whole =
-        |sizes: &[(usize, usize)]| sparsid::sizes_look_uncropped(sizes.len(), |i| Some(sizes[i]));
-    for crop in [(92, 112), (168, 192), (30, 40), (200, 200), (110, 100)] {
-        assert!(!whole(&[crop]) && !whole(&[crop, crop, (379, 379)]) && whole(&[crop, (379, 379)]));
-    }
-    for frame in [(320, 240), (160, 120), (120, 160), (144, 176), (150, 201), (111, 100)] {
-        assert!(whole(&[frame]), "{frame:?}");
-    }
-}

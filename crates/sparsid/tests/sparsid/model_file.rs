@@ -85,9 +85,9 @@ fn a_field_and_an_array_of_a_later_release_are_passed_over() {
 #[test]
 fn a_newer_format_and_a_huge_length_are_told_apart() {
     let mut newer = BYTES.clone();
-    newer[8] = 3;
+    newer[8] = 4;
     seal(&mut newer, 0..12);
-    assert!(matches!(Recognizer::from_bytes(&newer), Err(Error::NewerFormat(3))));
+    assert!(matches!(Recognizer::from_bytes(&newer), Err(Error::NewerFormat(4))));
     let mut huge = BYTES.clone();
     huge[16..24].copy_from_slice(&(1_u64 << 60).to_le_bytes());
     assert!(says_damaged(&huge));
@@ -114,6 +114,22 @@ fn a_saved_model_is_private_whole_and_alone() {
         assert!(small().save(&link).unwrap_err().to_string().contains("a link to nothing"));
         assert!(link.is_symlink());
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_model_that_is_replaced_keeps_its_mode_owner_and_group() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("team.sparsid");
+    small().save(&path).unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
+    // Only root may give a file away.
+    _ = chown(&path, Some(12), Some(34));
+    let access = || fs::metadata(&path).map(|it| (it.mode(), it.uid(), it.gid())).unwrap();
+    let before = access();
+    small().save(&path).unwrap();
+    assert_eq!(access(), before);
 }
 
 #[test]

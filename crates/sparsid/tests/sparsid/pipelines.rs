@@ -99,7 +99,7 @@ fn bad_settings_and_names_are_named() {
     for (options, word) in [
         (Options { dims: Some(0), ..base() }, "dims"),
         (Options { dims: Some(9), projection: ProjectionKind::None, ..base() }, "dims"),
-        (Options { far: 1.0, ..base() }, "far"),
+        (Options { far: Some(1.0), ..base() }, "far"),
         (Options { penalty: Some(f64::NAN), ..base() }, "penalty"),
         (Options { penalty: Some(0.1), solver: SolverKind::Omp, ..base() }, "penalty"),
         (Options { threshold: Some(-1.0), ..base() }, "threshold"),

@@ -23,7 +23,7 @@ fn answers(model: &Recognizer) -> Vec<Identification> {
 fn lax(people: &[usize], photos: usize) -> Recognizer {
     Recognizer::train(
         samples(people.to_vec(), 0..photos),
-        Options { far: 0.3, ..Options::default() },
+        Options { far: Some(0.3), ..Options::default() },
     )
     .unwrap()
 }
@@ -66,6 +66,20 @@ proptest! {
         prop_assert!(likeness(&model) == own && model.threshold() >= threshold);
         for (before, after) in before.iter().zip(answers(&model)) {
             prop_assert!(after.best != before.best || after.score <= before.score);
+        }
+    }
+
+    #[test]
+    fn with_pixels_a_newcomer_lets_nobody_in_as_another(people in group(), photos in 1..6_usize, other in 10..PEOPLE, side in 6..20_usize) {
+        let pixels = |people, photos| samples_by(Encoder::pixels(side, side).unwrap(), people, photos);
+        let mut model = Recognizer::train(pixels(people, 0..photos), Options::default()).unwrap();
+        let probes = pixels(Vec::from_iter(0..PEOPLE), 6..8);
+        let answers = |model: &Recognizer| Vec::from_iter(each(&probes).map(|(_, probe)| model.identify(&probe).unwrap()));
+        let (before, threshold) = (answers(&model), model.threshold());
+        model.enroll(&pixels(vec![other], 0..4)).unwrap();
+        prop_assert!(model.threshold() >= threshold);
+        for (before, after) in before.iter().zip(answers(&model)) {
+            prop_assert!(after.best != before.best || !after.is_accepted() || before.score >= threshold);
         }
     }
 

@@ -109,10 +109,16 @@ fn spoken_letters_need_no_tuning() {
     let mut all = Samples::new(Encoder::vectors(table.columns().count()).unwrap());
     table.rows().enumerate().for_each(|(i, row)| all.push(table.labels().name_of(i), row).unwrap());
     assert!(rank1(&all, "random:0.5", Options::default()) >= 0.95);
-    // Many other letters sound like these, and so few classes cannot show it.
-    let (known, others) = all.names().split_at(2);
-    let model = Recognizer::train(of(&all, known, 120), Options::default()).unwrap();
-    let admitted = accepted(&model, &of(&all, others, 720));
+    let (train, test) = split(&all, "random:0.5");
+    let model = Recognizer::train(train, Options::default()).unwrap();
+    let refused = each(&test).filter(|(_, row)| !model.identify(row).unwrap().is_accepted());
+    let refused = refused.count() as f64 / test.len() as f64;
+    assert!((0.02..0.08).contains(&refused), "{refused}");
+    // Letters that it has not seen pass about as often as the known ones pass for each other.
+    let (known, others) = all.names().split_at(13);
+    let options = Options { far: Some(0.01), ..Options::default() };
+    let model = Recognizer::train(of(&all, known, 780), options).unwrap();
+    let admitted = accepted(&model, &of(&all, others, 780));
     assert!(admitted <= 0.03, "{admitted}");
 }
 
@@ -162,4 +168,24 @@ fn groups_of_crops_keep_strangers_out_with_or_without_a_foreign_cohort() {
             assert!(rates[0] >= least && rates[1] <= 0.002, "{rule}, groups of {size}: {rates:?}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs SPARSID_DATA"]
+fn one_photo_in_dark_glasses_lets_in_no_stranger_who_wears_the_same() {
+    let (folder, all) = (Folder::open(path("umist")).unwrap(), read("umist", &Encoder::gabor()));
+    let glasses: Occlusion = "rows:0.35-0.55".parse().unwrap();
+    let mut covered = Samples::new(Encoder::gabor());
+    for i in 0..all.len() {
+        covered.push(all.name_of(i), &glasses.apply(&folder.image(i).unwrap(), 0, i)).unwrap();
+    }
+    let mut admitted = 0.0;
+    for theirs in all.by_person() {
+        let mut photos = all.select(&[1, 5, 13, 17].map(|place| theirs[place]));
+        photos.push(all.name_of(theirs[9]), &covered.encoded(theirs[9])).unwrap();
+        let strangers = Vec::from_iter((0..all.len()).filter(|i| !theirs.contains(i)));
+        admitted += accepted(&forced(photos, Options::default()), &covered.select(&strangers));
+    }
+    admitted /= all.names().len() as f64;
+    assert!(admitted <= 0.01, "{admitted}");
 }

@@ -81,7 +81,10 @@ fn format_2_keeps_photos_cohort_rate_and_fit() {
             number,
             format!("{number}.pgm")
         ))));
-        assert_eq!((model.info().cohort, model.info().dims, model.options().far), (1, 6, 0.01));
+        assert_eq!(
+            (model.info().cohort, model.info().dims, model.options().far),
+            (1, 6, Some(0.01))
+        );
         let face = |file| read_image(fixture(2, &format!("../faces/person-{file}.pgm"))).unwrap();
         // The stored atoms are still what the stored projection makes of the photos.
         assert!(model.explain(&face("1/1"), 1).unwrap().matches[0].cosine > 0.9999);
@@ -89,7 +92,10 @@ fn format_2_keeps_photos_cohort_rate_and_fit() {
         assert_eq!(model.identify(&face("3/1")).unwrap().label(), None);
     }
     for model in open(2, "table.sparsid") {
-        assert!((model.threshold() - 0.98).abs() < 1e-3);
+        assert_eq!(
+            (model.options().far, model.info().threshold_source),
+            (None, ThresholdSource::Samples)
+        );
         assert_eq!(model.identify(&vec![1.1, 1040.0]).unwrap().label(), Some("small"));
         assert_eq!(model.identify(&vec![2.0, 100.0]).unwrap().verdict, Verdict::Unknown);
     }

@@ -109,3 +109,31 @@ fn bad_rows_and_other_columns_are_named() {
     theirs.push("b", &vec![0.0, 2.0]).unwrap();
     assert!(train(ours).enroll(&theirs).unwrap_err().to_string().contains("column \"x\""));
 }
+
+#[test]
+fn wide_and_tight_classes_each_lose_about_a_twentieth() {
+    let draw = |rows: usize, seed| {
+        let mut all = clusters(&[vec![0.0; 8]], 6 * rows, seed, same);
+        let wide = clusters(&[vec![1.0; 8]], rows, seed + 1, |_, x| 4.0 * x + 20.0);
+        each(&wide).for_each(|(name, row)| all.push(name, &row).unwrap());
+        all
+    };
+    let (model, test) = (train(draw(100, 0)), draw(300, 2));
+    for class in test.by_person() {
+        let share = accepted(&model, &test.select(&class));
+        assert!((0.88..0.99).contains(&share), "{share}");
+    }
+}
+
+#[test]
+fn a_rate_holds_for_a_class_that_lies_as_near_as_the_others() {
+    let corner = |axis| Vec::from_iter((0..3).map(|i| if i == axis { 3.0 } else { 0.0 }));
+    let [known, unseen] = [(0..2, 0), (2..3, 1)]
+        .map(|(axes, seed)| clusters(&Vec::from_iter(axes.map(corner)), 1000, seed, same));
+    let mut model = train(known);
+    let by_default = accepted(&model, &unseen);
+    model.set_far(0.01).unwrap();
+    let at_the_rate = accepted(&model, &unseen);
+    assert!(at_the_rate <= 0.02 && by_default > 0.02, "{at_the_rate} and {by_default}");
+    assert!(matches!(model.set_far(1e-4), Err(Error::TooFewForRate { needed: 10_000, .. })));
+}

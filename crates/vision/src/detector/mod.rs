@@ -66,7 +66,8 @@ impl Detector {
         self.search(photo, photo.bounds(), Wanted::All)
     }
 
-    /// The most prominent face, followed by any that [rival](Face::rivals) it.
+    /// The subject, followed by any faces that [rival](Face::rivals) it. It is the largest face or,
+    /// of several that are about as large, the most prominent.
     ///
     /// Several times faster than [`faces`](Self::faces) on a portrait, because it stops at the
     /// smallest size that shows a face plainly.
@@ -77,7 +78,15 @@ impl Detector {
     /// [`subjects`](Self::subjects) among the faces in `area`, such as another detector's box. What
     /// lies around it still helps to place the landmarks.
     pub fn subjects_within(&self, photo: &Photo<'_>, area: Rect) -> Result<Vec<Face>> {
-        self.search(photo, area, Wanted::Subjects)
+        let faces = self.foreground(photo, area)?;
+        let size = (area.width, area.height);
+        let rivals = |face: &&Face| face.within(area).rivals(&faces[0].within(area), size);
+        Ok(faces.iter().filter(rivals).copied().collect())
+    }
+
+    /// The [subject](Self::subjects) in `area`, followed by all other faces that were seen on the way.
+    pub fn foreground(&self, photo: &Photo<'_>, area: Rect) -> Result<Vec<Face>> {
+        self.search(photo, area, Wanted::Foreground)
     }
 
     /// [`subjects`](Self::subjects) for the frames of a camera. A face that had no rival is looked

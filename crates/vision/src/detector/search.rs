@@ -23,8 +23,8 @@ const HINTS: usize = 2;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wanted {
     All,
-    /// The most prominent face and its rivals.
-    Subjects,
+    /// The subject, and whoever shows by the time that it does.
+    Foreground,
 }
 
 pub struct Search<'a> {
@@ -53,8 +53,13 @@ impl<'a> Search<'a> {
                 break;
             }
         }
-        let wanted = |face: &&Face| self.wanted == Wanted::All || self.rivals(face, &self.faces[0]);
-        Ok(self.faces.iter().filter(wanted).copied().collect())
+        let is_near = |face: &Face| !self.faces.iter().any(|other| other.dwarfs(face));
+        if let (Wanted::Foreground, Some(subject)) =
+            (self.wanted, self.faces.iter().position(is_near))
+        {
+            self.faces[..=subject].rotate_right(1);
+        }
+        Ok(self.faces)
     }
 
     /// Searches in one orientation, and gives all that it sighted.
@@ -65,7 +70,7 @@ impl<'a> Search<'a> {
             (View { side: GLANCE, margin: MARGIN, turns, tone: self.tone }, Vec::new());
         loop {
             let sightings = averaged(self.yunet.cells(&self.part, view)?);
-            let sightings: Vec<_> = sightings.iter().map(|face| self.shifted(face, 1.0)).collect();
+            let sightings: Vec<_> = sightings.iter().map(|face| self.in_photo(face)).collect();
             let is_known = |new: &Face| turns == 0 && self.faces.iter().any(|f| new.coincides(f));
             let new = sightings.par_iter().filter(|new| new.score >= CANDIDATE && !is_known(new));
             let mut faces: Vec<_> =
@@ -86,8 +91,8 @@ impl<'a> Search<'a> {
         let showing = |face_side: f32| (PLAIN * longer as f32 / face_side) as usize;
         let step = |sides: &[usize]| sides.iter().copied().find(|&next| next > side);
         let next = match (self.wanted, self.faces.first()) {
-            (Wanted::Subjects, None) => step(&SIDES)?,
-            (Wanted::Subjects, Some(first)) => step(&SIDES)?.min(showing(self.prominence(first))),
+            (Wanted::Foreground, None) => step(&SIDES)?,
+            (Wanted::Foreground, Some(first)) => step(&SIDES)?.min(showing(self.prominence(first))),
             (Wanted::All, Some(_))
                 if side > GLANCE && self.faces.iter().all(|f| showing(f.side()) <= side) =>
             {
@@ -102,7 +107,8 @@ impl<'a> Search<'a> {
     /// to a bystander who does not.
     fn follow_hints(&mut self, sightings: Vec<Face>) -> Result<()> {
         let matters = |hint: &&Face| {
-            self.sure_faces().all(|face| self.rivals(hint, face) && !hint.coincides(face))
+            let could_win = |face| self.rivals(hint, face) || hint.dwarfs(face);
+            self.sure_faces().all(|face| could_win(face) && !hint.coincides(face))
         };
         let mut faces = Vec::new();
         for hint in distinct(sightings).iter().filter(matters).take(HINTS) {
@@ -126,17 +132,14 @@ impl<'a> Search<'a> {
     }
 
     fn prominence(&self, face: &Face) -> f32 {
-        self.shifted(face, -1.0).prominence(self.part.size())
+        face.within(self.area).prominence(self.part.size())
     }
 
     fn rivals(&self, face: &Face, first: &Face) -> bool {
-        self.shifted(face, -1.0).rivals(&self.shifted(first, -1.0), self.part.size())
+        face.within(self.area).rivals(&first.within(self.area), self.part.size())
     }
 
-    /// From the part's pixels to the photo's if `sign` is 1, and back if it is −1.
-    fn shifted(&self, face: &Face, sign: f32) -> Face {
-        face.moved([1.0; 2], |[x, y]| {
-            [x + sign * self.area.x as f32, y + sign * self.area.y as f32]
-        })
+    fn in_photo(&self, face: &Face) -> Face {
+        face.moved([1.0; 2], |[x, y]| [x + self.area.x as f32, y + self.area.y as f32])
     }
 }

@@ -114,12 +114,21 @@ fn embeddings_match_opencv() {
     let pixels: Vec<_> = (0..112 * 112).flat_map(pixel).collect();
     let photo = Photo::from_rgb(&pixels, 112, 112).unwrap();
     let vector = Embedder::new(sface()).unwrap().embed(&photo).unwrap();
-    // From FaceRecognizerSF in OpenCV 5.1, in floats.
-    let expected = [-0.06871, -0.01603, 0.07354, -0.00025, 0.25256, -0.01434];
+    // From FaceRecognizerSF in OpenCV 5.1, in floats; in ten-thousandths.
+    let expected: [i16; 128] = [
+        -687, -160, 735, -3, 2526, -143, 1200, -1487, -519, 699, -71, 2324, 806, -1299, 178, -187,
+        -7, 742, -2302, -206, -1293, 171, -248, 213, -167, -43, -278, -547, -896, -220, 924, 1462,
+        1159, 862, 537, 227, 1119, -135, -726, 469, -157, -332, 1021, 601, 608, 41, -1409, -461,
+        -198, -868, -650, 183, -898, -689, -636, -233, -28, -374, -2147, -26, 106, 1367, -164,
+        -832, 1206, -655, -482, 180, 1444, -239, 30, 443, -162, -143, -48, -147, -823, -59, -1649,
+        275, 934, 445, -1664, 1113, -135, 358, -471, -439, 333, -987, 509, 231, 1451, 426, -1599,
+        769, 87, 912, 367, 791, 898, -821, 330, -928, 318, 1169, 2471, 240, -857, 142, 711, 442,
+        -834, -681, 1560, 1226, 873, -845, -283, 1073, -432, 55, -274, 1727, -155, -2151, -198,
+        348,
+    ];
     assert_eq!(vector.len(), 128);
-    // Unit vectors with a cosine of 0.99 are a squared distance of 0.02 apart.
-    let squares: f32 = vector.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
-    assert!(squares / 6.0 < 0.02 / 128.0, "{vector:?}");
+    let cosine: f32 = vector.iter().zip(expected).map(|(a, b)| a * f32::from(b) / 1e4).sum();
+    assert!(cosine > 0.99, "{cosine}");
 }
 
 #[test]
@@ -142,4 +151,13 @@ fn sface_is_refused_if_its_input_is_scaled_twice() {
 fn a_network_of_the_wrong_kind_is_refused() {
     assert!(Detector::new(sface()).unwrap_err().to_string().contains("not the YuNet"));
     assert!(Embedder::new(yunet()).unwrap_err().to_string().contains("not a face-embedding"));
+}
+
+#[test]
+fn any_number_of_jobs_may_come_from_another_pool() {
+    use rayon::prelude::*;
+    let (threads, other) = (Threads::new(1), rayon::ThreadPoolBuilder::new().num_threads(1));
+    let job = |i: usize| threads.run(|| i);
+    let jobs = || (0..2000).into_par_iter().with_max_len(1).map(job).sum::<usize>();
+    assert_eq!(other.stack_size(128 << 10).build().unwrap().install(jobs), 1000 * 1999);
 }

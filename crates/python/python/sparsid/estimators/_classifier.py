@@ -121,12 +121,6 @@ class SRClassifier(ClassifierMixin, BaseEstimator):
         arrays = np.array(values, np.float32), np.array(samples, np.intp), np.array(ends, np.intp)
         return csr_array(arrays, shape=(len(rows), count)).sorted_indices()
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # A pickle of format 1 holds a whole recogniser.
-        if isinstance(model := state.get("_model"), _native.Model):
-            state = {**state, "_model": _native.Classifier.from_bytes(*model.__reduce__()[1])}
-        super().__setstate__({"robust": False, **state})
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
 

@@ -7,7 +7,8 @@ use sparsid_features::GrayImage;
 use sparsid_vision::{Detector, Face, Photo};
 
 use super::INNER_FACE;
-use crate::{Encoded, Encoder, Result};
+use crate::error::Result;
+use crate::input::encoder::{Encoded, Encoder};
 
 impl Encoder {
     /// The most prominent face in a file, aligned and grey, if there is one.

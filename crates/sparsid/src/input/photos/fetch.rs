@@ -4,15 +4,11 @@ use std::cell::RefCell;
 
 use sparsid_datasets::{Asset, Cache};
 
-use crate::{Encoder, Network, Result};
+use crate::error::Result;
+use crate::input::encoder::Encoder;
+use crate::input::features::Network;
 
 impl Encoder {
-    /// [`detecting`](Self::detecting) with YuNet from the [`Cache`]. `progress` hears the bytes of a
-    /// download, and their total if it is known.
-    pub fn fetch_detector(self, progress: impl FnMut(u64, Option<u64>)) -> Result<Self> {
-        self.detecting(Cache::from_env(&Asset::YUNET)?.fetch(&Asset::YUNET, progress)?)
-    }
-
     /// [`open_networks`](Self::open_networks) from the [`Cache`], which downloads YuNet or SFace if
     /// one is needed and missing. It does nothing for a model without networks.
     pub fn fetch_networks(&self, progress: impl FnMut(u64, Option<u64>)) -> Result<()> {

@@ -1,13 +1,11 @@
 //! Whole photos from files, decoded at no more detail than their faces need.
 
-use std::path::Path;
-
-use rayon::prelude::*;
 use sparsid_datasets::Photo as PhotoFile;
 use sparsid_vision::{Detector, Face, Photo};
 
-use super::{Search, Sighting};
-use crate::{Encoded, Encoder, Recognizer, Result};
+use super::{Found, Search, foreground};
+use crate::error::Result;
+use crate::input::encoder::{Encoded, Encoder};
 
 /// The pixels across a face below which more detail is decoded, if the file has it.
 const SHARP_FACE: f32 = 64.0;
@@ -22,9 +20,15 @@ pub(super) struct Scene {
 impl Encoder {
     pub(crate) fn encode_photo_file(&self, file: PhotoFile) -> Result<Encoded> {
         self.networks.run(|| {
-            let Scene { photo, faces, .. } = self.read_scene(file, Detector::subjects)?;
-            self.encode_subject(&photo, &faces)
+            let Scene { photo, faces, .. } = self.read_scene(file, foreground)?;
+            self.encode_subject(&photo, photo.bounds(), &faces)
         })
+    }
+
+    /// As [`each_face`](Self::each_face), for a file.
+    pub(crate) fn each_face_in(&self, file: PhotoFile) -> Result<Vec<Found>> {
+        let Scene { photo, faces, full_size } = self.read_scene(file, Detector::faces)?;
+        self.encode_each(&photo, &faces, full_size)
     }
 
     pub(super) fn read_scene(
@@ -53,24 +57,5 @@ impl Encoder {
             return Ok(scene);
         }
         read((shorter(scene.photo.size()) as f32 * SHARP_FACE / smallest) as usize + 1)
-    }
-}
-
-impl Recognizer {
-    /// [`identify_faces`](Self::identify_faces) for files, on all threads and in their order. A bad
-    /// file spoils only its own answer.
-    pub fn identify_faces_in_files(
-        &self,
-        paths: &[impl AsRef<Path> + Sync],
-    ) -> Vec<Result<Vec<Sighting>>> {
-        let identify = |path: &Path| self.identify_faces_in(PhotoFile::open(path)?);
-        let all = || paths.par_iter().map(|path| identify(path.as_ref())).collect();
-        self.encoder().networks.run(all)
-    }
-
-    /// [`identify_faces`](Self::identify_faces) for a photo that is open, or is bytes in memory.
-    pub fn identify_faces_in(&self, file: PhotoFile) -> Result<Vec<Sighting>> {
-        let Scene { photo, faces, full_size } = self.encoder().read_scene(file, Detector::faces)?;
-        self.name_faces(&photo, &faces, full_size)
     }
 }

@@ -9,33 +9,26 @@ mod files;
 mod networks;
 
 use rayon::prelude::*;
-use serde::Serialize;
 use sparsid_features::{Gabor, Rect};
 use sparsid_vision::{Detector, Face, Framing, Photo, Track};
 
 pub(crate) use self::networks::Networks;
-use super::Entry;
 use super::blank::shows_something;
-use crate::{Doubt, Encoded, Encoder, Identification, Recognizer, Result};
+use super::encoder::{Encoded, Encoder, Entry};
+use crate::doubt::Doubt;
+use crate::error::Result;
 
 /// How faces are cut out for Gabor and pixel features. Stored models depend on it.
 const INNER_FACE: Framing = Framing::inner_face(2 * Gabor::SIDE, 2 * Gabor::SIDE);
 
-/// One face in a photo, and who it is.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Sighting {
-    /// Its left, top, width and height, in pixels of the upright photo.
-    #[serde(rename = "box")]
-    pub bounds: [usize; 4],
-    /// Who it is.
-    #[serde(flatten)]
-    pub identification: Identification,
-    /// Its features, to ask [`why`](Recognizer::why) or to enrol it.
-    #[serde(skip)]
-    pub encoded: Encoded,
-}
+/// A face is at the door if it spans this share of the frame's shorter side. With a webcam's field
+/// of view, that is within about three metres.
+const AT_THE_DOOR: f32 = 1.0 / 12.0;
 
-/// Which faces of a photo are wanted, such as [`Detector::faces`] or [`Detector::subjects`].
+/// A face's box in the upright photo, and its features.
+pub(crate) type Found = (Rect, Encoded);
+
+/// Which faces of a photo are wanted, such as [`Detector::faces`] or [`foreground`].
 pub(super) trait Search:
     FnOnce(&Detector, &Photo<'_>) -> sparsid_vision::Result<Vec<Face>>
 {
@@ -43,25 +36,40 @@ pub(super) trait Search:
 
 impl<F: FnOnce(&Detector, &Photo<'_>) -> sparsid_vision::Result<Vec<Face>>> Search for F {}
 
+fn foreground(detector: &Detector, photo: &Photo<'_>) -> sparsid_vision::Result<Vec<Face>> {
+    detector.foreground(photo, photo.bounds())
+}
+
+/// Whether a face is too small to be at the door, if `area` is all that the camera shows.
+pub(crate) fn is_distant(face: &Face, area: Rect) -> bool {
+    face.side() < AT_THE_DOOR * area.width.min(area.height) as f32
+}
+
 impl Encoder {
-    /// The features of a grey or colour photo: of its most prominent face if this encoder
+    /// The features of a grey or colour photo: of its [subject](Detector::subjects) if this encoder
     /// detects, and otherwise of all of it.
     pub fn encode_photo(&self, photo: &Photo<'_>) -> Result<Encoded> {
-        self.encode_found(photo, Detector::subjects)
+        self.encode_found(photo, photo.bounds(), foreground)
     }
 
     /// As [`encode_photo`](Self::encode_photo) for a camera's consecutive frames, and faster: the
     /// face is first looked for where `track` saw it last.
     pub fn follow(&self, frame: &Photo<'_>, track: &mut Track) -> Result<Encoded> {
-        self.encode_found(frame, |detector, frame| detector.follow(frame, track))
+        self.encode_found(frame, frame.bounds(), |detector, frame| detector.follow(frame, track))
+    }
+
+    /// Every face in a photo, most prominent first. Without a detector the photo is the one face.
+    pub(crate) fn each_face(&self, photo: &Photo<'_>) -> Result<Vec<Found>> {
+        self.encode_each(photo, &self.search(photo, Detector::faces)?, photo.size())
     }
 
     pub(super) fn encode_found(
         &self,
         photo: &Photo<'_>,
+        area: Rect,
         search: impl Search + Send,
     ) -> Result<Encoded> {
-        self.networks.run(|| self.encode_subject(photo, &self.search(photo, search)?))
+        self.networks.run(|| self.encode_subject(photo, area, &self.search(photo, search)?))
     }
 
     /// Without a detector, the photo is the face, and stands as `None`.
@@ -72,14 +80,42 @@ impl Encoder {
         })
     }
 
-    fn encode_subject(&self, photo: &Photo<'_>, subjects: &[Option<Face>]) -> Result<Encoded> {
-        let Some((first, rivals)) = subjects.split_first() else {
-            let entry = Entry { blank: true, doubt: Some(Doubt::NoFace), ..Entry::default() };
-            return Ok(self.encoded(vec![0.0; self.features().dim()], entry));
+    /// The subject is the first of the `faces` that were seen in `area`.
+    fn encode_subject(
+        &self,
+        photo: &Photo<'_>,
+        area: Rect,
+        faces: &[Option<Face>],
+    ) -> Result<Encoded> {
+        let Some((first, others)) = faces.split_first() else {
+            return Ok(self.nothing(Doubt::NoFace));
         };
         let mut encoded = self.encode_face(photo, first)?;
-        encoded.entry.doubt = (!rivals.is_empty()).then_some(Doubt::TossUp);
+        if let Some(subject) = first {
+            let size = (area.width, area.height);
+            let is_rival = |other: &Face| other.within(area).rivals(&subject.within(area), size);
+            encoded.entry.doubt = others.iter().flatten().any(is_rival).then_some(Doubt::TossUp);
+            encoded.entry.faces = faces.len();
+            encoded.entry.distant = is_distant(subject, area);
+        }
         Ok(encoded)
+    }
+
+    /// `size` is that of the photo before it was shrunk.
+    fn encode_each(
+        &self,
+        photo: &Photo<'_>,
+        faces: &[Option<Face>],
+        size: (usize, usize),
+    ) -> Result<Vec<Found>> {
+        let encode = |face: &Option<Face>| {
+            let whole = Rect { x: 0, y: 0, width: size.0, height: size.1 };
+            let rect = face.map_or(whole, |face| face.rescaled(photo.size(), size).rect(size));
+            let mut encoded = self.encode_face(photo, face)?;
+            encoded.entry.faces = faces.iter().flatten().count();
+            Ok((rect, encoded))
+        };
+        self.networks.run(|| faces.par_iter().map(encode).collect())
     }
 
     fn encode_face(&self, photo: &Photo<'_>, face: &Option<Face>) -> Result<Encoded> {
@@ -93,33 +129,5 @@ impl Encoder {
         };
         let entry = Entry { blank: !shows_something(gray.view()), ..Entry::default() };
         Ok(self.encoded(embedder.embed(crop)?, entry))
-    }
-}
-
-impl Recognizer {
-    /// Names every face in a photo, most prominent first. A photo with no face gives none, and a
-    /// model of cropped faces takes the whole photo for one.
-    pub fn identify_faces(&self, photo: &Photo<'_>) -> Result<Vec<Sighting>> {
-        self.name_faces(photo, &self.encoder().search(photo, Detector::faces)?, photo.size())
-    }
-
-    /// `size` is that of the photo before it was shrunk.
-    fn name_faces(
-        &self,
-        photo: &Photo<'_>,
-        faces: &[Option<Face>],
-        size: (usize, usize),
-    ) -> Result<Vec<Sighting>> {
-        let name = |face: &Option<Face>| {
-            let whole = Rect { x: 0, y: 0, width: size.0, height: size.1 };
-            let rect = face.map_or(whole, |face| face.rescaled(photo.size(), size).rect(size));
-            let encoded = self.encoder().encode_face(photo, face)?;
-            Ok(Sighting {
-                bounds: [rect.x, rect.y, rect.width, rect.height],
-                identification: self.identify(&encoded)?,
-                encoded,
-            })
-        };
-        self.encoder().networks.run(|| faces.par_iter().map(name).collect())
     }
 }

@@ -6,7 +6,9 @@ use std::sync::{Arc, OnceLock};
 use sparsid_features::Extractor;
 use sparsid_vision::{Detector, Embedder, Feed, Network as Loaded, Threads};
 
-use crate::{Encoder, Error, Features, Network, Result};
+use crate::error::{Error, Result};
+use crate::input::encoder::Encoder;
+use crate::input::features::{Features, Network};
 
 /// What networks that come as bytes are called.
 const DETECTOR: &str = "detector.onnx";
@@ -61,11 +63,6 @@ impl Networks {
 }
 
 impl Network {
-    /// The file's name, whichever system wrote its path.
-    fn name(&self) -> &str {
-        self.file.rsplit(['/', '\\']).next().unwrap_or_default()
-    }
-
     pub(crate) fn feed(&self) -> Result<Feed> {
         Ok(self.feed.as_deref().map(str::parse).transpose()?.unwrap_or_default())
     }
@@ -81,7 +78,7 @@ impl Network {
 
 impl Encoder {
     /// The output of the face-embedding network in an ONNX file, such as SFace. A model remembers
-    /// where the file is.
+    /// where the file is, unless it is a published one under its own name.
     pub fn embedding(path: impl AsRef<Path>) -> Result<Self> {
         Self::embedding_fed(path, Feed::default())
     }
@@ -110,7 +107,7 @@ impl Encoder {
         let network = Network { file, digest: embedder.network().digest().0, feed };
         let mut encoder = Self::new(Features::Embedding { dim: embedder.dim(), network })?;
         #[cfg(feature = "files")]
-        if !crate::profile::is_sface(&encoder) {
+        if !encoder.is_sface() {
             let strangers = sparsid_datasets::Faces::new(4, 1, 0);
             embedder.check_tells_apart(&[0, 1, 2, 3].map(|i| strangers.render(i, 0).into()))?;
         }
@@ -163,6 +160,18 @@ impl Encoder {
                 self.networks.read(embedder.ok_or_else(lacking)?, EMBEDDER)
             },
         )
+    }
+
+    /// Whether the networks that it needs, if any, are open.
+    pub fn is_ready(&self) -> bool {
+        self.open_detector().is_ok() && self.open_embedder().is_ok()
+    }
+
+    /// Takes over the open networks of an encoder that is the same.
+    pub(crate) fn share_networks(&mut self, other: &Self) {
+        if self == other {
+            self.networks = other.networks.clone();
+        }
     }
 
     pub(super) fn open_networks_with(

@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use crate::{Error, Result, Samples};
-
 /// Why a photo is left out of a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -18,6 +16,8 @@ pub enum Doubt {
     Repeat,
     /// It is plainly not the person of the other photos.
     SomeoneElse,
+    /// Its file could not be decoded.
+    Unreadable,
 }
 
 impl fmt::Display for Doubt {
@@ -28,22 +28,7 @@ impl fmt::Display for Doubt {
             Self::Blank => "it looks blank or noisy",
             Self::Repeat => "it repeats a photo of that person",
             Self::SomeoneElse => "it looks like someone else than in that person's other photos",
+            Self::Unreadable => "it cannot be decoded",
         })
-    }
-}
-
-impl Samples {
-    /// The index of each photo with no clear subject, and why. A model leaves them out.
-    pub fn doubts(&self) -> impl Iterator<Item = (usize, Doubt)> {
-        self.entries.iter().enumerate().filter_map(|(sample, entry)| Some((sample, entry.doubt?)))
-    }
-
-    /// The samples with a clear subject. It is an error if somebody has none.
-    pub fn certain(&self) -> Result<Vec<usize>> {
-        let is_certain = |&sample: &usize| self.entries[sample].doubt.is_none();
-        match self.by_person().iter().position(|samples| !samples.iter().any(is_certain)) {
-            Some(person) => Err(Error::NoClearFace(self.names()[person].clone())),
-            None => Ok((0..self.len()).filter(is_certain).collect()),
-        }
     }
 }

@@ -32,13 +32,13 @@ pub struct Bar {
 impl Bar {
     /// The share of strangers that the default threshold may admit.
     pub const DEFAULT_FAR: f64 = 0.001;
-    /// For features of which nothing is known beforehand.
+    /// For features of which nothing is known beforehand. Nobody counts as a rival.
     pub(crate) const NONE: Self = Self {
         base: 0.0,
         per_photo: 0.0,
         per_member: 0.0,
         per_try: 0.0,
-        allowance: 0.0,
+        allowance: 1.0,
         unlike: 0.0,
         steady: 0.0,
     };
@@ -53,6 +53,11 @@ impl Bar {
     /// anybody better, so each member's bar follows their own number.
     pub fn own_score(&self, fit: f32, photos: usize) -> f32 {
         1.0 - (1.0 - fit) * (photos as f32).powf(self.per_photo)
+    }
+
+    /// A score less the charge for having had so many `tries` at it.
+    pub fn after_tries(&self, score: f32, tries: usize) -> f32 {
+        (score - self.per_try * (tries as f32).ln()).max(0.0)
     }
 
     /// What is taken off a score for the probe's likeness to each of the other people. A stranger

@@ -1,7 +1,10 @@
-//! Format 2: a description in JSON, which names the arrays that follow it.
+//! Formats 2 and 3: a description in JSON, which names the arrays that follow it.
 //!
 //! A reader passes over the fields and arrays that it does not know. So the format can gain a field
 //! that has `#[serde(default)]`, or an array that may be empty.
+//!
+//! Format 2 was written under another rule. Its threshold is on another scale, its measured bars are
+//! void, and it gave every table a rate.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -10,16 +13,17 @@ use serde::{Deserialize, Serialize};
 use sparsid_projection::Projection;
 
 use super::container;
-use crate::input::Entry;
-use crate::model::{Fit, Origin, Space};
-use crate::unlock::Measured;
-use crate::{Classifier, Encoder, Features, Network, Options, Recognizer, Result, Samples};
+use crate::error::Result;
+use crate::input::{Encoder, Entry, Features, Network, Samples};
+use crate::kinds::Origin;
+use crate::model::{Classifier, Fit, Space};
+use crate::options::Options;
+use crate::unlock::{Measured, Recognizer};
 
 #[derive(Serialize, Deserialize)]
 struct Description {
     features: WireFeatures,
     detector: Option<WireNetwork>,
-    presumes_crops: bool,
     options: WireOptions,
     names: Vec<String>,
     /// The name of each sample's file, or an empty one. The list ends with the last that has one.
@@ -58,7 +62,7 @@ struct WireOptions {
     residuals: String,
     robust: bool,
     seed: u64,
-    far: f64,
+    far: Option<f64>,
     threshold: Option<f32>,
 }
 
@@ -103,7 +107,6 @@ pub(super) fn write(
     let description = Description {
         features: model.encoder().features().clone().into(),
         detector: model.encoder().detector().cloned().map(Into::into),
-        presumes_crops: model.encoder().presumes_crops,
         options: model.options().into(),
         names: members.names().to_vec(),
         files: (0..named).map(|i| members.file_name(i).unwrap_or_default().to_owned()).collect(),
@@ -116,14 +119,17 @@ pub(super) fn write(
 }
 
 /// Gives `None` if the parts disagree, for a file can be wrong under a right checksum.
-pub(super) fn assemble(description: &[u8], arrays: Vec<Vec<f32>>) -> Option<Recognizer> {
+pub(super) fn assemble(
+    format: u32,
+    description: &[u8],
+    arrays: Vec<Vec<f32>>,
+) -> Option<Recognizer> {
     let stored: Description = serde_json::from_slice(description).ok()?;
     let mut arrays: HashMap<_, _> = stored.arrays.iter().map(String::as_str).zip(arrays).collect();
     let mut take = |name| arrays.remove(name).unwrap_or_default();
 
-    let mut encoder =
+    let encoder =
         Encoder::new(stored.features.into()).ok()?.with_detector(stored.detector.map(Into::into));
-    encoder.presumes_crops = stored.presumes_crops;
     let mut files = stored.files.into_iter();
     let entry = |number: usize| {
         let file = files.next().filter(|file| !file.is_empty()).map(Into::into);
@@ -141,14 +147,11 @@ pub(super) fn assemble(description: &[u8], arrays: Vec<Vec<f32>>) -> Option<Reco
     let cohort = super::cohort(&model.samples, unpacked(take("cohort_labels")), take("cohort"))?;
 
     if !model.samples.is_empty() {
-        let origin = Origin {
-            centring: model.profile.centring,
-            centre: take("centre"),
-            scale: take("scale"),
-        };
+        let origin = Origin { centre: take("centre"), scale: take("scale") };
         let (weights, offset) = (take("weights"), take("offset"));
         let projection = (!weights.is_empty()).then(|| Projection::from_parts(weights, offset));
-        let space = Space::new(origin, projection.transpose().ok()?, stored.shifted);
+        let space =
+            Space::new(model.kind.clone(), origin, projection.transpose().ok()?, stored.shifted);
         let (training, atoms, samples) =
             (unpacked(take("training")), take("atoms"), model.samples.len());
         let sound = space.suits(model.samples.dim())
@@ -161,11 +164,14 @@ pub(super) fn assemble(description: &[u8], arrays: Vec<Vec<f32>>) -> Option<Reco
     let mut model = Recognizer::around(model, cohort);
     match stored.rule {
         Some(Rule { members_bar, cohort_bar, floor }) => {
-            (model.measured, model.floor) =
-                (Measured { members: members_bar, cohort: cohort_bar }, floor);
+            model.measured = Measured { members: members_bar, cohort: cohort_bar };
+            model.floor = floor;
         }
         // Nothing was measured, so nothing but a copy is safe to accept.
         None => model.floor = Some(1.0),
+    }
+    if format == 2 {
+        super::bring_under_the_rule(&mut model, format);
     }
     Some(model)
 }
@@ -206,8 +212,12 @@ impl From<WireFeatures> for Features {
 }
 
 impl From<Network> for WireNetwork {
-    fn from(Network { file, digest, feed }: Network) -> Self {
-        Self { file, digest, feed }
+    fn from(network: Network) -> Self {
+        Self {
+            file: network.recorded_file().to_owned(),
+            digest: network.digest,
+            feed: network.feed,
+        }
     }
 }
 

@@ -1,0 +1,175 @@
+//! Which of the photos that are given under one name show that person.
+//!
+//! It is one decision: the photos are grouped by likeness, and the majority is kept. The question is
+//! not whether a photo would unlock, but whether it could be the same person at all. So it is put
+//! to the loose score, against a bar far below the threshold.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::Recognizer;
+use super::score::{COMPARED, Person};
+use crate::kinds::Probe;
+use crate::vector::{quantile, spread};
+
+/// A group joins a person by this quantile of its photos' scores: it is enough that a quarter fit.
+const LINK: f64 = 0.75;
+/// The majority has at least this many times the votes of the next group.
+const CLEAR_LEAD: usize = 2;
+/// Fewer photos than this may agree by chance, and so cannot show that a person is steady.
+const FEWEST_STEADY: usize = 5;
+/// The photos that a folder needs for it to count as a sign that they show one person.
+const FEWEST_IN_FOLDER: usize = 3;
+
+/// A photo that is to be enrolled.
+pub(super) struct Candidate<'a> {
+    pub features: &'a [f32],
+    pub folder: Option<&'a Path>,
+}
+
+/// How the new photos of one name divide.
+#[derive(Default)]
+pub(super) struct Division {
+    /// The places of those that plainly show someone else.
+    pub outsiders: Vec<usize>,
+    /// Whether the rest are too few to be sure that they are the person, and not the stranger.
+    pub is_unclear: bool,
+    /// Each one's loose score against the person's other photos, if there are any.
+    pub scores: Vec<Option<f32>>,
+}
+
+/// The places of photos that show one person.
+type Group = Vec<usize>;
+
+impl Recognizer {
+    /// A member is whoever their `enrolled` photos show, and a newcomer whoever most photos do.
+    pub(super) fn divide(&self, enrolled: &[&[f32]], new: &[Candidate<'_>]) -> Division {
+        if new.is_empty() || enrolled.len() + new.len() < 2 {
+            return Division::default();
+        }
+        let old = spread(enrolled, COMPARED);
+        let photos = Vec::from_iter(new.iter().map(|photo| photo.features).chain(old));
+        let album = Album::new(self, photos);
+
+        let mut folders = BTreeMap::<_, Group>::new();
+        (0..new.len()).for_each(|place| folders.entry(new[place].folder).or_default().push(place));
+        let mut others: Vec<_> = folders.into_values().flat_map(|all| album.groups(all)).collect();
+        others.sort_by_cached_key(|group| std::cmp::Reverse(album.votes(group)));
+        let mut kept = match enrolled.is_empty() {
+            true => others.remove(0),
+            false => Vec::from_iter(new.len()..album.photos.len()),
+        };
+        album.absorb(self.bar().unlike, &mut kept, &mut others);
+
+        // Where a person's photos vary much anyway, an odd group may just be another pose.
+        let mut scores = album.scores(&kept);
+        let has_own_folder = |group: &Group| {
+            let shares_it =
+                |&place: &usize| place < new.len() && new[place].folder == new[group[0]].folder;
+            group.len().min(kept.len()) >= FEWEST_IN_FOLDER && !kept.iter().any(shares_it)
+        };
+        if !self.is_steady(kept.len(), &scores) {
+            let (plain, unsure): (Vec<_>, Vec<_>) = others.into_iter().partition(has_own_folder);
+            others = plain;
+            kept.extend(unsure.concat());
+        }
+
+        let votes = album.votes(&kept);
+        let against: Vec<_> = others.iter().map(|group| album.votes(group)).collect();
+        let is_clear =
+            votes > against.iter().sum() && against.iter().all(|next| votes >= CLEAR_LEAD * next);
+        scores.truncate(new.len());
+        Division {
+            outsiders: others.concat(),
+            is_unclear: enrolled.is_empty() && !is_clear,
+            scores,
+        }
+    }
+
+    /// Whether an unlike photo beside so many that are `kept` is plainly someone else.
+    fn is_steady(&self, kept: usize, scores: &[Option<f32>]) -> bool {
+        let steady = self.bar().steady;
+        let lower_quartile = quantile(&mut Vec::from_iter(scores.iter().flatten().copied()), 0.25);
+        steady == 0.0 || (kept >= FEWEST_STEADY && lower_quartile >= Some(steady))
+    }
+}
+
+/// Photos, ready to be compared with each other.
+pub(super) struct Album<'a> {
+    model: &'a Recognizer,
+    photos: Vec<&'a [f32]>,
+    /// Made on first need.
+    probes: Vec<OnceCell<Probe>>,
+}
+
+impl<'a> Album<'a> {
+    pub fn new(model: &'a Recognizer, photos: Vec<&'a [f32]>) -> Self {
+        let probes = photos.iter().map(|_| OnceCell::new()).collect();
+        Self { model, photos, probes }
+    }
+
+    /// Divides photos into groups that chains of likeness join.
+    fn groups(&self, mut left: Vec<usize>) -> Vec<Group> {
+        let mut groups = Vec::new();
+        while !left.is_empty() {
+            let mut group = vec![left.remove(0)];
+            left = self.chain(&mut group, left, self.model.bar().unlike);
+            groups.push(group);
+        }
+        groups
+    }
+
+    /// Adds to `group` each photo that a chain of loose scores from `level` up joins to it, and
+    /// gives back the rest. A turning head is one person, though its first view is nothing like its last.
+    pub fn chain(&self, group: &mut Group, photos: Vec<usize>, level: f32) -> Vec<usize> {
+        let mut singles = Vec::from_iter(photos.into_iter().map(|place| vec![place]));
+        self.absorb(level, group, &mut singles);
+        singles.concat()
+    }
+
+    /// The same for whole groups, which are taken out of `others`.
+    fn absorb(&self, level: f32, group: &mut Group, others: &mut Vec<Group>) {
+        while !others.is_empty() {
+            let person = self.person(&spread(group, COMPARED));
+            let is_linked = |other: &mut Group| {
+                let score = |place: usize| person.loose_score(self.probe(place), 0..0);
+                let scores = spread(other, COMPARED).into_iter().filter_map(score);
+                quantile(&mut Vec::from_iter(scores), LINK) >= Some(level)
+            };
+            let before = group.len();
+            group.extend(others.extract_if(.., is_linked).flatten());
+            if group.len() == before {
+                return;
+            }
+        }
+    }
+
+    /// The loose score of every photo against the others of `group`.
+    fn scores(&self, group: &Group) -> Vec<Option<f32>> {
+        let compared = spread(group, COMPARED);
+        let person = self.person(&compared);
+        let score = |place: usize| {
+            let own = compared.iter().position(|&other| other == place);
+            person.loose_score(self.probe(place), own.map_or(0..0, |own| own..own + 1))
+        };
+        (0..self.photos.len()).map(score).collect()
+    }
+
+    /// Near copies have one vote.
+    fn votes(&self, group: &Group) -> usize {
+        self.model.scorer.distinct(&self.rows(group)).len()
+    }
+
+    fn probe(&self, place: usize) -> &Probe {
+        self.probes[place].get_or_init(|| self.model.scorer.probe(self.photos[place]))
+    }
+
+    fn person(&self, places: &[usize]) -> Person {
+        self.model.scorer.person(&self.rows(places))
+    }
+
+    fn rows(&self, places: &[usize]) -> Vec<&'a [f32]> {
+        places.iter().map(|&place| self.photos[place]).collect()
+    }
+}
