@@ -36,6 +36,7 @@ def problems() -> Iterator[tuple[str, Any, Any]]:
     yield planted("Tall, Gaussian", rng.normal(size=(20_000, 200)))
     yield planted("Tall, correlated, float32", factors(3000, 500).astype(np.float32))
     yield planted("Sparse", scipy.sparse.random_array((1000, 4000), density=0.01, rng=rng).tocsc())
+    yield planted("Tall, Gaussian", rng.normal(size=(100_000, 300)))
     diabetes = load_diabetes()
     yield "Diabetes 442×10", diabetes.data, diabetes.target
 

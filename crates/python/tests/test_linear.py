@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -5,6 +7,7 @@ import sklearn
 import sparsid
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GroupKFold, ShuffleSplit
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -104,6 +107,26 @@ def test_a_warm_start_changes_nothing(table):
     X, y, _ = table
     warm = sparsid.Lasso(1.0, warm_start=True).fit(X, y).set_params(alpha=0.05)
     assert_same(warm.fit(X, y), sparsid.Lasso(0.05).fit(X, y))
+
+
+def test_a_gap_that_cannot_be_measured_is_not_a_number(rng):
+    t = rng.uniform(0, 100, 200)
+    X, y = t[:, None] ** np.arange(1, 13), np.sin(0.12 * t) + 0.1 * rng.normal(size=200)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        assert np.isnan(sparsid.Lasso(0.01).fit(X, y).dual_gap_)
+    assert sparsid.Lasso(0.01).fit(X[:, :2], y).dual_gap_ < 1e-8
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(60) != 7], ids=["plain", "weighted"])
+@pytest.mark.parametrize("form", ["dense", "csr"])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("name", ["Lasso", "LassoCV"])
+def test_features_that_are_not_finite_are_refused(table, name, value, form, weights):
+    X, y, _ = table
+    X[7, 2] = value
+    with pytest.raises(ValueError, match=r"\bX\b.*(NaN|infinity)"):
+        getattr(sparsid, name)().fit(FORMATS[form](X), y, sample_weight=weights)
 
 
 def test_the_input_is_left_alone(table):

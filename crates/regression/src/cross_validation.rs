@@ -1,10 +1,12 @@
 //! Choosing the penalty: one path for each fold.
 
-use faer::{ColRef, Mat, MatRef, Par};
+use faer::{ColRef, Mat, Par};
 use sparsid_solvers::{Homotopy, Solver};
 
-use crate::problem::{Problem, Purpose};
-use crate::{Cancel, ElasticNet, Fit, Real, Result, Samples, Stop, check};
+use crate::problem::Problem;
+use crate::samples::Subset;
+use crate::table::Table;
+use crate::{Cancel, Code, ElasticNet, Fit, Real, Result, Samples, Stop, check, parallel};
 
 /// The most alphas on a grid. Each fold holds a prediction for each of them and each test sample.
 const MAX_ALPHAS: usize = 100_000;
@@ -87,7 +89,7 @@ pub struct Selection {
 }
 
 impl CrossValidation {
-    /// Runs the folds on the threads of `par`. The result does not depend on their number.
+    /// Runs on the threads of `par`. The result does not depend on their number.
     pub fn fit<T: Real>(
         &self,
         samples: &Samples<T>,
@@ -97,29 +99,28 @@ impl CrossValidation {
         cancel: Cancel,
     ) -> Result<Selection> {
         let targets = ColRef::from_slice(target).as_mat();
-        samples.check(targets)?;
+        let mut table = Table::new(samples, targets, self.intercept, cancel)?;
         check("folds", "at least 1 fold", 0.0, !folds.is_empty())?;
         let is_whole = |fold: &Fold| !(fold.train.is_empty() || fold.test.is_empty());
         check("folds", "at least 1 sample on each side", 0.0, folds.iter().all(is_whole))?;
         let all = samples.subset(0..target.len())?;
-        let problem = Problem::new(samples, targets, &all, self.intercept, Purpose::Fit)?;
+        let tests = folds.iter().map(|fold| samples.subset(fold.test.iter().copied()));
+        let tests: Vec<Subset> = tests.collect::<Result<_>>()?;
+        // One fold's training set is most often made of the others' test sets.
+        table.remember(&tests, par)?;
+        let problem = table.small_problem(&all, par)?;
         let candidates = self.candidates(&problem)?;
 
-        let judge = |fold: &Fold| self.judge(samples, targets, fold, &candidates, cancel);
-        let judged: Vec<(Vec<f64>, usize)> = match par {
-            #[cfg(feature = "rayon")]
-            Par::Rayon(_) => {
-                use rayon::prelude::*;
-                let judged: Vec<_> = folds.par_iter().with_max_len(1).map(judge).collect();
-                judged.into_iter().collect::<Result<_>>()?
-            }
-            _ => folds.iter().map(judge).collect::<Result<_>>()?,
-        };
+        let judged =
+            parallel::map(par, &Vec::from_iter(folds.iter().zip(&tests)), |(fold, test)| {
+                self.judge(&table, &samples.subset(fold.train.iter().copied())?, test, &candidates)
+            });
+        let judged: Vec<(Vec<f64>, usize)> = judged.into_iter().collect::<Result<_>>()?;
         let errors = Mat::from_fn(candidates.len(), folds.len(), |i, j| judged[j].0[i]);
         let totals = candidates.iter().zip(errors.row_iter().map(|errors| errors.sum()));
         let best = totals.min_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
         let best = *best.map_or(&candidates[0], |best| best.0);
-        let fit = best.solve(&problem, None, par, cancel)?.remove(0);
+        let fit = best.fit_all(&table, &problem, None, par)?.remove(0);
         let stalled = judged.iter().map(|judged| judged.1).sum();
         Ok(Selection { candidates, errors, stalled, best, fit })
     }
@@ -149,40 +150,31 @@ impl CrossValidation {
     /// Each candidate's test error on one fold, and how many stalled.
     fn judge<T: Real>(
         &self,
-        samples: &Samples<T>,
-        targets: MatRef<f64>,
-        fold: &Fold,
+        table: &Table<T>,
+        train: &Subset,
+        test: &Subset,
         candidates: &[ElasticNet],
-        cancel: Cancel,
     ) -> Result<(Vec<f64>, usize)> {
-        let train = samples.subset(fold.train.iter().copied())?;
-        let test = samples.subset(fold.test.iter().copied())?;
-        let problem = Problem::new(samples, targets, &train, self.intercept, Purpose::Path)?;
+        let accuracy = self.tolerance.max(f64::ACCURACY);
+        let mut problem = table.small_problem(train, Par::Seq)?;
         let (mut errors, mut stalled) = (Vec::new(), 0);
         for path in candidates.chunks(candidates.len() / self.l1_ratios.len()) {
             let penalties: Vec<_> = path.iter().map(ElasticNet::penalties).collect();
-            let (solver, signal) = (
-                path[0].signed(Homotopy::penalty(0.0).tolerance(self.tolerance)),
-                &problem.signals,
-            );
-            let codes = solver.solve_grid(
-                &problem.dictionary,
-                signal.col_as_slice(0),
-                &penalties,
-                cancel,
-            )?;
+            let solver = path[0].signed(Homotopy::penalty(0.0).tolerance(self.tolerance));
+            let solve = |Problem { dictionary, signals, .. }: &Problem| {
+                solver.solve_grid(dictionary, signals.col_as_slice(0), &penalties, table.cancel)
+            };
+            let mut codes = solve(&problem)?;
+            let is_resolved = |(code, &(_, ridge)): (&Code<f64>, &(f64, f64))| {
+                problem.resolves(0, code, ridge, accuracy)
+            };
+            if !codes.iter().zip(&penalties).all(is_resolved) {
+                problem = table.problem(train)?;
+                codes = solve(&problem)?;
+            }
             stalled += codes.iter().filter(|code| code.stop == Stop::Stalled).count();
             let intercepts: Vec<_> = codes.iter().map(|code| problem.intercept(0, code)).collect();
-            let predictions = samples.predict(&test.rows, &codes);
-            let mut sums = vec![0.0; path.len()];
-            for (place, (&row, share)) in test.rows.iter().zip(&test.shares).enumerate() {
-                let guesses = predictions.col_as_slice(place).iter().zip(&intercepts);
-                let actual = targets[(row, 0)];
-                for (sum, (prediction, intercept)) in sums.iter_mut().zip(guesses) {
-                    *sum += share * (prediction + intercept - actual).powi(2);
-                }
-            }
-            errors.extend(sums);
+            errors.extend(table.errors(test, &codes, &intercepts, accuracy));
         }
         Ok((errors, stalled))
     }

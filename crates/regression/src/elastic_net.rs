@@ -3,8 +3,15 @@
 use faer::{ColRef, MatRef, Par};
 use sparsid_solvers::{Homotopy, Options, Solver, Workspace};
 
-use crate::problem::{Problem, Purpose};
+use crate::problem::Problem;
+use crate::table::Table;
 use crate::{Cancel, Code, Real, Result, Samples, check, check_length};
+
+/// What it costs to copy one entry of the samples and make a solve's passes over it, in units where
+/// its part in a Gram matrix costs the number of columns. Near this point the choice hardly matters.
+const COPY_COST: f64 = 400.0;
+/// Factoring a Gram matrix and solving on the factor cost as this many more samples for each column.
+const FACTOR_COST: f64 = 8.0;
 
 /// The exact minimiser of ½·mean (y − Xw − b)² + α·ρ·‖w‖₁ + ½·α·(1 − ρ)·‖w‖², where the mean is
 /// weighted, α is `alpha` and ρ is `l1_ratio`.
@@ -27,7 +34,8 @@ pub struct Fit {
     pub code: Code<f64>,
     /// b.
     pub intercept: f64,
-    /// The objective is at most this far above its minimum.
+    /// The objective is at most this far above its minimum. It is NaN if rounding hides the
+    /// penalty, as it does at an `alpha` of 0: then no gap can be measured.
     pub duality_gap: f64,
 }
 
@@ -59,10 +67,15 @@ impl ElasticNet {
         cancel: Cancel,
     ) -> Result<Vec<Fit>> {
         self.check()?;
-        samples.check(targets)?;
+        let table = Table::new(samples, targets, self.intercept, cancel)?;
         let all = samples.subset(0..targets.nrows())?;
-        let problem = Problem::new(samples, targets, &all, self.intercept, Purpose::Fit)?;
-        self.solve(&problem, start, par, cancel)
+        let columns = (samples.shape().1 + targets.ncols()) as f64;
+        let gram_cost = columns * (1.0 + FACTOR_COST * columns / all.rows.len() as f64);
+        let problem = match gram_cost <= COPY_COST {
+            true => table.small_problem(&all, par)?,
+            false => table.problem(&all)?,
+        };
+        self.fit_all(&table, &problem, start, par)
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -80,7 +93,27 @@ impl ElasticNet {
         if self.non_negative { solver.non_negative() } else { solver }
     }
 
-    pub(crate) fn solve(
+    /// Solves `problem`, which is that of all samples, and turns to those if it is too coarse.
+    pub(crate) fn fit_all<T: Real>(
+        &self,
+        table: &Table<T>,
+        problem: &Problem,
+        start: Option<MatRef<f64>>,
+        par: Par,
+    ) -> Result<Vec<Fit>> {
+        let fits = self.solve(problem, start, par, table.cancel)?;
+        let (_, ridge) = self.penalties();
+        let is_resolved = |(target, fit): (usize, &Fit)| {
+            problem.resolves(target, &fit.code, ridge, f64::ACCURACY)
+        };
+        if fits.iter().enumerate().all(is_resolved) {
+            return Ok(fits);
+        }
+        let all = table.samples.subset(0..table.targets.nrows())?;
+        self.solve(&table.problem(&all)?, start, par, table.cancel)
+    }
+
+    fn solve(
         &self,
         problem: &Problem,
         start: Option<MatRef<f64>>,
@@ -108,8 +141,13 @@ impl ElasticNet {
             &mut Workspace::new(),
         )?;
         let fit = |(target, code): (usize, Code<f64>)| {
-            let duality_gap =
-                solver.duality_gap(dictionary, signals.col_as_slice(target), &code)?;
+            let gap = solver.duality_gap(dictionary, signals.col_as_slice(target), &code)?;
+            // The dual point must keep each correlation within the penalty. Where their rounding
+            // is larger, only the trivial point does, and the "gap" is the whole objective.
+            let rounding = f64::EPSILON * problem.correlation_scale(target, &code);
+            let is_measured = rounding < lambda.max(ridge.sqrt() * code.residual_norm)
+                || gap <= f64::ACCURACY * signals.col(target).squared_norm_l2();
+            let duality_gap = if is_measured { gap } else { f64::NAN };
             Ok(Fit { intercept: problem.intercept(target, &code), duality_gap, code })
         };
         codes.into_iter().enumerate().map(fit).collect()

@@ -3,8 +3,11 @@
 mod compress;
 mod cross_validation;
 mod elastic_net;
+mod moments;
+mod parallel;
 mod problem;
 mod samples;
+mod table;
 
 pub use cross_validation::{Alphas, CrossValidation, Fold, Selection};
 pub use elastic_net::{ElasticNet, Fit};

@@ -82,9 +82,7 @@ impl<'a, T: Real> Samples<'a, T> {
         let total: f64 = weights.iter().sum();
         let is_valid = total > 0.0 && total.is_finite();
         check("weights", "of a positive sum, in each side of any fold too", total, is_valid)?;
-        let kept = weights.into_iter().enumerate().filter(|&(_, weight)| weight > 0.0);
-        let (rows, shares) = kept.map(|(row, weight)| (row, weight / total)).unzip();
-        Ok(Subset { rows, shares })
+        Ok(Subset::weighted(weights))
     }
 
     /// Each code's predictions, without its intercept, as a row with an entry for each of `rows`.
@@ -101,7 +99,7 @@ impl<'a, T: Real> Samples<'a, T> {
         let mut predictions = Mat::zeros(codes.len(), rows.len());
         match self.features {
             Features::Dense(matrix) => {
-                let chosen = gather(matrix, rows, &used, 0);
+                let chosen = gather(matrix, rows, &used);
                 matmul(
                     &mut predictions,
                     Accum::Add,
@@ -126,20 +124,35 @@ impl<'a, T: Real> Samples<'a, T> {
     }
 }
 
-/// Samples in ascending order, and their positive weights, whose sum is 1.
+/// Samples in ascending order, and their positive weights.
+#[derive(Clone, PartialEq)]
 pub(crate) struct Subset {
     pub rows: Vec<usize>,
-    pub shares: Vec<f64>,
+    pub weights: Vec<f64>,
 }
 
-/// A copy of some rows and columns, followed by `spare` columns of zeros.
-pub(crate) fn gather<T: Real>(
-    matrix: MatRef<T>,
-    rows: &[usize],
-    columns: &[usize],
-    spare: usize,
-) -> Mat<f64> {
-    let mut copy = Mat::zeros(rows.len(), columns.len() + spare);
+impl Subset {
+    /// Those of all samples whose weight is not zero.
+    pub fn weighted(weights: Vec<f64>) -> Self {
+        let kept = weights.into_iter().enumerate().filter(|&(_, weight)| weight > 0.0);
+        let (rows, weights) = kept.unzip();
+        Self { rows, weights }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.rows.iter().copied().zip(self.weights.iter().copied())
+    }
+
+    /// The weights, scaled to a sum of 1.
+    pub fn shares(&self) -> Vec<f64> {
+        let total: f64 = self.weights.iter().sum();
+        self.weights.iter().map(|weight| weight / total).collect()
+    }
+}
+
+/// A copy of some rows and columns.
+pub(crate) fn gather<T: Real>(matrix: MatRef<T>, rows: &[usize], columns: &[usize]) -> Mat<f64> {
+    let mut copy = Mat::zeros(rows.len(), columns.len());
     let band = if matrix.row_stride() == 1 { rows.len().max(1) } else { BAND };
     for (top, rows) in (0..).step_by(band).zip(rows.chunks(band)) {
         for (index, &column) in columns.iter().enumerate() {

@@ -1,5 +1,9 @@
 //! Fits against their optimality conditions, and cross-validation against one fit for each point.
 
+use std::collections::HashSet;
+use std::sync::Mutex;
+use std::thread;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::{RngExt, SeedableRng};
@@ -126,6 +130,101 @@ proptest! {
         prop_assert!(support(1.001).is_empty());
         prop_assert!(!support(0.999).is_empty() || found.candidates[0].alpha == 1e-15);
     }
+}
+
+/// Checks each error against a fit to the sparse form of the table, which has no Gram matrix.
+fn assert_errors_are_those_of_the_samples(table: &Table, folds: &[Fold], alphas: Vec<f64>) {
+    let search =
+        CrossValidation { alphas: Alphas::Given(alphas), tolerance: 0.0, ..Default::default() };
+    let samples = table.samples(false).weighted(&table.weights);
+    let fit = |par| search.fit(&samples, &table.target, folds, par, &|| false).unwrap();
+    let found = fit(Par::Seq);
+    assert_eq!(found.errors, fit(Par::rayon(3)).errors);
+    for (j, fold) in folds.iter().enumerate() {
+        let mut weights = vec![0.0; table.weights.len()];
+        fold.train.iter().for_each(|&row| weights[row] += table.weights[row]);
+        for (i, candidate) in found.candidates.iter().enumerate() {
+            let fit =
+                candidate.fit(&table.samples(true).weighted(&weights), &table.target).unwrap();
+            let error = table.mean(fold.test.iter().copied(), |i| table.error(&fit, i).powi(2));
+            assert!((found.errors[(i, j)] / error - 1.0).abs() < 1e-5, "{i} in fold {j}");
+        }
+    }
+}
+
+#[test]
+fn tall_folds_may_overlap_repeat_and_leave_samples_out() {
+    let table = Table::new(9000, 6, 1);
+    let mut folds = Fold::consecutive(9000, 2);
+    folds.push(Fold { train: (0..6000).collect(), test: (5000..7000).collect() });
+    folds.push(Fold { train: (0..12_000).map(|i| i % 9000).collect(), test: vec![4, 4, 8] });
+    assert_errors_are_those_of_the_samples(&table, &folds, vec![0.3, 0.001]);
+}
+
+#[test]
+fn errors_too_small_for_a_gram_matrix_are_right() {
+    let mut table = Table::new(300, 6, 2);
+    table.target = table.features.row_iter().map(|row| row[4] - 2.0 * row[5]).collect();
+    assert_errors_are_those_of_the_samples(&table, &Fold::consecutive(300, 3), vec![0.1, 1e-7]);
+}
+
+#[test]
+fn a_tall_fit_sees_what_a_gram_matrix_cannot() {
+    // The target is the difference of two features, whose cosine is 1 − 1e-14.
+    let wave = |i: usize, j: usize| ((i * i + 1) as f64 * (j + 1) as f64).sin();
+    let features = Mat::from_fn(200, 2, |i, j| wave(i, 0) + 1e-7 * j as f64 * wave(i, 1));
+    let target: Vec<f64> = (0..200).map(|i| wave(i, 1)).collect();
+    let fit = ElasticNet::lasso(0.0).fit(&Samples::dense(features.as_ref()), &target).unwrap();
+    let is_right = (fit.code.to_dense(2)[1] / 1e7 - 1.0).abs() < 1e-4;
+    assert!(is_right || fit.code.stop == Stop::Stalled, "{fit:?}");
+}
+
+#[test]
+fn a_tall_fit_does_not_depend_on_units_or_means() {
+    let table = Table::new(500, 6, 3);
+    let fit = |unit: f64, mean: f64| {
+        // On a grid of 2⁻¹⁰, so that adding the mean is exact.
+        let entry = |i, j| ((table.features[(i, j + 4)] * 1024.0).round() / 1024.0 + mean) * unit;
+        let features = Mat::from_fn(500, 2, entry);
+        let samples = Samples::dense(features.as_ref());
+        ElasticNet::lasso(1e-3 * unit).fit(&samples, &table.target).unwrap().code
+    };
+    let expected = fit(1.0, 0.0).to_dense(2)[1];
+    let is_right =
+        |unit: f64, mean| (fit(unit, mean).to_dense(2)[1] * unit / expected - 1.0).abs() < 1e-9;
+    assert!(is_right(1e-120, 0.0) && is_right(1e160, 0.0) && is_right(1.0, 1e12));
+    // Features whose squares underflow must not pass for constant ones.
+    assert!(is_right(1e-200, 0.0) || fit(1e-200, 0.0).stop == Stop::Stalled);
+}
+
+#[test]
+fn a_gap_that_rounding_hides_is_not_a_number() {
+    let powers = Mat::from_fn(200, 12, |i, j| (i as f64 / 2.0).powi(j as i32 + 1));
+    let target: Vec<f64> =
+        (0..200).map(|i| (0.06 * i as f64).sin() + 0.1 * (i % 3) as f64).collect();
+    let gap = |alpha, degree| {
+        let samples = Samples::dense(powers.subcols(0, degree));
+        ElasticNet::lasso(alpha).fit(&samples, &target).unwrap().duality_gap
+    };
+    assert!(gap(0.01, 12).is_nan() && gap(0.0, 2).is_nan());
+    assert!(gap(0.01, 2) < 1e-8);
+}
+
+#[test]
+fn cross_validation_uses_no_more_threads_than_it_is_given() {
+    let table = Table::new(60, 40, 4);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(8).build().unwrap();
+    let threads = Mutex::new(HashSet::new());
+    let note_thread = || {
+        threads.lock().unwrap().insert(thread::current().id());
+        thread::yield_now();
+        false
+    };
+    let (samples, folds) = (table.samples(false), Fold::consecutive(60, 30));
+    let search = CrossValidation::default();
+    pool.install(|| search.fit(&samples, &table.target, &folds, Par::rayon(2), &note_thread))
+        .unwrap();
+    assert!(threads.into_inner().unwrap().len() <= 2);
 }
 
 #[test]

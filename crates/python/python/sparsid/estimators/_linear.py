@@ -26,7 +26,8 @@ class ElasticNet(linear_model.ElasticNet):
     """scikit-learn's ``ElasticNet``, solved exactly and in float64.
 
     `tol`, `max_iter`, `precompute`, `selection`, `random_state` and `copy_X` are accepted and have
-    no effect, and `X` is never changed. `n_iter_` counts the solver's steps.
+    no effect, and `X` is never changed. `n_iter_` counts the solver's steps. `dual_gap_` is NaN
+    where rounding hides the penalty, as at ``alpha=0``.
 
     Examples
     --------
@@ -69,7 +70,7 @@ class ElasticNetCV(linear_model.ElasticNetCV):
     """scikit-learn's ``ElasticNetCV``, with one path for each fold; see `ElasticNet`.
 
     `tol` bounds the duality gaps on the folds, as in scikit-learn. The last fit is exact.
-    Folds run on `n_jobs` threads. The default is all cores, and the result does not depend on it.
+    It runs on `n_jobs` threads. The default is all cores, and the result does not depend on it.
     """
 
     def fit(
@@ -92,7 +93,7 @@ class LassoCV(linear_model.LassoCV):
 
 
 def _fit(model: Estimator, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> Estimator:
-    features, targets = _validate(model, X, y)
+    features, targets = _validate(model, X, y, weights)
     rows = floats("y", targets, FLOAT64).reshape(len(targets), -1).T
     start = None
     if model.warm_start and hasattr(model, "coef_"):
@@ -114,7 +115,7 @@ def _search(
     params: dict[str, Any],
 ) -> float:
     """Fit a cross-validated model, and return the best `l1_ratio`."""
-    features, targets = _validate(model, X, y)
+    features, targets = _validate(model, X, y, weights)
     if targets.ndim > 1 and targets.shape[1] > 1:
         raise ValueError(
             f"`y` must be one target; for several, use MultiTask{type(model).__name__}"
@@ -148,9 +149,13 @@ def _alphas(model: Any) -> int | Floats:
     return 100
 
 
-def _validate(model: Any, X: ArrayLike, y: ArrayLike) -> tuple[Any, NDArray[Any]]:
+def _validate(
+    model: Any, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None
+) -> tuple[Any, NDArray[Any]]:
     model._validate_params()
     options = {"accept_sparse": "csc", "dtype": EITHER_FLOAT, "multi_output": True}
+    # The solver checks each sample that it reads, which is all but those of no weight.
+    options["ensure_all_finite"] = weights is not None
     features, targets = validate_data(model, X, y, y_numeric=True, **options)
     return features, targets if isinstance(targets, np.ndarray) else targets.toarray()
 
