@@ -1,7 +1,7 @@
 """Time dictionary learning, the group solvers and the estimators beside their peers, from Python.
 
-Usage: learning.py [train | somp | groups | estimators]. Prints Markdown tables. Each library runs on
-one thread.
+Usage: learning.py [train | methods | somp | groups | estimators]. Prints Markdown tables. Each
+library runs on one thread.
 """
 
 import json
@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 from solvers import best_blas_kernel
 
-TASKS = ("train", "somp", "groups", "estimators")
+TASKS = ("train", "methods", "somp", "groups", "estimators")
 
 
 def run(script: str, *arguments: str, python: str = sys.executable, kernel: str = "") -> str:
@@ -58,8 +58,8 @@ def main() -> None:
     for task in tasks:
         if task == "groups":
             compare_groups()
-        elif task == "estimators":
-            print(run("learning_estimators.py"))
+        elif task in ("methods", "estimators"):
+            print(run(f"learning_{task}.py"))
         else:
             with TemporaryDirectory() as folder:
                 print(run("learning_spams.py", task, kernel=best_blas_kernel(Path(folder))))

@@ -1,73 +1,56 @@
-//! Drawing batches from the signals.
+//! Signals with their codes.
+
+use std::ops::Range;
 
 use faer::{Mat, MatRef};
-use rand::RngExt;
-use rand::seq::index;
-use rand_chacha::ChaCha8Rng;
-use sparsid_solvers::{Code, Real};
+use sparsid_solvers::{Code, Options, Real};
 
-use crate::{Error, Result};
+use crate::source::Drawn;
+use crate::{Coding, Result};
 
-/// Signals and their codes.
 pub(crate) struct Batch<T> {
     pub signals: Mat<T>,
+    /// How many signals each stands for.
+    pub weights: Vec<f64>,
     pub codes: Vec<Code<T>>,
+    /// Each code's cost, divided by the square of the run's scale.
+    pub costs: Vec<f64>,
+    /// Each code's squared norm plus that of its residual, divided alike.
+    pub energies: Vec<f64>,
 }
 
-/// The signals in a shuffled order that repeats, and takes no memory.
-///
-/// It steps through them by the golden section of their number, so any stretch of it is spread
-/// evenly over signals that are sorted by class, or by their place in a picture.
-pub(crate) struct Cycle<'a, T> {
-    signals: MatRef<'a, T>,
-    first: usize,
-    stride: usize,
-}
-
-impl<'a, T: Real> Cycle<'a, T> {
-    pub fn new(signals: MatRef<'a, T>, rng: &mut ChaCha8Rng) -> Self {
-        let count = signals.ncols();
-        let mut stride = (count as f64 * (5_f64.sqrt() - 1.0) / 2.0) as usize;
-        while greatest_common_divisor(stride, count) != 1 {
-            stride += 1;
-        }
-        let first = rng.random_range(0..count as u64) as usize;
-        Self { signals, first, stride }
+impl<T: Real> Batch<T> {
+    /// Copies the signals, of which there is at least one, and codes them.
+    pub fn new(
+        drawn: &[Drawn<T>],
+        atoms: MatRef<T>,
+        coding: Coding,
+        scale: f64,
+        options: &Options,
+    ) -> Result<Self> {
+        let mut signals = Mat::zeros(atoms.nrows(), drawn.len());
+        signals.col_iter_mut().zip(drawn).for_each(|(mut to, from)| to.copy_from(from.0));
+        let codes = coding.solve(atoms, signals.as_ref(), options)?;
+        let measure = |code: &Code<T>| {
+            let sizes = code.values.iter().map(|&value| value.into().abs() / scale);
+            let (l1_norm, squares) = sizes.fold((0.0, 0.0), |sums, x| (sums.0 + x, sums.1 + x * x));
+            let error = (code.residual_norm.into() / scale).powi(2);
+            (error / 2.0 + coding.penalty() * l1_norm / scale, error + squares)
+        };
+        let (costs, energies) = codes.iter().map(measure).unzip();
+        let weights = drawn.iter().map(|drawn| drawn.1).collect();
+        Ok(Self { signals, weights, codes, costs, energies })
     }
 
     pub fn len(&self) -> usize {
-        self.signals.ncols()
+        self.codes.len()
     }
 
-    /// A copy of `count` signals, from place `from` on.
-    pub fn draw(&self, from: u64, count: usize) -> Mat<T> {
-        let mut drawn = Mat::zeros(self.signals.nrows(), count);
-        for (place, mut column) in (u128::from(from)..).zip(drawn.col_iter_mut()) {
-            let index = (self.first as u128 + place * self.stride as u128) % self.len() as u128;
-            column.copy_from(self.signals.col(index as usize));
-        }
-        drawn
-    }
-}
-
-/// A copy of at most `count` signals, chosen at random.
-pub(crate) fn sample<T: Real>(signals: MatRef<T>, count: usize, rng: &mut ChaCha8Rng) -> Mat<T> {
-    let chosen = index::sample(rng, signals.ncols(), count.min(signals.ncols())).into_vec();
-    Mat::from_fn(signals.nrows(), chosen.len(), |i, j| signals[(i, chosen[j])])
-}
-
-fn greatest_common_divisor(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
-}
-
-pub(crate) fn check_vectors<T: Real>(argument: &'static str, vectors: MatRef<T>) -> Result<()> {
-    if vectors.nrows() == 0 || vectors.ncols() == 0 {
-        let expected = "at least 1 vector of at least 1 entry";
-        return Err(Error::Setting { argument, expected, found: 0.0 });
-    }
-    match vectors.col_iter().position(|vector| !vector.norm_l2().is_finite()) {
-        Some(index) => Err(Error::NotFinite { argument, index }),
-        None => Ok(()),
+    /// The weighted mean, over some of the signals, of `values` that go with them.
+    pub fn mean(&self, values: &[f64], range: Range<usize>) -> f64 {
+        let weights = &self.weights[range.clone()];
+        let sum: f64 = weights.iter().zip(&values[range]).map(|(weight, x)| weight * x).sum();
+        sum / weights.iter().sum::<f64>()
     }
 }
 

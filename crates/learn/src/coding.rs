@@ -3,7 +3,7 @@
 use faer::MatRef;
 use sparsid_solvers::{Code, Dictionary, Homotopy, Omp, Options, Real, Solver, Workspace};
 
-use crate::batch::check_vectors;
+use crate::survey::Survey;
 use crate::{Error, Result};
 
 /// How signals are coded while the atoms are learned. The objective is a code's mean cost.
@@ -19,12 +19,11 @@ pub enum Coding {
 
 impl Coding {
     /// The lasso at the λ of Mairal et al.: 1.2/√rows for signals of unit norm, which gives a
-    /// picture's patches about ten atoms each. It scales with the signals' root mean square norm.
+    /// picture's patches about ten atoms each. It scales with the signals' root mean square norm,
+    /// which leaves out blank ones where they are the majority.
     pub fn lasso_for<T: Real>(signals: MatRef<T>) -> Result<Self> {
-        check_vectors("signals", signals)?;
-        let squares: f64 = signals.col_iter().map(|signal| signal.norm_l2().into().powi(2)).sum();
-        let entries = signals.nrows() * signals.ncols();
-        Ok(Self::Lasso(1.2 * (squares / entries as f64).sqrt()))
+        let norm = Survey::new("signals", signals)?.usual_norm;
+        Ok(Self::Lasso(1.2 * (norm / (signals.nrows() as f64).sqrt())))
     }
 
     pub(crate) fn check(self) -> Result<()> {
@@ -51,14 +50,6 @@ impl Coding {
             (Dictionary::new(atoms)?, vec![Code::default(); signals.ncols()]);
         solver.solve_into(&dictionary, signals, &mut codes, options, &mut Workspace::new())?;
         Ok(codes)
-    }
-
-    pub(crate) fn mean_cost<T: Real>(self, codes: &[Code<T>]) -> f64 {
-        let cost = |code: &Code<T>| {
-            let l1_norm: f64 = code.values.iter().map(|&value| value.into().abs()).sum();
-            code.residual_norm.into().powi(2) / 2.0 + self.penalty() * l1_norm
-        };
-        codes.iter().map(cost).sum::<f64>() / codes.len() as f64
     }
 
     /// The cheapest coefficient of a unit atom that has this correlation with the rest of a signal.

@@ -11,9 +11,17 @@ use crate::Coding;
 use crate::batch::{Batch, add};
 use crate::state::set_atom;
 
-/// K-SVD remembers nothing but the atoms, so one batch must give each many signals to be fitted to.
-pub(crate) fn batch_size(atoms: usize) -> usize {
-    128 * atoms
+/// The signals for each atom in a batch, at first and at last.
+const SIGNALS_PER_ATOM: (u64, u64) = (8, 128);
+/// Between those, a batch is one part in this many of the run so far. That is about what online
+/// learning remembers, so the two end with like noise.
+const GROWTH: u64 = 8;
+
+/// K-SVD remembers nothing but the atoms, so a batch's noise stays in them. Small batches do while
+/// the atoms are far from their place, and then they grow with the run.
+pub(crate) fn batch_size(atoms: usize, seen: u64) -> usize {
+    let (least, most) = SIGNALS_PER_ATOM;
+    (seen / GROWTH).clamp(least * atoms as u64, most * atoms as u64) as usize
 }
 
 pub(crate) fn update<T: Real>(
@@ -38,7 +46,7 @@ pub(crate) fn update<T: Real>(
         for &(index, value) in &users {
             let residual = residuals.col_as_slice_mut(index);
             add(residual, value, atom);
-            add(&mut direction, value / scale, residual);
+            add(&mut direction, value / scale * T::of(batch.weights[index]), residual);
         }
         set_atom(atom, &direction, non_negative);
         for (index, _) in users {

@@ -2,19 +2,23 @@
 
 use std::ops::ControlFlow;
 
-use faer::{Mat, MatRef, Par};
+use faer::{ColRef, Mat, MatRef, Par};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 use sparsid_solvers::{Cancel, Options, Real};
 
-use crate::batch::{Batch, Cycle, check_vectors, sample};
+use crate::batch::Batch;
+use crate::source::Source;
 use crate::state::{State, set_atom};
-use crate::{Coding, Error, Result, ksvd, online, replace};
+use crate::survey::Survey;
+use crate::{Coding, Error, Result, ksvd, online, replace, reservoir};
 
 /// The signals on which [`Learner::fit`] watches the objective. They are the same each time, so
 /// their own spread cancels and a few thousand show a change of a thousandth.
 const WATCHED: usize = 2048;
+/// The batches before it first looks. From one batch to the next, noise can hide the gain.
+const UNWATCHED_BATCHES: usize = 8;
 
 /// The random choices of a run, which are independent.
 enum Draw {
@@ -22,7 +26,11 @@ enum Draw {
     RandomAtoms,
     Order,
     Watched,
+    Reservoir,
 }
+
+/// The population of a stream.
+const ENDLESS: u64 = u64::MAX;
 
 /// How the atoms are updated after a batch is coded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,6 +49,8 @@ pub struct Progress<'a, T> {
     pub state: &'a State<T>,
     /// The mean cost of the batch's codes, before the atoms learned from it.
     pub objective: f64,
+    /// The same divided by the square of the state's `scale`, which is in range for any signals.
+    pub scaled_objective: f64,
 }
 
 /// Learns unit atoms that minimise the mean cost of the signals' codes.
@@ -72,7 +82,7 @@ pub struct Learner {
     method: Method,
     non_negative_atoms: bool,
     batch_size: Option<usize>,
-    max_batches: u64,
+    max_batches: Option<u64>,
     tolerance: f64,
     seed: u64,
 }
@@ -89,7 +99,7 @@ impl Learner {
             method: Method::default(),
             non_negative_atoms: false,
             batch_size: None,
-            max_batches: u64::MAX,
+            max_batches: None,
             tolerance: 2e-3,
             seed: 0,
         }
@@ -105,18 +115,20 @@ impl Learner {
         Self { non_negative_atoms: true, ..self }
     }
 
-    /// Fixes the signals in a batch. By default their number follows the atoms and the run's age.
+    /// Fixes the signals in a batch. By default their number follows the atoms and the run's age,
+    /// and where most signals are faint, a batch looks through more and codes a sample of those.
     pub fn batch_size(self, size: usize) -> Self {
         Self { batch_size: Some(size), ..self }
     }
 
     /// Makes [`fit`](Self::fit) stop after this many batches at the latest.
     pub fn max_batches(self, max_batches: u64) -> Self {
-        Self { max_batches, ..self }
+        Self { max_batches: Some(max_batches), ..self }
     }
 
     /// Makes [`fit`](Self::fit) stop once doubling the run has lowered the objective by no more
-    /// than this share. The default is 0.002.
+    /// than this share. The default is 0.002. At 0 it runs all of its
+    /// [`max_batches`](Self::max_batches), if they are set.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
@@ -136,8 +148,10 @@ impl Learner {
     /// Begins a run, with some of the signals as atoms. Random atoms make up for too few.
     pub fn start<T: Real>(&self, signals: MatRef<T>) -> Result<State<T>> {
         self.check()?;
-        check_vectors("signals", signals)?;
-        Ok(self.begin(sample(signals, self.atoms, &mut self.rng(Draw::FirstAtoms)).as_ref()))
+        let source = Source::new(signals, &mut self.rng(Draw::Order))?;
+        let drawn = source.sample(self.atoms, &mut self.rng(Draw::FirstAtoms)).into_iter();
+        let strong = drawn.map(|drawn| drawn.0).filter(|&signal| !source.survey.is_faint(signal));
+        Ok(self.begin(signals.nrows(), strong))
     }
 
     /// Begins a run from atoms of your own, of any norm. Random atoms replace those that are zero.
@@ -147,8 +161,8 @@ impl Learner {
             let (expected, found) = (self.atoms, atoms.ncols());
             return Err(Error::Length { argument: "atoms", expected, found });
         }
-        check_vectors("atoms", atoms)?;
-        Ok(self.begin(atoms))
+        Survey::new("atoms", atoms)?;
+        Ok(self.begin(atoms.nrows(), atoms.col_iter()))
     }
 
     /// Learns from `signals` until the objective levels off, or `progress` breaks. `cancel` ends
@@ -162,19 +176,23 @@ impl Learner {
         mut progress: impl FnMut(Progress<T>) -> ControlFlow<()>,
     ) -> Result<()> {
         let options = &Options { par, cancel, ..Options::default() };
-        let cycle = self.admit(state, signals)?;
-        let watched = sample(signals, WATCHED, &mut self.rng(Draw::Watched));
-        // A fit that is exact to rounding can go on gaining in proportion for long.
-        let rounding = T::epsilon().into() * watched.norm_l2().into().powi(2) / WATCHED as f64;
-        let (mut due, mut before) = (state.seen.max(watched.ncols() as u64), f64::INFINITY);
-        for _ in 0..self.max_batches {
-            let objective = self.step(state, &cycle, cycle.len(), cycle.len() as u64, options)?;
-            if progress(Progress { state, objective }).is_break() {
+        let source = self.admit(state, signals)?;
+        let watched = source.sample(WATCHED, &mut self.rng(Draw::Watched));
+        let may_stop = self.tolerance > 0.0 || self.max_batches.is_none();
+        let first_batches = UNWATCHED_BATCHES * self.next_span(state, &source).min(source.len());
+        let first_look = first_batches.max(WATCHED.min(source.len()) * source.survey.dilution);
+        let (mut due, mut before) = (state.seen.max(first_look as u64), f64::INFINITY);
+        for _ in 0..self.max_batches.unwrap_or(u64::MAX) {
+            let span = self.next_span(state, &source).min(source.len());
+            if progress(self.step(state, &source, span, source.len() as u64, options)?).is_break() {
                 break;
             }
-            if state.seen >= due {
-                let codes = self.coding.solve(state.atoms.as_ref(), watched.as_ref(), options)?;
-                let now = self.coding.mean_cost(&codes);
+            if may_stop && state.seen >= due {
+                let atoms = state.atoms.as_ref();
+                let batch = Batch::new(&watched, atoms, self.coding, state.scale, options)?;
+                let now = batch.mean(&batch.costs, 0..batch.len());
+                // A fit that is exact to rounding can go on gaining in proportion for long.
+                let rounding = T::epsilon().into() * batch.mean(&batch.energies, 0..batch.len());
                 if before - now <= self.tolerance * now + rounding {
                     break;
                 }
@@ -185,6 +203,7 @@ impl Learner {
     }
 
     /// Learns once from each of `signals`, as the next part of a stream. Returns their mean cost.
+    /// The parts need not be alike: see [`Reservoir`](crate::Reservoir).
     pub fn partial_fit<T: Real>(
         &self,
         state: &mut State<T>,
@@ -194,7 +213,7 @@ impl Learner {
         progress: impl FnMut(Progress<T>) -> ControlFlow<()>,
     ) -> Result<f64> {
         let options = &Options { par, cancel, ..Options::default() };
-        self.pass(state, signals, u64::MAX, options, progress)
+        self.pass(state, signals, ENDLESS, options, progress)
     }
 
     /// As [`partial_fit`](Self::partial_fit), where `signals` are all that there are, and come
@@ -219,57 +238,91 @@ impl Learner {
         options: &Options,
         mut progress: impl FnMut(Progress<T>) -> ControlFlow<()>,
     ) -> Result<f64> {
-        let cycle = self.admit(state, signals)?;
+        let source = self.admit(state, signals)?;
         let (mut done, mut total) = (0, 0.0);
-        while done < cycle.len() {
+        while done < source.len() {
             // Even batches, since K-SVD would throw good atoms away for a short last one.
-            let left = cycle.len() - done;
-            let size = left.div_ceil(left.div_ceil(self.next_size(state)));
-            let objective = self.step(state, &cycle, size, population, options)?;
-            (done, total) = (done + size, total + objective * size as f64);
-            if progress(Progress { state, objective }).is_break() {
+            let left = source.len() - done;
+            let span = left.div_ceil(left.div_ceil(self.next_span(state, &source)));
+            let made = self.step(state, &source, span, population, options)?;
+            done += span;
+            total += made.objective * span as f64;
+            if progress(made).is_break() {
                 break;
             }
         }
         Ok(total / done as f64)
     }
 
-    /// Learns from one batch of at most `most` signals, and returns their mean cost.
-    fn step<T: Real>(
+    /// Learns from one batch, which stands for the next `span` signals.
+    fn step<'s, T: Real>(
         &self,
-        state: &mut State<T>,
-        cycle: &Cycle<T>,
-        most: usize,
+        state: &'s mut State<T>,
+        source: &Source<T>,
+        span: usize,
         population: u64,
         options: &Options,
-    ) -> Result<f64> {
-        let signals = cycle.draw(state.seen, self.next_size(state).min(most));
-        let codes = self.coding.solve(state.atoms.as_ref(), signals.as_ref(), options)?;
-        let (batch, non_negative) = (Batch { signals, codes }, self.non_negative_atoms);
+    ) -> Result<Progress<'s, T>> {
+        let thinning = span.div_ceil(self.next_size(state, source));
+        let scale = state.scale.max(source.survey.scale);
+        let mut rng = self.rng(Draw::Reservoir);
+        // Far enough apart that no two batches share random words.
+        rng.set_word_pos(u128::from(state.seen) << 4);
+
+        let mut drawn = source.stretch(state.seen, span, thinning);
+        let fresh = drawn.len();
+        let replayed = match population {
+            ENDLESS => state.reservoir.choose(fresh, &mut rng),
+            _ => Vec::new(),
+        };
+        drawn.extend(replayed.iter().map(|&place| state.reservoir.draw(place)));
+        let mut batch = Batch::new(&drawn, state.atoms.as_ref(), self.coding, scale, options)?;
+
+        state.rescale(scale);
+        reservoir::balance(&mut batch, fresh);
+        state.reservoir.compare(&replayed, &batch, scale);
+        let age = state.reservoir.offered;
+        state.reservoir.offer(&batch, fresh, (self.atoms, population), scale, &mut rng);
+        let past = age / state.reservoir.offered.max(f64::MIN_POSITIVE);
+        let non_negative = self.non_negative_atoms;
+        let coverage = (span / thinning) as f64 / population as f64;
         match self.method {
-            Method::Online => online::update(state, &batch, population, non_negative),
+            Method::Online => {
+                online::update(state, &batch, (past, coverage), non_negative);
+            }
             Method::KSvd => ksvd::update(&mut state.atoms, &batch, self.coding, non_negative),
         }
-        replace::review(state, &batch, population, non_negative);
-        Ok(self.coding.mean_cost(&batch.codes))
+        replace::review(state, &batch, (span, population), non_negative);
+        let scaled_objective = batch.mean(&batch.costs, 0..fresh);
+        Ok(Progress { state, objective: scaled_objective * scale * scale, scaled_objective })
     }
 
-    fn next_size<T>(&self, state: &State<T>) -> usize {
+    /// The signals to look through for the next batch, so that enough of them are not faint.
+    fn next_span<T>(&self, state: &State<T>, source: &Source<T>) -> usize {
+        self.batch_size.unwrap_or_else(|| self.next_size(state, source) * source.survey.dilution)
+    }
+
+    fn next_size<T>(&self, state: &State<T>, source: &Source<T>) -> usize {
+        let seen = state.seen / source.survey.dilution as u64;
         self.batch_size.unwrap_or(match self.method {
-            Method::Online => online::batch_size(self.atoms, state.seen),
-            Method::KSvd => ksvd::batch_size(self.atoms),
+            Method::Online => online::batch_size(self.atoms, seen),
+            Method::KSvd => ksvd::batch_size(self.atoms, seen),
         })
     }
 
-    fn begin<T: Real>(&self, first: MatRef<T>) -> State<T> {
+    fn begin<'a, T: Real>(
+        &self,
+        rows: usize,
+        mut first: impl Iterator<Item = ColRef<'a, T>>,
+    ) -> State<T> {
         let mut rng = self.rng(Draw::RandomAtoms);
-        let mut atoms = Mat::zeros(first.nrows(), self.atoms);
+        let mut atoms = Mat::zeros(rows, self.atoms);
         for index in 0..self.atoms {
             let atom = atoms.col_as_slice_mut(index);
-            let mut direction = vec![T::ZERO; atom.len()];
-            if index < first.ncols() {
-                direction = first.col(index).iter().copied().collect();
-            }
+            let mut direction = match first.next() {
+                Some(given) => given.iter().copied().collect(),
+                None => vec![T::ZERO; rows],
+            };
             while !set_atom(atom, &direction, self.non_negative_atoms) {
                 direction.fill_with(|| T::of(rng.sample(StandardNormal)));
             }
@@ -278,11 +331,15 @@ impl Learner {
     }
 
     /// Checks everything beforehand, so that an error leaves the state as it was.
-    fn admit<'a, T: Real>(&self, state: &State<T>, signals: MatRef<'a, T>) -> Result<Cycle<'a, T>> {
+    fn admit<'a, T: Real>(
+        &self,
+        state: &State<T>,
+        signals: MatRef<'a, T>,
+    ) -> Result<Source<'a, T>> {
         self.check()?;
-        check_vectors("signals", signals)?;
+        let source = Source::new(signals, &mut self.rng(Draw::Order))?;
         state.check(self.atoms, signals)?;
-        Ok(Cycle::new(signals, &mut self.rng(Draw::Order)))
+        Ok(source)
     }
 
     fn rng(&self, draw: Draw) -> ChaCha8Rng {

@@ -6,10 +6,14 @@ mod ksvd;
 mod learner;
 mod online;
 mod replace;
+mod reservoir;
+mod source;
 mod state;
+mod survey;
 
 pub use coding::Coding;
 pub use faer;
 pub use learner::{Learner, Method, Progress};
+pub use reservoir::Reservoir;
 pub use sparsid_solvers::{Cancel, Error, Real, Result};
 pub use state::State;

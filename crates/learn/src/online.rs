@@ -26,29 +26,22 @@ pub(crate) fn batch_size(atoms: usize, seen: u64) -> usize {
     (seen / (3 * (FORGETTING as u64 + 1))).clamp(least, 16 * least) as usize
 }
 
-/// `population` is the number of different signals that there are.
+/// The `past` is the share of the run that came before this batch, and `coverage` the share of all
+/// signals that are in it.
 pub(crate) fn update<T: Real>(
     state: &mut State<T>,
     batch: &Batch<T>,
-    population: u64,
+    (past, coverage): (f64, f64),
     non_negative: bool,
 ) {
-    let (seen, size) = (state.seen as f64, batch.codes.len() as f64);
     // The sums need never stand for more signals than there are.
-    let keep = (seen / (seen + size)).powi(FORGETTING + 1).min(1.0 - size / population as f64);
-    accumulate(state, batch, keep);
+    let keep = past.powi(FORGETTING + 1).min(1.0 - coverage);
+    accumulate(state, batch, T::of(keep));
     sweep(state, non_negative);
 }
 
 /// A ← keep·A + Σ xxᵀ and B ← keep·B + Σ yxᵀ.
-fn accumulate<T: Real>(state: &mut State<T>, batch: &Batch<T>, keep: f64) {
-    let values = batch.codes.iter().flat_map(|code| &code.values);
-    let scale = values.fold(state.scale, |scale, &value| scale.max(value.into().abs()));
-    if scale == 0.0 {
-        return;
-    }
-    let keep = T::of(keep * state.scale / scale);
-    state.scale = scale;
+fn accumulate<T: Real>(state: &mut State<T>, batch: &Batch<T>, keep: T) {
     for sums in [&mut state.code_products, &mut state.signal_products] {
         for atom in 0..sums.ncols() {
             for sum in sums.col_as_slice_mut(atom) {
@@ -61,7 +54,7 @@ fn accumulate<T: Real>(state: &mut State<T>, batch: &Batch<T>, keep: f64) {
     for (index, code) in batch.codes.iter().enumerate() {
         let signal = batch.signals.col_as_slice(index);
         for (atom, value) in code.iter() {
-            let weight = value / T::of(scale);
+            let weight = T::of(value.into() / state.scale * batch.weights[index]);
             add(state.signal_products.col_as_slice_mut(atom), weight, signal);
             let products = state.code_products.col_as_slice_mut(atom);
             code.iter().for_each(|(other, value)| products[other] += weight * value);

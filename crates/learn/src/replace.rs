@@ -9,24 +9,32 @@ use sparsid_solvers::Real;
 
 use crate::batch::Batch;
 use crate::state::{State, set_atom};
+use crate::survey::FAINT;
 
-/// Atoms are reviewed after this many signals for each. One that is in its share of codes of a
-/// single atom would be missed for so long once in e¹⁶ times.
+/// Atoms are reviewed after this many signals for each, not counting faint ones. One that is in its
+/// share of codes of a single atom would be missed for so long once in e¹⁶ times.
 const SIGNALS_PER_REVIEW: u64 = 16;
 /// An atom that is worth more than this share of the median one is always kept.
 const USEFUL: f64 = 0.05;
+/// The atoms whose cosines with all others are held at once.
+const BLOCK: usize = 256;
 
-/// Counts a batch. If a review is due, the signals of it that were coded worst replace the useless
-/// atoms. `population` is the number of different signals that there are.
+/// Counts a batch that stands for `span` signals. If a review is due, the signals of it that were
+/// coded worst replace the useless atoms. `population` is the number of different signals that
+/// there are.
 pub(crate) fn review<T: Real>(
     state: &mut State<T>,
     batch: &Batch<T>,
-    population: u64,
+    (span, population): (usize, u64),
     non_negative: bool,
 ) {
-    state.seen = state.seen.saturating_add(batch.codes.len() as u64);
-    for (atom, value) in batch.codes.iter().flat_map(|code| code.iter()) {
-        state.usage[atom] += value.into().powi(2);
+    let faint = span.saturating_sub(count_strong(batch));
+    state.seen = state.seen.saturating_add(span as u64);
+    state.reviewed = state.reviewed.saturating_add(faint as u64);
+    let scale = state.scale;
+    let square = |value: T| (value.into() / scale).powi(2);
+    for (code, weight) in batch.codes.iter().zip(&batch.weights) {
+        code.iter().for_each(|(atom, value)| state.usage[atom] += weight * square(value));
     }
     let count = state.usage.len();
     let period = population.min(SIGNALS_PER_REVIEW * count as u64);
@@ -39,7 +47,7 @@ pub(crate) fn review<T: Real>(
     // Of two exact twins, the less used goes.
     by_worth
         .sort_by(|a, b| a.1.total_cmp(&b.1).then(state.usage[a.0].total_cmp(&state.usage[b.0])));
-    let errors = batch.codes.iter().map(|code| code.residual_norm.into().powi(2));
+    let errors = batch.codes.iter().map(|code| square(code.residual_norm));
     let mut by_error: Vec<(usize, f64)> = errors.enumerate().collect();
     by_error.sort_by(|a, b| a.1.total_cmp(&b.1));
 
@@ -61,14 +69,26 @@ pub(crate) fn review<T: Real>(
     state.reviewed = state.seen;
 }
 
+/// How many signals of the batch are not faint beside the others.
+fn count_strong<T>(batch: &Batch<T>) -> usize {
+    let energies = || batch.energies.iter().zip(&batch.weights).map(|(e, w)| e * w.min(1.0));
+    let typical = energies().map(|energy| energy * energy).sum::<f64>() / energies().sum::<f64>();
+    energies().filter(|&energy| energy > FAINT * FAINT * typical).count()
+}
+
 /// For each unit atom, the other that is nearest to it or to its negative, and their cosine.
 fn nearest_atoms<T: Real>(atoms: MatRef<T>) -> Vec<(usize, f64)> {
-    let mut cosines = Mat::zeros(atoms.ncols(), atoms.ncols());
-    matmul(&mut cosines, Accum::Replace, atoms.transpose(), atoms, T::ONE, Par::Seq);
-    let nearest = |atom: usize| {
-        let cosines = cosines.col_as_slice(atom).iter().map(|&cosine| cosine.into().abs());
-        let others = cosines.enumerate().filter(|&(other, _)| other != atom);
-        others.fold((atom, 0.0), |best, other| if other.1 > best.1 { other } else { best })
-    };
-    (0..atoms.ncols()).map(nearest).collect()
+    let count = atoms.ncols();
+    let (mut cosines, mut nearest) = (Mat::zeros(count, BLOCK.min(count)), Vec::new());
+    for first in (0..count).step_by(BLOCK) {
+        let block = atoms.subcols(first, BLOCK.min(count - first));
+        let products = cosines.subcols_mut(0, block.ncols());
+        matmul(products, Accum::Replace, atoms.transpose(), block, T::ONE, Par::Seq);
+        nearest.extend((first..first + block.ncols()).map(|atom| {
+            let cosines = cosines.col_as_slice(atom - first).iter().map(|&c| c.into().abs());
+            let others = cosines.enumerate().filter(|&(other, _)| other != atom);
+            others.fold((atom, 0.0), |best, other| if other.1 > best.1 { other } else { best })
+        }));
+    }
+    nearest
 }

@@ -2,15 +2,15 @@
 
 use std::ops::ControlFlow;
 
-use faer::{Mat, MatRef};
+use faer::Mat;
 use numpy::PyArray1;
 use numpy::prelude::*;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use sparsid_learn::{self as learn, Coding, Error, Method, Progress, State};
+use sparsid_learn::{self as learn, Coding, Error, Method, Progress, Reservoir, State};
 
 use crate::arguments::{Any, choice, optional, required};
-use crate::arrays::{Float, columns, columns_to_copy, is_f32};
+use crate::arrays::{Float, columns, columns_to_copy, is_f32, vector};
 use crate::errors::{solver_error, value_error};
 use crate::threads::Threads;
 
@@ -63,11 +63,11 @@ impl Learner {
         let methods = [("online", Method::Online), ("ksvd", Method::KSvd)];
         let mut learner = learn::Learner::new(required("n_atoms", n_atoms)?, coding)
             .method(choice("method", method, &methods)?)
-            .max_batches(optional("max_batches", max_batches)?.unwrap_or(u64::MAX))
             .seed(required("seed", seed)?);
         if required("positive_atoms", positive_atoms)? {
             learner = learner.non_negative_atoms();
         }
+        learner = optional("max_batches", max_batches)?.map_or(learner, |n| learner.max_batches(n));
         learner = optional("batch_size", batch_size)?.map_or(learner, |n| learner.batch_size(n));
         Ok(Self(optional("tol", tol)?.map_or(learner, |tol| learner.tolerance(tol))))
     }
@@ -80,7 +80,7 @@ impl Learner {
         as_float_of!(atoms, start_from(&self.0, atoms))
     }
 
-    /// The new state, and a pass's mean cost.
+    /// The new state, and the batches' total cost divided by the square of its scale.
     fn run<'py>(
         &self,
         kind: Any,
@@ -88,7 +88,7 @@ impl Learner {
         signals: Any<'_, 'py>,
         callback: Option<Py<PyAny>>,
         threads: Any,
-    ) -> PyResult<(Bound<'py, PyTuple>, Option<f64>)> {
+    ) -> PyResult<(Bound<'py, PyTuple>, f64)> {
         let kinds = [("fit", Run::Fit), ("partial_fit", Run::PartialFit), ("epoch", Run::Epoch)];
         let (kind, threads) = (choice("kind", kind, &kinds)?, Threads::new(threads)?);
         as_float_of!(signals, run(&self.0, kind, state, signals, callback, threads))
@@ -127,11 +127,14 @@ fn run<'py, T: Float>(
     signals: Any<'_, 'py>,
     callback: Option<Py<PyAny>>,
     threads: Threads,
-) -> PyResult<(Bound<'py, PyTuple>, Option<f64>)> {
+) -> PyResult<(Bound<'py, PyTuple>, f64)> {
     let (py, signals) = (signals.py(), columns::<T>("signals", signals)?);
     let (mut state, mut raised) = (import::<T>(state)?, None);
-    let cost = threads.run_cancellable(py, |par, cancel| {
+    let (mut seen, mut cost) = (state.seen, 0.0);
+    let outcome = threads.run_cancellable(py, |par, cancel| {
         let progress = |progress: Progress<T>| {
+            cost += progress.scaled_objective * (progress.state.seen - seen) as f64;
+            seen = progress.state.seen;
             let is_done = callback.as_ref().map_or(Ok(false), |callback| {
                 let arguments = (progress.state.seen, progress.objective);
                 Python::attach(|py| callback.bind(py).call1(arguments)?.is_truthy())
@@ -142,25 +145,29 @@ fn run<'py, T: Float>(
             }
         };
         match kind {
-            Run::Fit => learner.fit(&mut state, signals, par, cancel, progress).map(|()| None),
+            Run::Fit => learner.fit(&mut state, signals, par, cancel, progress),
             Run::PartialFit => {
-                learner.partial_fit(&mut state, signals, par, cancel, progress).map(Some)
+                learner.partial_fit(&mut state, signals, par, cancel, progress).map(drop)
             }
-            Run::Epoch => learner.epoch(&mut state, signals, par, cancel, progress).map(Some),
+            Run::Epoch => learner.epoch(&mut state, signals, par, cancel, progress).map(drop),
         }
     })?;
-    let cost = raised.map_or(cost.map_err(error), Err)?;
+    raised.map_or(outcome.map_err(error), Err)?;
     Ok((export(py, state)?, cost))
 }
 
 fn export<T: Float>(py: Python<'_>, state: State<T>) -> PyResult<Bound<'_, PyTuple>> {
-    let rows = |matrix: MatRef<T>| {
-        let entries = matrix.col_iter().flat_map(|column| column.iter().copied());
-        PyArray1::from_iter(py, entries).reshape([matrix.ncols(), matrix.nrows()])
+    let rows = |matrix: Mat<T>| {
+        let columns = Vec::from_iter((0..matrix.ncols()).map(|j| matrix.col_as_slice(j)));
+        PyArray1::from_vec(py, columns.concat()).reshape([matrix.ncols(), matrix.nrows()])
     };
-    let State { atoms, code_products, signal_products, scale, seen, usage, reviewed } = state;
-    let (atoms, codes) = (rows(atoms.as_ref())?, rows(code_products.as_ref())?);
-    (atoms, codes, rows(signal_products.as_ref())?, scale, seen, usage, reviewed).into_pyobject(py)
+    let State { atoms, code_products, signal_products, scale, seen, usage, reviewed, reservoir } =
+        state;
+    let Reservoir { signals, root_costs, offered, loss } = reservoir;
+    let (atoms, codes, products) = (rows(atoms)?, rows(code_products)?, rows(signal_products)?);
+    let (kept, root_costs) = (rows(signals)?, PyArray1::from_vec(py, root_costs));
+    (atoms, codes, products, scale, seen, usage, reviewed, kept, root_costs, offered, loss)
+        .into_pyobject(py)
 }
 
 fn import<T: Float>(state: Any) -> PyResult<State<T>> {
@@ -175,6 +182,12 @@ fn import<T: Float>(state: Any) -> PyResult<State<T>> {
         seen: state.get_item(4)?.extract()?,
         usage: state.get_item(5)?.extract()?,
         reviewed: state.get_item(6)?.extract()?,
+        reservoir: Reservoir {
+            signals: matrix(7)?,
+            root_costs: vector("state", &state.get_item(8)?)?,
+            offered: state.get_item(9)?.extract()?,
+            loss: state.get_item(10)?.extract()?,
+        },
     })
 }
 

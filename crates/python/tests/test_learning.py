@@ -112,6 +112,39 @@ def test_the_estimator_codes_as_scikit_learn_s_does(mixtures, signals, options):
     assert_allclose(ours.transform(signals), theirs.transform(signals), atol=1e-5)
 
 
+@pytest.mark.parametrize("exponent", [-660, 530])
+def test_the_estimator_does_not_depend_on_the_units(mixtures, exponent):
+    def fit(unit):
+        options = {"alpha": 0.2 * unit, "tol": 1e-3, "max_iter": 50, "random_state": 0}
+        return DictionaryLearning(30, **options).fit(unit * mixtures[:500])
+
+    scaled, plain = fit(2.0**exponent), fit(1.0)
+    assert 2 < scaled.n_iter_ == plain.n_iter_ < 50
+    assert_allclose(scaled.components_, plain.components_, atol=1e-6)
+
+
+def test_a_tolerance_of_zero_runs_to_the_limit(signals):
+    heard = []
+    learn_dictionary(signals, 2, k=1, tol=0, max_batches=1000, callback=lambda *a: heard.append(a))
+    assert len(heard) == 1000
+    assert DictionaryLearning(2, tol=0, max_iter=300).fit(signals).n_iter_ == 300
+
+
+def test_classes_in_turn_are_remembered_as_well_as_by_scikit_learn(rng, atoms):
+    def mix(own):
+        chosen = rng.permuted(np.tile(np.arange(10) < 3, (1000, 1)), axis=1)
+        return chosen * rng.normal(size=chosen.shape) @ own
+
+    X = np.vstack([mix(own) for own in np.split(atoms[:40], 4)])
+    options = {"alpha": 0.1, "fit_algorithm": "cd", "random_state": 0}
+    ours = DictionaryLearning(40, **options)
+    theirs = decomposition.MiniBatchDictionaryLearning(40, **options)
+    for part in np.split(X, 20):
+        ours.partial_fit(part)
+        theirs.partial_fit(part)
+    assert cost(ours.components_, X, 0.1) < cost(theirs.components_, X, 0.1)
+
+
 def test_partial_fit_continues_after_pickling(mixtures, atoms):
     whole, resumed = (DictionaryLearning(60, alpha=0.15, random_state=1) for _ in range(2))
     for part in np.split(mixtures, 6) * 8:

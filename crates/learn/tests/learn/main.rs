@@ -115,6 +115,109 @@ fn the_atoms_do_not_depend_on_the_signals_units() {
 }
 
 #[test]
+fn signals_whose_squares_are_out_of_range_are_learned_as_others_are() {
+    let (_, signals) = planted::<f64>(1000, false, 9);
+    for method in METHODS {
+        let learn = |exponent: i32| {
+            let signals = scaled::<_, f64>(signals.as_ref(), 2_f64.powi(exponent));
+            let learner = Learner::new(ATOMS, Coding::lasso_for(signals.as_ref()).unwrap());
+            learner.method(method).max_batches(2000).learn(signals.as_ref(), Par::Seq).unwrap()
+        };
+        let expected = learn(0);
+        for exponent in [-900, -660, 530, 900] {
+            assert!((learn(exponent) - &expected).norm_max() < 1e-6, "{method:?} at {exponent}");
+        }
+    }
+}
+
+/// `signals`, each followed by 49 of noise whose entries are at most `faint`.
+fn diluted(signals: &Mat<f32>, faint: f32) -> Mat<f32> {
+    let mut rng = ChaCha8Rng::seed_from_u64(0);
+    Mat::from_fn(ROWS, 50 * signals.ncols(), |i, j| match j % 50 {
+        0 => signals[(i, j / 50)],
+        _ => faint * rng.random_range(-1.0..1.0),
+    })
+}
+
+#[test]
+fn blank_and_faint_signals_do_not_hide_the_others() {
+    let (atoms, signals) = planted::<f32>(2000, false, 0);
+    for faint in [0.0, 1e-6, 0.02] {
+        let usual = |signals: &Mat<f32>| Coding::lasso_for(signals.as_ref()).unwrap().penalty();
+        let (penalty, signals) = (usual(&signals), diluted(&signals, faint));
+        assert!((usual(&signals) / penalty - 1.0).abs() < 0.1);
+        for coding in [Coding::Lasso(0.15), Coding::Omp(3)] {
+            let learned = Learner::new(ATOMS, coding).learn(signals.as_ref(), Par::Seq).unwrap();
+            let found = recovered(&atoms, &learned);
+            assert!(found >= ATOMS - 2, "{coding:?} among {faint} found {found}");
+        }
+    }
+}
+
+#[test]
+fn one_outlier_does_not_make_the_others_faint() {
+    let (atoms, mut signals) = planted::<f32>(2000, false, 0);
+    signals[(0, 0)] = 1e6;
+    let learner = Learner::new(ATOMS + 1, Coding::Lasso(0.15)).tolerance(0.0).max_batches(200);
+    assert!(recovered(&atoms, &learner.learn(signals.as_ref(), Par::Seq).unwrap()) >= ATOMS - 2);
+}
+
+#[test]
+fn a_stream_s_blank_parts_leave_its_atoms_alone() {
+    let (atoms, signals) = planted::<f32>(2000, false, 0);
+    let learner = Learner::new(ATOMS, Coding::Lasso(0.15));
+    let mut state = learner.start(signals.as_ref()).unwrap();
+    learner.fit(&mut state, signals.as_ref(), Par::Seq, NEVER, go_on).unwrap();
+    let blank = diluted(&Mat::zeros(ROWS, 20), 1e-3);
+    for _ in 0..50 {
+        learner.partial_fit(&mut state, blank.as_ref(), Par::Seq, NEVER, go_on).unwrap();
+    }
+    assert!(recovered(&atoms, &state.atoms) >= ATOMS - 2);
+}
+
+#[test]
+fn a_stream_s_early_classes_are_not_forgotten() {
+    // Each class mixes three of ten atoms of its own.
+    let mut rng = ChaCha8Rng::seed_from_u64(10);
+    let (atoms, _) = planted::<f64>(0, false, 10);
+    let mut signals = Mat::<f64>::zeros(ROWS, 6000);
+    for (index, mut signal) in signals.col_iter_mut().enumerate() {
+        for atom in sample(&mut rng, 10, 3) {
+            signal += atoms.col(index / 2000 * 10 + atom) * rng.sample::<f64, _>(StandardNormal);
+        }
+    }
+    for method in METHODS {
+        let learner = Learner::new(ATOMS, Coding::Lasso(0.1)).method(method);
+        let objective = |part: usize| {
+            let mut state = learner.start(signals.subcols(0, part)).unwrap();
+            for first in (0..6000).step_by(part) {
+                let part = signals.subcols(first, part);
+                learner.partial_fit(&mut state, part, Par::Seq, NEVER, go_on).unwrap();
+            }
+            let whole = learner.batch_size(6000);
+            whole.epoch(&mut state, signals.as_ref(), Par::Seq, NEVER, go_on).unwrap()
+        };
+        let (in_turn, shuffled) = (objective(500), objective(6000));
+        assert!(in_turn < 1.5 * shuffled, "{method:?}: {in_turn} against {shuffled}");
+    }
+}
+
+#[test]
+fn a_tolerance_of_zero_runs_every_batch() {
+    let (_, signals) = planted::<f32>(100, false, 11);
+    let learner = Learner::new(5, Coding::Omp(1)).tolerance(0.0);
+    let mut state = learner.start(signals.as_ref()).unwrap();
+    let mut batches = 0;
+    let count = |_: Progress<f32>| {
+        batches += 1;
+        Continue(())
+    };
+    learner.max_batches(1000).fit(&mut state, signals.as_ref(), Par::Seq, NEVER, count).unwrap();
+    assert_eq!(batches, 1000);
+    assert!(learner.learn(signals.as_ref(), Par::Seq).is_ok(), "with no limit, it still ends");
+}
+
+#[test]
 fn a_stream_that_starts_with_one_signal_is_learned() {
     let (atoms, signals) = planted::<f64>(20_000, false, 6);
     let learner = Learner::new(ATOMS, Coding::Lasso(0.15));

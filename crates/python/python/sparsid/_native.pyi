@@ -14,7 +14,9 @@ _Named: TypeAlias = tuple[list[Held], list[str]]
 _Indices: TypeAlias = NDArray[np.uintp]
 _Samples: TypeAlias = tuple[Floats, tuple[int, _Indices, _Indices] | None, Floats | None]
 _Fits: TypeAlias = tuple[Floats, Floats, Floats, list[int], int]
-_Run: TypeAlias = tuple[Floats, Floats, Floats, float, int, list[float], int]
+_Run: TypeAlias = tuple[
+    Floats, Floats, Floats, float, int, list[float], int, Floats, Floats, float, float
+]
 
 VERSION: str
 

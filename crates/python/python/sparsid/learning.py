@@ -40,7 +40,8 @@ def learn_dictionary(
     n_atoms : int
         At most 32,768.
     lam : float, optional
-        The lasso's penalty. The default is 1.2 times the root mean square of the signals' entries.
+        The lasso's penalty. The default is 1.2 times the root mean square of the signals' entries,
+        leaving out blank signals where they are the majority.
     k : int, optional
         Code by OMP with this many atoms, in place of the lasso.
     method : {"online", "ksvd"}
@@ -55,7 +56,8 @@ def learn_dictionary(
         By default it follows `n_atoms` and the run's age.
     max_batches : int, optional
     tol : float, default 0.002
-        Stop once doubling the run has lowered the objective by no more than this share.
+        Stop once doubling the run has lowered the objective by no more than this share. At 0,
+        all of `max_batches` are run.
     seed : int
     callback : callable, optional
         Called after each batch with the signals seen so far and the batch's objective. Learning

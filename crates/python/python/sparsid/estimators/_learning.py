@@ -41,11 +41,12 @@ class DictionaryLearning(decomposition.DictionaryLearning):
     def fit(self, X: ArrayLike, y: object = None) -> "DictionaryLearning":
         """Make passes over `X` until one gains less than `tol`, or `max_iter` are made."""
         samples = self._start(X)
-        learner, errors = self._learner(), self.error_
+        learner, errors, before = self._learner(), self.error_, np.inf
         for iteration in range(self.max_iter):
-            self._pass(learner, "epoch", samples)
-            if len(errors) > 1 and errors[-2] - errors[-1] <= self.tol * errors[-1]:
+            cost = self._pass(learner, "epoch", samples)
+            if self.tol > 0 and before - cost <= self.tol * cost:
                 break
+            before = cost
             if self.callback is not None and iteration % 5 == 0:
                 found = {"dictionary": self.components_, "errors": errors}
                 self.callback(found | {"ii": iteration, "current_cost": errors[-1]})
@@ -54,7 +55,8 @@ class DictionaryLearning(decomposition.DictionaryLearning):
     def partial_fit(self, X: ArrayLike, y: object = None) -> "DictionaryLearning":
         """Learn once from each sample of `X`, continuing from any earlier call or `fit`.
 
-        K-SVD remembers nothing but its atoms, so give it many samples for each atom in a call.
+        The calls need not be alike: eight past samples for each atom are kept, and pickled too.
+        K-SVD has no other memory, so give it many samples for each atom in a call.
         """
         if hasattr(self, "_state"):
             samples = validate_data(self, X, dtype=self.components_.dtype, reset=False)
@@ -100,13 +102,15 @@ class DictionaryLearning(decomposition.DictionaryLearning):
         self.components_, self.error_, self.n_iter_ = self._state[0], list[float](), 0
         return samples
 
-    def _pass(self, learner: _native.Learner, kind: str, samples: Floats) -> None:
+    def _pass(self, learner: _native.Learner, kind: str, samples: Floats) -> float:
+        """Make one pass, and return its cost in units that keep it in range."""
         self._state, cost = learner.run(kind, self._state, samples, None, threads(self.n_jobs))
-        self.components_ = self._state[0]
-        self.error_.append(cost * len(samples))
+        self.components_, scale = self._state[0], self._state[3]
+        self.error_.append(cost * scale * scale)
         self.n_iter_ += 1
         if self.verbose:
             print(f"Iteration {self.n_iter_}: cost {self.error_[-1]:.6g}")
+        return cost
 
     def _learner(self) -> _native.Learner:
         if self.fit_algorithm not in _FIT_ALGORITHMS:
