@@ -22,9 +22,9 @@ const RENDERS: usize = 3000;
 const WORST: [Condition; 3] = [Condition::Blur, Condition::Blur, Condition::MotionBlur];
 /// The strengths of those conditions.
 const STRENGTHS: std::ops::Range<f32> = 0.6..1.3;
-/// The energy, as a multiple of the mean, that no direction keeps more of. Any lower, and members
-/// lose as much of their scores as strangers do.
-const MOST_ENERGY: f64 = 2.0;
+/// The energy, as a multiple of the mean, that no direction keeps more of. Lower, and members lose
+/// more of their scores than blurred strangers do; higher, and children come nearer to the bar.
+const MOST_ENERGY: f64 = 2.25;
 
 /// The covariances of rendered faces' Gabor features, down, across and between channels.
 pub fn cells() -> Result<()> {

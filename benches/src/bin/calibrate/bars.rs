@@ -46,6 +46,7 @@ pub fn run(kind: &str) -> Result<()> {
 /// The bar at which no trial admits more than its share of strangers.
 fn derive(all: &[&Trial]) -> Bar {
     let trials = Vec::from_iter(all.iter().copied().filter(|trial| trial.role == Role::Plain));
+    let unspoilt = Vec::from_iter(all.iter().copied().filter(|trial| trial.role != Role::Spoilt));
     let sets: Vec<_> = trials.chunk_by(|a, b| a.set == b.set).collect();
     let over_sets = |figure: &dyn Fn(&[&Trial]) -> f32| mean(sets.iter().map(|set| figure(set)));
     let rough =
@@ -55,7 +56,9 @@ fn derive(all: &[&Trial]) -> Bar {
         per_photo: over_sets(&growth_with_photos).max(0.0),
         per_member: 0.0,
         per_try: 0.0,
-        allowance: over_sets(&|set| mean(set.iter().map(rough))),
+        allowance: mean(
+            unspoilt.chunk_by(|a, b| a.set == b.set).map(|set| mean(set.iter().map(rough))),
+        ),
         unlike: 0.0,
         steady: 0.0,
     };
@@ -133,7 +136,8 @@ fn rates(trial: &Trial, bar: &Bar) -> String {
             trial.groups(bar, size)?.map(|scores| 100.0 * accepted(&scores, threshold));
         Some(format!("{members:.1} / {strangers:.2}"))
     };
-    Vec::from_iter(trial.role.sizes().iter().copied().filter_map(cell)).join(", ")
+    let cells = trial.role.sizes().iter().copied().filter_map(cell);
+    Vec::from_iter(cells).join(", ").replace("NaN", "–")
 }
 
 fn accepted(scores: &[f32], threshold: f32) -> f64 {

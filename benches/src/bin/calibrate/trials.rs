@@ -18,8 +18,10 @@ pub const KINDS: [&str; 4] = ["gabor", "sface", "pixels", "unaligned"];
 pub const GROUP_SIZES: [usize; 4] = [1, 3, 10, 30];
 /// The photos of each person that are enrolled, as far as the set leaves a third for probes.
 const PHOTOS: [usize; 5] = [1, 3, 5, 7, 16];
-/// The random groups of each size.
+const ADVISED_PHOTOS: usize = 5;
+/// The random groups of each size, and of the spoilt sets, whose few look-alikes set the bar.
 const GROUPS: usize = 120;
+const SPOILT_GROUPS: usize = 1000;
 
 /// What a set can show.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,6 +42,15 @@ impl Role {
             Self::Plain => &GROUP_SIZES,
             Self::Spoilt => &GROUP_SIZES[..3],
             Self::Population => &GROUP_SIZES[..1],
+        }
+    }
+
+    /// Whether there is a trial with so many `photos`, if the set has `each` of a person.
+    fn enrols(self, photos: usize, each: usize) -> bool {
+        match self {
+            Self::Plain => 3 * photos <= 2 * each,
+            Self::Spoilt => photos == ADVISED_PHOTOS,
+            Self::Population => photos == 1,
         }
     }
 
@@ -91,7 +102,7 @@ pub fn run(kind: &str) -> Result<Vec<Trial>> {
     for (set, role, all) in sets {
         let samples = all.select(&Vec::from_iter((0..all.len()).filter(|&i| is_usable(&all, i))));
         let each = samples.len() / samples.names().len();
-        for photos in PHOTOS.into_iter().filter(|&photos| photos == 1 || 3 * photos <= 2 * each) {
+        for photos in PHOTOS.into_iter().filter(|&photos| role.enrols(photos, each)) {
             trials.push(Trial { set: set.clone(), role, photos, probes: score(&samples, photos)? });
         }
     }
@@ -146,7 +157,8 @@ impl Trial {
     pub fn groups(&self, bar: &Bar, size: usize) -> Option<[Vec<f32>; 2]> {
         let (people, mut rng) = (self.probes[0].likeness.len(), ChaCha8Rng::seed_from_u64(0));
         // With one stranger left to a group, a rate of 0.1% needs more groups than with many.
-        let groups = GROUPS * 10 / people.checked_sub(size).filter(|&left| left > 0)?.min(10);
+        let usual = if self.role == Role::Spoilt { SPOILT_GROUPS } else { GROUPS };
+        let groups = usual * 10 / people.checked_sub(size).filter(|&left| left > 0)?.min(10);
         let (mut members, mut strangers) = (Vec::new(), Vec::new());
         for turn in 0..if size == 1 { people } else { groups } {
             let group =

@@ -165,3 +165,18 @@ fn ten_enrolments_at_once_lose_nobody() {
     });
     assert_eq!(Recognizer::load(&path).unwrap().names().len(), 10);
 }
+
+#[test]
+fn a_model_follows_its_file_and_not_a_backup() {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, backup] = ["team", "backup"].map(|name| folder.path().join(name));
+    small().save(&path).unwrap();
+    let mut model = Recognizer::load(&path).unwrap();
+    model.save(&backup).unwrap();
+    model.save(&path).unwrap();
+    assert!(!model.refresh().unwrap());
+    Recognizer::train(rows(0..1), Options::default()).unwrap().save(&path).unwrap();
+    assert!(model.is_stale() && model.refresh().unwrap() && model.names().len() == 1);
+    fs::write(&path, "damaged").unwrap();
+    assert!(model.refresh().is_err() && model.refresh().is_err() && model.is_stale());
+}

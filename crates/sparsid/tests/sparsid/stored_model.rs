@@ -100,3 +100,46 @@ fn format_2_keeps_photos_cohort_rate_and_fit() {
         assert_eq!(model.identify(&vec![2.0, 100.0]).unwrap().verdict, Verdict::Unknown);
     }
 }
+
+#[test]
+fn stored_models_give_the_scores_that_they_gave() {
+    for (format, file, photo, pinned) in [
+        (1, "gabor.sparsid", "ada.pgm", 0.5300),
+        (1, "gabor.sparsid", "bo.pgm", 0.9901),
+        (1, "pixels.sparsid", "ada.pgm", 0.7554),
+        (1, "pixels.sparsid", "stranger.pgm", 0.6488),
+        (2, "gabor.sparsid", "ada.pgm", 0.1076),
+        (2, "gabor.sparsid", "../faces/person-1/4.pgm", 0.5199),
+        (3, "gabor.sparsid", "../faces/person-1/4.pgm", 0.5228),
+    ] {
+        for model in open(format, file) {
+            let score = model.identify(&read_image(fixture(1, photo)).unwrap()).unwrap().score;
+            assert!((score - pinned).abs() < 1e-3, "{file} of format {format}, {photo}: {score}");
+        }
+    }
+}
+
+#[test]
+fn a_threshold_of_format_2_is_no_laxer_than_the_default_and_no_laxer_than_it_was() {
+    let default = trained([0]).threshold();
+    assert!(open(2, "lax.sparsid").iter().all(|model| model.threshold() == default));
+    // As the release that wrote it answered, though the default would take the second row too.
+    for mut model in open(2, "strict.sparsid") {
+        let passes = |model: &Recognizer, length| {
+            model.identify(&vec![length, 1000.0]).unwrap().is_accepted()
+        };
+        assert!(passes(&model, 1.0) && !passes(&model, 1.2));
+        model.set_threshold(None).unwrap();
+        assert!(passes(&model, 1.2));
+    }
+}
+
+#[test]
+fn format_3_keeps_its_threshold_and_its_rate() {
+    assert!(open(3, "gabor.sparsid").iter().all(|model| model.threshold() == 0.125));
+    for model in open(3, "table.sparsid") {
+        assert_eq!(model.options().far, Some(0.05));
+        assert!((model.threshold() - 0.4291).abs() < 1e-3);
+        assert!((model.identify(&vec![1.2, 1000.0]).unwrap().score - 0.5448).abs() < 1e-3);
+    }
+}

@@ -15,12 +15,12 @@ use crate::vector::{add_scaled, dot, normalise};
 
 /// From `cargo xtask calibrate bars sface`. Another network is taken to be no better.
 const ALIGNED: Bar = Bar {
-    base: 0.490,
-    per_photo: 0.000,
-    per_member: 0.019,
+    base: 0.526,
+    per_photo: 0.008,
+    per_member: 0.017,
     per_try: 0.029,
-    allowance: 0.290,
-    unlike: 0.324,
+    allowance: 0.308,
+    unlike: 0.323,
     steady: 0.000,
 };
 /// From `cargo xtask calibrate bars unaligned`: faces that are not aligned all look alike to SFace.
