@@ -1,7 +1,7 @@
-"""Runs the manual's `sh` and `python` blocks: `manual.py FACES [PAGE...]`.
+"""Runs the manual's `sh` and `python` blocks: `manual.py [PAGE...]`.
 
-FACES holds rendered faces: `cargo run --example render -- FACES 12 11`. The `sparsid` command and
-package must be installed. Each page gets a new folder, filled by `furnish`, and its blocks run
+SPARSID_DATA and SPARSID_MODELS name the faces and the networks. The `sparsid` command and package,
+and ffmpeg, must be installed. Each page gets a new folder, filled by `furnish`, and its blocks run
 there in order. Python blocks share their variables; each shell block is a shell of its own.
 """
 
@@ -15,7 +15,6 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 ROOT = Path(__file__).resolve().parent.parent
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -24,12 +23,13 @@ SECONDS_A_BLOCK = 120
 STRICT_SHELL = """set -euo pipefail; trap 'echo "line $LINENO failed: $BASH_COMMAND" >&2' ERR;"""
 
 
-def furnish(folder: Path, faces: Path) -> None:
+def furnish(folder: Path, data: Path) -> None:
     """Writes the files that examples may name."""
+    people = [sorted(person.iterdir()) for person in sorted((data / "lfw").iterdir())]
 
     def save(person: int, photo: int, name: str) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        Image.open(faces / f"person-{person}/{photo}.pgm").save(folder / name, quality=95)
+        shutil.copyfile(people[person - 1][photo - 1], folder / name)
 
     homes = [f"people/{name}" for name in MEMBERS] + ["gus"]
     homes += [f"others/{number}" for number in range(1, 5)]
@@ -38,6 +38,9 @@ def furnish(folder: Path, faces: Path) -> None:
             save(person, photo, f"{home}/{photo}.jpg")
     save(1, 11, "door.jpg")
     save(12, 1, "stranger.jpg")
+    film = ["ffmpeg", "-loglevel", "error", "-framerate", "10", "-i", str(data / "umist/p1/%04d.png")]
+    for name in ["hal.mp4", "door.mp4"]:
+        subprocess.run([*film, str(folder / name)], check=True, stdin=subprocess.DEVNULL)
 
     rng = np.random.default_rng(0)
     for name, count in [("train.csv", 60), ("test.csv", 15)]:
@@ -70,10 +73,10 @@ def run_page(page: Path, folder: Path) -> int:
 
 
 def main() -> None:
-    faces, *pages = (Path(argument).resolve() for argument in sys.argv[1:])
+    pages = [Path(argument).resolve() for argument in sys.argv[1:]]
     failures = []
     with tempfile.TemporaryDirectory() as scratch:
-        furnish(Path(scratch, "start"), faces)
+        furnish(Path(scratch, "start"), Path(os.environ["SPARSID_DATA"]))
         for number, page in enumerate(
             pages or [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
         ):

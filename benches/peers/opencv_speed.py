@@ -1,4 +1,4 @@
-"""OpenCV's side of `recognition_peers` and `photo_peers`: reads a job as JSON, and prints its timings."""
+"""OpenCV's side of the benchmarks of recognition: reads a job as JSON, and prints its timings."""
 
 import json
 import sys
@@ -224,6 +224,23 @@ def photos(job: Job) -> Job:
         )
 
 
+def watch(job: Job) -> Job:
+    """Finds and names every face of every frame, from left to right."""
+    pipeline = Pipeline(job)
+    gallery = np.array([pipeline.embed(cv2.imread(path), 320) for path in job["gallery"]])
+    frames = [cv2.imread(path) for path in job["frames"]]
+
+    def names(frame: Any) -> list[int]:
+        scale = job["side"] / max(frame.shape)
+        faces = pipeline.detect(cv2.resize(frame, None, fx=scale, fy=scale))
+        faces = [] if faces is None else faces[faces[:, 0].argsort()] / scale
+        crops = (pipeline.sface.alignCrop(frame, face) for face in faces)
+        vectors = (pipeline.sface.feature(crop)[0] for crop in crops)
+        return [job["labels"][(gallery @ vector).argmax()] for vector in vectors]
+
+    return timed(lambda: [names(frame) for frame in frames])
+
+
 TASKS: list[Callable[[Job], Any]] = [
     train,
     files,
@@ -233,6 +250,7 @@ TASKS: list[Callable[[Job], Any]] = [
     landmarks,
     embeddings,
     photos,
+    watch,
 ]
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ const PEER_SUITES: &[(&str, Runner)] = &[
     ("learning", Runner::Script("learning.py")),
     ("recognition", Runner::Program("recognition_peers")),
     ("photos", Runner::Program("photo_peers")),
+    ("watch", Runner::Program("watch_peers")),
 ];
 
 /// Run the criterion benchmarks, or time other libraries beside this one

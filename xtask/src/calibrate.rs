@@ -7,7 +7,7 @@ use crate::run::{bench_program, run};
 
 /// Derive the numbers that sparsid is built with
 ///
-/// SPARSID_DATA names a folder that holds `att`, `gt`, `lfw`, `umist`, `utkface` and `yaleb`, and
+/// SPARSID_DATA names a folder that holds `att`, `gt`, `lfw`, `nuaa`, `umist`, `utkface` and `yaleb`, and
 /// SPARSID_MODELS one that holds YuNet and SFace. Only `cells` needs neither.
 #[derive(Args)]
 pub struct Calibrate {
@@ -27,6 +27,8 @@ enum What {
     Cells,
     /// Write the linear map that takes out what SFace gives to whole populations
     Map,
+    /// Print how far the nose swings in prints and in heads that turn
+    Turn,
 }
 
 impl Calibrate {
@@ -38,6 +40,7 @@ impl Calibrate {
             Some(What::Bars { kind: None }) => calibrate(&["bars"]),
             Some(What::Bars { kind: Some(kind) }) => calibrate(&["bars", &kind]),
             Some(What::Cells) => calibrate(&["cells"]),
+            Some(What::Turn) => calibrate(&["turn"]),
             Some(What::Map) => calibrate(&["map"]),
         }
     }

@@ -26,7 +26,7 @@ pub fn cargo() -> Command {
 pub fn bench_program(name: &str) -> Command {
     let mut command = cargo();
     command.args(["run", "--release", "--package", "sparsid-benches", "--bin", name]);
-    if ["calibrate", "photo_peers"].contains(&name) {
+    if ["calibrate", "photo_peers", "watch_peers"].contains(&name) {
         command.args(["--features", "vision"]);
     }
     command.arg("--");

@@ -54,7 +54,19 @@ pub fn downloading(done: u64, total: Option<u64>) {
 
 pub fn note(message: impl Display) {
     // With stderr closed there is nobody left to tell.
-    BAR.suspend(|| _ = writeln!(io::stderr(), "{}", printable(message)));
+    BAR.suspend(|| _ = writeln!(io::stderr(), "{}", without_passwords(&printable(message))));
+}
+
+/// An address may stand in a message wherever a path can, with a password before its host, in its
+/// path or in its query.
+fn without_passwords(message: &str) -> String {
+    let masked = |word: &str| match word.split_once("://") {
+        Some((scheme, rest)) if rest.contains(['@', '=']) => {
+            format!("{scheme}://…{}", if rest.ends_with(':') { ":" } else { "" })
+        }
+        _ => word.to_owned(),
+    };
+    Vec::from_iter(message.split(' ').map(masked)).join(" ")
 }
 
 pub fn warn(message: impl Display) {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use sparsid::{Admission, Encoded, Encoder, Features, LeftOut, Recognizer, Samples};
 use sparsid_datasets::{
-    Columns, Dataset, Folder, Labels, Table, TableOptions, Warning, is_photo, list_photos,
+    Columns, Dataset, Folder, Labels, Table, TableOptions, Warning, is_photo, is_video, list_photos,
 };
 
 use crate::console;
@@ -151,7 +151,7 @@ pub fn enrol(
     model: &mut Recognizer,
     samples: Samples,
     admission: Admission,
-    place: impl Fn(usize) -> Place,
+    place: impl Fn(usize) -> String,
 ) -> Result<usize> {
     let warn = |sample, reason: &dyn Display| {
         console::warn(format_args!("{}: left out: {reason}", place(sample)));
@@ -191,6 +191,7 @@ impl Display for Place {
 
 /// A model decides what its inputs are. Without one, the file does.
 fn is_table(path: &Path, model: Option<&Encoder>) -> Result<bool> {
+    ensure!(!is_video(path), sparsid_datasets::Error::Video(path.into()));
     match model.map(Encoder::features) {
         Some(features @ Features::Vectors { .. }) if path.is_dir() => {
             bail!("{}: a folder, but the model takes a table of {features}", path.display())

@@ -6,6 +6,7 @@ mod console;
 mod data;
 mod pipeline;
 mod report;
+mod video;
 
 use std::{io, num::NonZeroUsize, process::ExitCode};
 
@@ -28,6 +29,7 @@ const EXAMPLES: &str = "\
 Examples:
   sparsid demo
   sparsid train people/ -o team.sparsid
+  sparsid watch team.sparsid /dev/video0
   sparsid identify team.sparsid new.jpg
   sparsid eval people/ --split first:5 --report report.html
 
@@ -37,6 +39,7 @@ Results go to stdout; progress and warnings go to stderr. Any error exits 2.";
 enum Command {
     Demo(demo::Args),
     Train(train::Args),
+    Watch(watch::Args),
     Identify(identify::Args),
     Verify(verify::Args),
     Compare(compare::Args),
@@ -77,6 +80,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         rayon::ThreadPoolBuilder::new().num_threads(threads.min(cores).get()).build_global()?;
     }
     match cli.command {
+        Command::Watch(args) => return watch::run(args),
         Command::Identify(args) => return identify::run(args),
         Command::Verify(args) => return verify::run(args),
         Command::Compare(args) => return compare::run(args),

@@ -21,6 +21,11 @@ pub enum Error {
     /// A file is damaged, ambiguous or of the wrong kind.
     #[error("{path}: {reason}")]
     Content { path: PathBuf, reason: String },
+    /// A video stands where a photo or a table is expected.
+    #[error(
+        "{0}: a video, which `sparsid watch` and `sparsid enroll` take, as does `watch` in Python"
+    )]
+    Video(PathBuf),
     /// A file is past one of the [`limits`](crate::limits).
     #[error("{path}: more than {limit} {what}, which is the limit")]
     TooLarge { path: PathBuf, what: &'static str, limit: usize },

@@ -6,6 +6,19 @@ use sparsid::{Doubt, Verdict};
 
 use crate::exception::Result;
 
+/// Its place in `Verdict.java`.
+pub fn ordinal(verdict: Verdict) -> i32 {
+    match verdict {
+        Verdict::Accepted => 0,
+        Verdict::Unknown => 1,
+        Verdict::Ambiguous => 2,
+        Verdict::Blank => 3,
+        Verdict::SomeoneElse => 4,
+        Verdict::NoFace => 5,
+        Verdict::NotLive => 6,
+    }
+}
+
 bind_java_type! {
     pub Identification => org.sparsid.Identification,
     constructors {
@@ -15,17 +28,8 @@ bind_java_type! {
 
 impl<'local> Identification<'local> {
     pub fn of(env: &mut Env<'local>, answer: sparsid::Identification) -> Result<Self> {
-        // The order of `Verdict.java`.
-        let verdict = match answer.verdict {
-            Verdict::Accepted => 0,
-            Verdict::Unknown => 1,
-            Verdict::Ambiguous => 2,
-            Verdict::Blank => 3,
-            Verdict::SomeoneElse => 4,
-            Verdict::NoFace => 5,
-        };
         let best = JString::new(env, answer.best)?;
-        Ok(Identification::new(env, best, answer.score, verdict)?)
+        Ok(Identification::new(env, best, answer.score, ordinal(answer.verdict))?)
     }
 }
 

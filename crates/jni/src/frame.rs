@@ -26,15 +26,27 @@ bind_java_type! {
 
 impl Frame<'_> {
     /// The features of its face, which is looked for where `track` saw it if it has no box.
-    ///
-    /// Java has checked the sizes, but safety does not rest on that: the view checks them against
-    /// the buffer's own length.
     pub fn encode(
         &self,
         env: &mut Env<'_>,
         encoder: &Encoder,
         track: &mut Track,
     ) -> Result<Encoded> {
+        self.view(env, |upright, face| match face {
+            None if encoder.detector().is_some() => networks::follow(encoder, upright, track),
+            face => Ok(encoder.encode_frame(upright, face)?),
+        })
+    }
+
+    /// Gives `work` the upright picture, and the box of its face if it has one.
+    ///
+    /// Java has checked the sizes, but safety does not rest on that: the view checks them against
+    /// the buffer's own length.
+    pub fn view<T>(
+        &self,
+        env: &mut Env<'_>,
+        work: impl FnOnce(Gray<'_>, Option<Rect>) -> Result<T>,
+    ) -> Result<T> {
         let buffer = self.plane(env)?;
         let start = env.get_direct_buffer_address(&buffer)?;
         let length = env.get_direct_buffer_capacity(&buffer)?;
@@ -57,11 +69,7 @@ impl Frame<'_> {
         let converted = (step == 4).then(|| luminance(bytes, width, height, stride)).transpose()?;
         let upright =
             converted.as_ref().map_or(plane, GrayImage::view).rotated(self.quarter_turns(env)?);
-        Ok(match face.width {
-            0 if encoder.detector().is_some() => networks::follow(encoder, upright, track)?,
-            0 => encoder.encode_frame(upright, None)?,
-            _ => encoder.encode_frame(upright, Some(face))?,
-        })
+        work(upright, Some(face).filter(|face| face.width > 0))
     }
 }
 

@@ -23,10 +23,14 @@ fn table() -> MutexGuard<'static, BTreeMap<jlong, Shared>> {
     OPEN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Keeps a recognizer under a number that is never used again.
-pub fn open(recognizer: Recognizer) -> jlong {
+/// A number that is never used again.
+pub fn next() -> jlong {
     static NEXT: AtomicI64 = AtomicI64::new(1);
-    let handle = NEXT.fetch_add(1, Ordering::Relaxed);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+pub fn open(recognizer: Recognizer) -> jlong {
+    let handle = next();
     table()
         .insert(handle, Arc::new(Open { recognizer: recognizer.into(), track: Mutex::default() }));
     handle

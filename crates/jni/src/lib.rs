@@ -8,3 +8,5 @@ mod native;
 #[cfg_attr(not(feature = "vision"), path = "no_networks.rs")]
 mod networks;
 mod threads;
+#[cfg(feature = "vision")]
+mod watch;

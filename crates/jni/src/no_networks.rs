@@ -1,8 +1,11 @@
-//! Stands in for `networks.rs` in a build without them.
+//! Stands in for `networks.rs` and `watch.rs` in a build without them.
 
+use jni::objects::JClass;
+use jni::sys::{jboolean, jlong};
+use jni::{EnvUnowned, jni_mangle};
 use sparsid::{Encoded, Encoder, Gray};
 
-use crate::exception::{Exception, Result};
+use crate::exception::{Exception, Result, throwing};
 
 #[derive(Clone, Copy, Default)]
 pub struct Track {}
@@ -25,4 +28,9 @@ pub fn open_from_bytes(_: &Encoder, _: Vec<u8>, _: Option<Vec<u8>>) -> Result<()
 
 pub fn follow(_: &Encoder, _: Gray<'_>, _: &mut Track) -> Result<Encoded> {
     Err(Exception::no_vision())
+}
+
+#[jni_mangle("org.sparsid.Native")]
+pub fn watch(env: EnvUnowned<'_>, _: JClass<'_>, _: jlong, _: jboolean) -> jlong {
+    throwing(env, |_| Err(Exception::no_vision()))
 }

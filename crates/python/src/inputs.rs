@@ -80,7 +80,9 @@ impl Source<'_> {
         match *self {
             Self::Gray(data, width, height) => Ok(Gray::new(data, width, height)?.into()),
             Self::Rgb(data, width, height) => Ok(Photo::from_rgb(data, width, height)?),
-            _ => Err(sparsid::Error::Setting {
+            Self::File(path) => decoded(datasets::Photo::open(path)?),
+            Self::Bytes(bytes) => decoded(opened(bytes)?),
+            Self::Vector(_) => Err(sparsid::Error::Setting {
                 name: "`image`",
                 requirement: "an image to find faces in".into(),
             }),
@@ -94,6 +96,11 @@ impl Source<'_> {
             _ => recognizer.identify_faces(&self.photo()?),
         }
     }
+}
+
+fn decoded(mut file: datasets::Photo) -> sparsid::Result<Photo<'static>> {
+    let rgb = file.rgb(usize::MAX)?;
+    Ok(Photo::from_rgb(&rgb, rgb.width() as usize, rgb.height() as usize)?)
 }
 
 fn opened(bytes: &[u8]) -> datasets::Result<datasets::Photo> {

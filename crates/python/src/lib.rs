@@ -20,6 +20,7 @@ mod regression;
 mod solver;
 mod table;
 mod threads;
+mod watch;
 
 use pyo3::prelude::*;
 
@@ -36,6 +37,7 @@ mod native {
         projection::pick_rows,
         regression::{cross_validate, regress},
         solver::{Solver, fmp, group_lasso, homotopy, lasso_violation, omp},
+        watch::Watch,
     };
 
     #[pymodule_export]

@@ -69,12 +69,16 @@ impl Model {
         }
     }
 
-    fn read(&self, py: Python<'_>) -> RwLockReadGuard<'_, Recognizer> {
+    pub fn read(&self, py: Python<'_>) -> RwLockReadGuard<'_, Recognizer> {
         (self.recognizer.read_py_attached(py)).unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The recogniser, with its networks open in this process.
-    fn ready(&self, py: Python<'_>, threads: Threads) -> PyResult<RwLockReadGuard<'_, Recognizer>> {
+    pub fn ready(
+        &self,
+        py: Python<'_>,
+        threads: Threads,
+    ) -> PyResult<RwLockReadGuard<'_, Recognizer>> {
         let is_forked = || self.process.load(Ordering::Acquire) != process::id();
         if self.read(py).encoder().uses_networks() && is_forked() {
             self.change(py, threads, |recognizer| {
@@ -90,7 +94,7 @@ impl Model {
         Ok(self.read(py))
     }
 
-    fn change<R: Send>(
+    pub fn change<R: Send>(
         &self,
         py: Python<'_>,
         threads: Threads,

@@ -49,6 +49,9 @@ pub enum Error {
     /// No photo of a person has a clear subject.
     #[error("no photo of {0:?} has one face that stands out")]
     NoClearFace(String),
+    /// No frame of a video has a clear subject at the door.
+    #[error("no frame has one face that stands out")]
+    NoFaceInVideo,
     /// The model was made with a network, and this build cannot run one.
     #[error("the model needs a neural network, and this build lacks the `vision` feature")]
     NoVision,

@@ -20,16 +20,19 @@ pub enum Verdict {
     SomeoneElse,
     /// It is a photo in which no face was found.
     NoFace,
+    /// It is a member who left without turning their head, as a photo of them would.
+    NotLive,
 }
 
 impl Verdict {
-    pub(crate) const ALL: [Self; 6] = [
+    pub(crate) const ALL: [Self; 7] = [
         Self::Accepted,
         Self::Unknown,
         Self::Ambiguous,
         Self::Blank,
         Self::SomeoneElse,
         Self::NoFace,
+        Self::NotLive,
     ];
 
     pub(crate) fn name(self) -> &'static str {
@@ -40,6 +43,7 @@ impl Verdict {
             Self::Blank => "blank",
             Self::SomeoneElse => "someone-else",
             Self::NoFace => "no-face",
+            Self::NotLive => "not-live",
         }
     }
 }

@@ -81,6 +81,18 @@ impl Face {
         (-right).atan2(down)
     }
 
+    /// The arctangent of how far the nose lies to the right of the line from between the eyes to the
+    /// middle of the mouth, in distances between the eyes. It follows a turn of the head, and stays
+    /// as it is when a flat picture is moved or tilted. The ratio itself grows wild in profile.
+    pub fn nose_angle(&self) -> f32 {
+        let [eye, other_eye, nose, mouth, other_mouth] =
+            self.landmarks.map(|[x, y]| Complex32::new(x, y));
+        let between = (eye + other_eye) / 2.0;
+        let down = (mouth + other_mouth) / 2.0 - between;
+        let across = |offset: Complex32| (offset * down.conj()).im;
+        (across(nose - between) / across(other_eye - eye)).atan()
+    }
+
     /// The same face after its photo, of this size, is turned clockwise by right angles.
     #[must_use]
     pub fn rotated(&self, quarter_turns: i32, (width, height): (usize, usize)) -> Self {

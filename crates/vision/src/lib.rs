@@ -14,6 +14,7 @@ mod photo;
 mod plan;
 mod simd;
 mod tone;
+mod yuv;
 
 pub use align::Framing;
 pub use detector::{Detector, Track};
@@ -23,3 +24,4 @@ pub use face::{Face, Point};
 pub use feed::{Channels, Feed, Levels};
 pub use network::{Digest, Network, Threads};
 pub use photo::Photo;
+pub use yuv::Yuv;

@@ -32,7 +32,12 @@ impl Photo<'_> {
             },
         );
         let plane = |levels| GrayImage::new(levels, width, height);
-        Ok(Self(Planes::Owned(vec![plane(red)?, plane(green)?, plane(blue)?])))
+        Ok(Self::of_planes([plane(red)?, plane(green)?, plane(blue)?]))
+    }
+
+    /// Takes red, green and blue of one size.
+    pub(crate) fn of_planes(planes: [GrayImage; 3]) -> Self {
+        Self(Planes::Owned(planes.into()))
     }
 
     /// The width and height.

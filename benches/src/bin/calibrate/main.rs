@@ -3,6 +3,7 @@
 mod axes;
 mod bars;
 mod trials;
+mod turn;
 
 use anyhow::{Result, bail};
 
@@ -11,8 +12,9 @@ fn main() -> Result<()> {
     match *arguments.iter().map(String::as_str).collect::<Vec<_>>() {
         ["cells"] => axes::cells(),
         ["map"] => axes::map(),
+        ["turn"] => turn::run(),
         ["bars"] => trials::KINDS.into_iter().try_for_each(bars::run),
         ["bars", kind] => bars::run(kind),
-        _ => bail!("usage: calibrate cells | map | bars [KIND]"),
+        _ => bail!("usage: calibrate cells | map | turn | bars [KIND]"),
     }
 }

@@ -1,13 +1,16 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use sparsid::{Encoder, Options, Recognizer};
+use anyhow::{Context, Result, ensure};
+use sparsid::vision::Yuv;
+use sparsid::{Encoded, Encoder, Options, Recognizer, Views};
+use sparsid_datasets::{Labels, is_video};
 
 use super::{check_output, info};
 use crate::{
     console::{self, printable},
     data::{Data, TableArgs, admission, enrol, read_samples},
     pipeline::Pipeline,
+    video::{self, Source},
 };
 
 /// Add a person to a model, or more photos of them; the model is created if there is none
@@ -20,7 +23,7 @@ pub struct Args {
     model: PathBuf,
     /// Who the photos show
     name: String,
-    /// Photos, folders of photos, or tables. Of a table or a folder of several people, NAME's are taken
+    /// Photos, folders of photos, videos, or tables. Of a video, the frames that add a view are taken; of a table or a folder of several people, NAME's are taken
     #[arg(required = true, value_name = "IMAGE")]
     inputs: Vec<PathBuf>,
     /// Enrol the photos even if they look like another member, or like someone else
@@ -49,28 +52,9 @@ pub fn run(args: Args) -> Result<()> {
     let mut added = 0;
     let model = console::with_progress(|| {
         Recognizer::update(&args.model, |model| {
-            let open = |path: &PathBuf, encoder: Option<&Encoder>| {
-                Data::unlabelled(path, &args.table, encoder)
-            };
-            let mut inputs = vec![open(&args.inputs[0], model.as_ref().map(Recognizer::encoder))?];
-            // The first input decides whether the others are photos or tables of its columns.
-            let like = match (&model, &inputs[0]) {
-                (Some(model), _) => model.encoder().clone(),
-                (None, table @ Data::Table { .. }) => args.pipeline.encoder(&[table])?,
-                (None, Data::Photos { .. }) => Encoder::gabor(),
-            };
-            for path in &args.inputs[1..] {
-                inputs.push(open(path, Some(&like))?);
-            }
+            let inputs = args.open(model.as_ref().map(Recognizer::encoder))?;
             let mut model = args.check_or_create(model, &inputs)?;
-            let mut chosen = Vec::new();
-            for (data, path) in inputs.iter().zip(&args.inputs) {
-                let own = samples_of(name, data, path, model.names())?;
-                chosen.extend(own.into_iter().map(|sample| (name, data, sample)));
-            }
-            let samples = read_samples(model.encoder(), chosen.len(), |i| chosen[i])?;
-            let place = |i: usize| chosen[i].1.place(chosen[i].2);
-            added = enrol(&mut model, samples, admission(args.force), place)?;
+            added = args.add(&mut model, name, &inputs)?;
             anyhow::Ok(model)
         })
     })?;
@@ -84,6 +68,46 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 impl Args {
+    /// Each input as photos or as a table. A video has none yet.
+    fn open(&self, model: Option<&Encoder>) -> Result<Vec<Data>> {
+        let open = |path: &PathBuf, like: Option<&Encoder>| match is_video(path) {
+            true => Ok(Data::Photos { paths: Vec::new(), labels: Labels::default() }),
+            false => Data::unlabelled(path, &self.table, like),
+        };
+        let first = open(&self.inputs[0], model)?;
+        // The first input decides whether the others are photos or tables of its columns.
+        let like = match (model, &first) {
+            (Some(model), _) => model.clone(),
+            (None, table @ Data::Table { .. }) => self.pipeline.encoder(&[table])?,
+            (None, Data::Photos { .. }) => Encoder::gabor(),
+        };
+        let others = self.inputs[1..].iter().map(|path| open(path, Some(&like)));
+        [Ok(first)].into_iter().chain(others).collect()
+    }
+
+    /// Gives the number of samples that are added.
+    fn add(&self, model: &mut Recognizer, name: &str, inputs: &[Data]) -> Result<usize> {
+        let mut chosen = Vec::new();
+        for (data, path) in inputs.iter().zip(&self.inputs).filter(|(_, path)| !is_video(path)) {
+            let own = samples_of(name, data, path, model.names())?;
+            chosen.extend(own.into_iter().map(|sample| (name, data, sample)));
+        }
+        let mut samples = read_samples(model.encoder(), chosen.len(), |i| chosen[i])?;
+        let mut places =
+            Vec::from_iter(chosen.iter().map(|(_, data, i)| data.place(*i).to_string()));
+        for path in self.inputs.iter().filter(|path| is_video(path)) {
+            for (time, frame) in views(model, name, path)? {
+                let place = format!("{} at {time:.1} s", path.display());
+                samples.push(name, &frame.named(&place))?;
+                places.push(place);
+            }
+        }
+        match samples.is_empty() {
+            true => Ok(0),
+            false => enrol(model, samples, admission(self.force), |i| places[i].clone()),
+        }
+    }
+
     /// The model, with its networks open.
     fn check_or_create(&self, model: Option<Recognizer>, inputs: &[Data]) -> Result<Recognizer> {
         let Some(model) = model else {
@@ -104,6 +128,15 @@ impl Args {
         model.encoder().fetch_networks(console::downloading)?;
         Ok(model)
     }
+}
+
+/// The frames of a video that add a view of `name`, with their times.
+fn views(model: &Recognizer, name: &str, path: &Path) -> Result<Vec<(f64, Encoded)>> {
+    let place = || path.display().to_string();
+    let mut views = Views::new(model, name).with_context(place)?;
+    let see = |time, frame: Yuv<'_>| Ok(views.see(time, || video::photo(frame))?);
+    video::each_frame(&Source::File(path.into()), see)?;
+    views.finish().with_context(place)
 }
 
 /// The samples of `name` in one input, which must not lend that name to other people.

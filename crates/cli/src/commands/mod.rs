@@ -13,6 +13,7 @@ pub mod rename;
 pub mod set;
 pub mod train;
 pub mod verify;
+pub mod watch;
 
 use std::path::Path;
 

@@ -38,7 +38,7 @@ pub fn run(args: Args) -> Result<()> {
         let mut model = Recognizer::new(encoder.clone(), options)?;
         model.set_cohort(args.cohort.samples(&encoder, &args.table)?)?;
         let samples = data.all_samples(&encoder)?;
-        enrol(&mut model, samples, admission(args.force), |sample| data.place(sample))?;
+        enrol(&mut model, samples, admission(args.force), |sample| data.place(sample).to_string())?;
         anyhow::Ok(model)
     })?;
     model.save(&args.output)?;

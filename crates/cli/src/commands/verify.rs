@@ -14,7 +14,8 @@ use crate::{
 /// Decide whether to let a face in: exit 0 if accepted, 1 if rejected, 2 on an error
 ///
 /// Several images are the frames of one attempt, and are judged together. Of several faces in one,
-/// the largest is judged. It only compares pictures: a photo of a member is accepted.
+/// the largest is judged. It only compares pictures: a photo of a member is accepted,
+/// which `sparsid watch` would refuse.
 #[derive(clap::Args)]
 pub struct Args {
     /// A model file

@@ -220,7 +220,9 @@ fn reason(trial: &Trial) -> String {
         Verdict::Accepted if trial.member => format!("let in as another, at {score:.3}"),
         Verdict::Accepted => format!("score {score:.3} ≥ {threshold:.3}"),
         Verdict::Ambiguous => format!("two members tie, at {score:.3}"),
-        Verdict::Unknown | Verdict::SomeoneElse => format!("score {score:.3} < {threshold:.3}"),
+        Verdict::Unknown | Verdict::SomeoneElse | Verdict::NotLive => {
+            format!("score {score:.3} < {threshold:.3}")
+        }
     }
 }
 

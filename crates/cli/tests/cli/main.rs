@@ -8,6 +8,7 @@ mod plumbing;
 mod populations;
 mod real_data;
 mod tables;
+mod watch;
 
 use std::{
     fs,

@@ -16,12 +16,27 @@ const PHOTO_EXTENSIONS: [&str; 20] = [
     "webp", "heic", "heif", "hif", "avif", "jxl", "jp2",
 ];
 
+/// Extensions that promise a video. Motion JPEG would otherwise pass for its first frame.
+const VIDEO_EXTENSIONS: [&str; 20] = [
+    "mp4", "m4v", "mov", "mkv", "webm", "avi", "wmv", "flv", "ogv", "3gp", "mpg", "mpeg", "ts",
+    "mts", "m2ts", "h264", "h265", "mjpg", "mjpeg", "y4m",
+];
+
+fn has_extension(path: &Path, known: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|extension| known.iter().any(|it| extension.eq_ignore_ascii_case(it)))
+}
+
+/// Whether a file's extension says that it is a video.
+pub fn is_video(path: &Path) -> bool {
+    has_extension(path, &VIDEO_EXTENSIONS) && !path.is_dir()
+}
+
 /// Whether a file's extension or content says that it is a photo.
 pub fn is_photo(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default();
-    PHOTO_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+    has_extension(path, &PHOTO_EXTENSIONS)
         // A file that will not open might be a photo, and must not be dropped unnoticed.
-        || path.is_file() && has_photo_content(path).unwrap_or(true)
+        || !is_video(path) && path.is_file() && has_photo_content(path).unwrap_or(true)
 }
 
 fn has_photo_content(path: &Path) -> io::Result<bool> {

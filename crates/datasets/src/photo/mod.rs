@@ -19,7 +19,7 @@ use image::{
 use sparsid_features::GrayImage;
 
 use crate::{Error, Result, limits};
-pub use format::is_photo;
+pub use format::{is_photo, is_video};
 
 /// Why a codec gave up. [`Photo`] adds the file's name.
 type Decoded<T> = Result<T, Box<dyn std::error::Error>>;
@@ -72,6 +72,9 @@ struct Header {
 impl Photo {
     /// Opens a JPEG, PNG, PNM, BMP, GIF, TIFF or WebP file, or HEIC or AVIF with the `heif` feature.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        if is_video(path.as_ref()) {
+            return Err(Error::Video(path.as_ref().to_owned()));
+        }
         Self::new(Box::new(crate::file::open(path.as_ref())?), path.as_ref())
     }
 

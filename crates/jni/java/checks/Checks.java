@@ -13,10 +13,12 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import org.sparsid.Event;
 import org.sparsid.Frame;
 import org.sparsid.Identification;
 import org.sparsid.Recognizer;
 import org.sparsid.Verdict;
+import org.sparsid.Watch;
 
 /** Tests of the public API, which tests/jvm/main.rs runs by name: {@code Checks FOLDER METHOD}. */
 public final class Checks {
@@ -344,6 +346,42 @@ public final class Checks {
                 equal(recognizer.follow(photos.whole(person, 3)).getLabel(), person == 0 ? "ada" : null);
             }
         }
+    }
+
+    /** The photos are UMIST's: each person turns from profile to frontal. */
+    void watching() throws IOException {
+        var models = new File(System.getenv("SPARSID_MODELS"));
+        var yunet = new File(models, "face_detection_yunet_2023mar.onnx");
+        var sface = new File(models, "face_recognition_sface_2021dec_int8bq.onnx");
+        var file = new File(folder, "door.sparsid");
+        try (var crops = Recognizer.create()) {
+            fails(IllegalArgumentException.class, "finds faces", crops::watch);
+        }
+        try (var recognizer = Recognizer.create(yunet, sface); var watch = recognizer.watch()) {
+            recognizer.enroll("ada", photos.whole(0, 18), photos.whole(0, 17));
+            recognizer.save(file);
+            for (int step = 0; step < 5; step++) {
+                equal(watch.see(photos.whole(0, 18), step / 10.0).size(), 0);
+            }
+            equal(watch.getState(), Watch.State.TURN_YOUR_HEAD);
+            equal(watch.finish().get(0).getVerdict(), Verdict.NOT_LIVE);
+            equal(turn(watch, 0, 10), List.of("ada"));
+            equal(turn(watch, 1, 20), List.of("UNKNOWN"));
+            equal(file.delete(), true);
+            equal(turn(watch, 0, 30), List.of());
+            equal(watch.getState(), Watch.State.NO_MODEL);
+            fails(IllegalArgumentException.class, "earlier", () -> watch.see(black(), 0));
+        }
+    }
+
+    /** The name or the verdict of each event while a person turns. */
+    private List<String> turn(Watch watch, int person, double start) {
+        var events = new ArrayList<Event>();
+        for (int step = 0; step < photos.each; step++) {
+            events.addAll(watch.see(photos.whole(person, step), start + step / 10.0));
+        }
+        events.addAll(watch.finish());
+        return events.stream().map(it -> Objects.toString(it.getLabel(), it.getVerdict().name())).toList();
     }
 
     private static Frame black() {

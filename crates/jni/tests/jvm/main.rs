@@ -75,6 +75,13 @@ fn networks_find_and_name_faces_in_whole_frames() {
 }
 
 #[test]
+#[cfg(feature = "vision")]
+#[ignore = "needs a JDK, SPARSID_DATA and SPARSID_MODELS"]
+fn a_watch_asks_for_a_turn_and_follows_the_file() {
+    check(&real("umist", 2, 19), "watching");
+}
+
+#[test]
 #[ignore = "needs a JDK"]
 fn java_gives_rusts_answers_from_rusts_model() {
     let recognizer = trained(&PEOPLE[..3], 7);

@@ -11,6 +11,7 @@ from .coding import Codes, Dictionary, LassoPath, lasso_violation
 from .coherence import mutual_coherence, row_coherence, spectral_norm, welch_bound
 from .learning import learn_dictionary
 from .recognizer import Recognizer, compare
+from .watching import Event, Watch
 
 if TYPE_CHECKING:
     from .estimators import (
@@ -47,6 +48,7 @@ __all__ = [
     "ElasticNet",
     "ElasticNetCV",
     "EnrolledPhoto",
+    "Event",
     "Explanation",
     "Identification",
     "Lasso",
@@ -55,6 +57,7 @@ __all__ = [
     "Recognizer",
     "SRClassifier",
     "SparseCoder",
+    "Watch",
     "compare",
     "lasso_violation",
     "learn_dictionary",

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from . import _images, _native
 from ._images import FilePath, Held, Image, Images, People
 from .answers import Comparison, EnrolledPhoto, Explanation, Identification, Nearest, Rival
+from .watching import Frames, Watch
 
 _LOG = logging.getLogger("sparsid")
 
@@ -22,7 +23,7 @@ class Recognizer:
     The constructor makes a model with nobody in it; see also `train` and `load`. An image is a
     path, a file's bytes, a Pillow image, or an array of shape (height, width) or (height, width, 3)
     in RGB order. If it is not uint8, white is the least of 1, 255, 4095 and 65535 that holds its
-    levels. There is no liveness check, and a model is biometric data.
+    levels. Only `watch` tells a face from a photo of it. A model is biometric data.
 
     Parameters
     ----------
@@ -182,11 +183,31 @@ class Recognizer:
         _images.warn_of("image", frames, damaged, "skipped, as ")
         return Identification(*answer)
 
+    def watch(self, frames: Frames, *, fps: float = 30, liveness: bool = True) -> Watch:
+        """Follow each face in a camera's frames, and yield one `Event` for each visit.
+
+        A visit is one attempt however long it lasts. Its event comes as soon as it is accepted, or
+        else when the face leaves. The iterator's `state` is for an app to show meanwhile.
+
+        A model that was loaded or saved follows its file: a change to that takes effect at the next
+        frame, and nobody is accepted while it cannot be read.
+
+        Parameters
+        ----------
+        frames : iterable of images, or of (seconds, image)
+        fps : float
+            The rate of frames that come without their times.
+        liveness : bool
+            Whether a member must turn their head, which a photo cannot do. False is for attendance,
+            where nobody cheats.
+        """
+        return Watch(self._model, frames, fps, liveness, self.threads)
+
     def follow(self, frames: Iterable[Image]) -> Iterator[Identification]:
         """Identify a camera's frames as they come, each with the `box` of its face.
 
         Arrays are answered faster than by `identify`, as the face is first looked for where it was.
-        To unlock, give `verify` a list: here each frame is another try for a stranger.
+        To unlock, use `watch`: here each frame is another try for a stranger.
         """
         track = _native.Track()
         for frame in frames:

@@ -243,7 +243,7 @@ impl Encoder {
         let seen = |image| Entry { blank: !shows_something(image), ..Entry::default() };
         let (mut values, entry) = match (input, features) {
             (Input::Encoded(encoded), _) => {
-                return self.stages.check_same(&encoded.stages).map(|()| encoded.clone());
+                return self.check_encoded(encoded).map(|()| encoded.clone());
             }
             (Input::Image(image), Features::Gabor) => (GABOR.features(image)?, seen(image)),
             (Input::Image(image), &Features::Pixels { width, height }) => {
@@ -278,6 +278,11 @@ impl Encoder {
     pub(super) fn nothing(&self, doubt: Doubt) -> Encoded {
         let entry = Entry { blank: true, doubt: Some(doubt), ..Entry::default() };
         self.encoded(vec![0.0; self.features().dim()], entry)
+    }
+
+    /// Refuses another encoder's features.
+    pub(crate) fn check_encoded(&self, encoded: &Encoded) -> Result<()> {
+        self.stages.check_same(&encoded.stages)
     }
 
     /// Refuses another encoder's samples.

@@ -43,7 +43,9 @@ impl Encoder {
 }
 
 impl Encoded {
-    fn named(mut self, path: impl AsRef<Path>) -> Self {
+    /// The same features, as having come from this file.
+    #[must_use]
+    pub fn named(mut self, path: impl AsRef<Path>) -> Self {
         self.entry.file = path.as_ref().file_name().map(|name| name.to_string_lossy().into());
         self.entry.folder = path.as_ref().parent().map(Path::to_owned);
         self

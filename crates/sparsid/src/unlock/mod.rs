@@ -21,6 +21,10 @@ mod score;
 #[cfg(feature = "vision")]
 mod sightings;
 mod threshold;
+#[cfg(feature = "vision")]
+mod views;
+#[cfg(feature = "vision")]
+mod watch;
 
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -37,6 +41,10 @@ use self::score::{Person, Scorer};
 pub use self::sightings::Sighting;
 pub(crate) use self::threshold::Measured;
 pub use self::threshold::ThresholdSource;
+#[cfg(feature = "vision")]
+pub use self::views::Views;
+#[cfg(feature = "vision")]
+pub use self::watch::{Event, State, Watch};
 use crate::error::{Error, Result};
 use crate::input::{Encoder, Samples};
 use crate::kinds::{Origin, Profile};

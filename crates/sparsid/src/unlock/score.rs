@@ -8,7 +8,7 @@ use crate::vector::{dot, mean, normalise, quantile, run_around, spread};
 
 /// Two samples whose signatures have this cosine show the same pose and light, as a camera's
 /// consecutive frames do.
-const SAME_VIEW: f32 = 0.9;
+pub(super) const SAME_VIEW: f32 = 0.9;
 /// The most of a person's samples that are compared with each other, or that others are checked against.
 pub(super) const COMPARED: usize = 32;
 /// A sample has this cosine with its copy, whatever the rounding.

@@ -34,6 +34,11 @@ impl YuNet {
         Ok(face.filter(|face| face.score >= CONFIRMED_TURNED))
     }
 
+    /// The face that is now where this one was.
+    pub fn again(&self, photo: &Photo<'_>, face: &Face) -> Result<Option<Face>> {
+        self.levelled(photo, face, 0.0)
+    }
+
     /// Turns the look until the face is level in it. `tilt` is what the last look showed.
     fn levelled(&self, photo: &Photo<'_>, sighting: &Face, mut tilt: f32) -> Result<Option<Face>> {
         let (mut face, mut confirmed) = (*sighting, None);

@@ -104,6 +104,17 @@ impl Detector {
         Ok(faces)
     }
 
+    /// The upright faces whose side is about `least` pixels or more. Unlike the other searches, this
+    /// takes no longer if there are none, and so suits a camera that mostly sees an empty room.
+    pub fn near(&self, frame: &Photo<'_>, least: f32) -> Result<Vec<Face>> {
+        self.search(frame, frame.bounds(), Wanted::Near(least))
+    }
+
+    /// The face that a camera's next frame shows where this one was, from one close look.
+    pub fn again(&self, frame: &Photo<'_>, face: &Face) -> Result<Option<Face>> {
+        self.network().threads.run(|| self.0.again(frame, face))
+    }
+
     /// What one run of the network sees, most confident first, when the photo's longer side is
     /// resized to `side`. This is what OpenCV's `FaceDetectorYN` computes.
     pub fn single_pass(&self, photo: &Photo<'_>, side: usize) -> Result<Vec<Face>> {

@@ -15,6 +15,8 @@ const MARGIN: usize = 16;
 const SIDES: [usize; 3] = [Detector::SIDE / 2, Detector::SIDE, 2 * Detector::SIDE];
 /// YuNet sees faces from about 24 pixels. A pass in which a face is this large has seen its peers.
 const PLAIN: f32 = 32.0;
+/// It still sights most faces of this size, and a camera gives it many chances.
+const FAINT: f32 = 16.0;
 /// The usual tilt, in radians, of a face that YuNet only hints at.
 const ASLANT: f32 = 0.6;
 /// The hints that are followed up in each orientation.
@@ -25,6 +27,8 @@ pub enum Wanted {
     All,
     /// The subject, and whoever shows by the time that it does.
     Foreground,
+    /// Upright faces whose side is at least this, in two passes whatever the photo shows.
+    Near(f32),
 }
 
 pub struct Search<'a> {
@@ -48,6 +52,9 @@ impl<'a> Search<'a> {
     pub fn run(mut self) -> Result<Vec<Face>> {
         for turns in [0, 1, 3, 2] {
             let sightings = self.scan(turns)?;
+            if matches!(self.wanted, Wanted::Near(_)) {
+                break;
+            }
             self.follow_hints(sightings)?;
             if self.sure_faces().next().is_some() {
                 break;
@@ -91,6 +98,7 @@ impl<'a> Search<'a> {
         let showing = |face_side: f32| (PLAIN * longer as f32 / face_side) as usize;
         let step = |sides: &[usize]| sides.iter().copied().find(|&next| next > side);
         let next = match (self.wanted, self.faces.first()) {
+            (Wanted::Near(least), _) => showing(least * PLAIN / FAINT),
             (Wanted::Foreground, None) => step(&SIDES)?,
             (Wanted::Foreground, Some(first)) => step(&SIDES)?.min(showing(self.prominence(first))),
             (Wanted::All, Some(_))

@@ -69,3 +69,33 @@ fn boxes_scale_with_the_photo_and_stay_inside_it() {
     let face = face_at([9.5, 49.5], 40.0).rescaled((100, 100), (400, 400));
     assert_eq!(face.rect((400, 400)), Rect { x: 0, y: 120, width: 120, height: 160 });
 }
+
+#[test]
+fn the_nose_keeps_its_place_under_any_affine_map() {
+    let landmarks = [[30.0, 40.0], [70.0, 40.0], [62.0, 60.0], [35.0, 80.0], [65.0, 80.0]];
+    for [a, b, c, d] in [[1.0, 0.0, 0.0, 1.0], [0.5, 0.3, -0.2, 1.4], [0.0, -2.0, 2.0, 0.0]] {
+        let landmarks = landmarks.map(|[x, y]: [f32; 2]| [a * x + b * y + 9.0, c * x + d * y]);
+        let face = Face { centre: [0.0; 2], size: [1.0; 2], landmarks, score: 1.0 };
+        assert!((face.nose_angle().tan() - 0.3).abs() < 1e-5);
+    }
+}
+
+#[test]
+fn planes_of_any_subsampling_give_their_colour() {
+    // BT.601's pure red, green and blue, and their greys by JPEG's weights.
+    for ([y, u, v], grey) in [([81, 90, 240], 76), ([145, 54, 34], 149), ([41, 240, 110], 29)] {
+        for colours in [15, 9, 6] {
+            let planes: [&[u8]; 3] = [&[y; 15], &vec![u; colours], &vec![v; colours]];
+            let photo = sparsid_vision::Yuv { planes, size: (5, 3), full_range: false }.to_photo();
+            assert!(
+                photo.unwrap().to_gray().pixels().iter().all(|level| level.abs_diff(grey) <= 1)
+            );
+        }
+    }
+    let short = sparsid_vision::Yuv {
+        planes: [&[0; 15], &[0; 5], &[0; 5]],
+        size: (5, 3),
+        full_range: true,
+    };
+    assert!(short.to_photo().is_err());
+}

@@ -41,8 +41,12 @@ fn foreground(detector: &Detector, photo: &Photo<'_>) -> sparsid_vision::Result<
 }
 
 /// Whether a face is too small to be at the door, if `area` is all that the camera shows.
-pub(crate) fn is_distant(face: &Face, area: Rect) -> bool {
-    face.side() < AT_THE_DOOR * area.width.min(area.height) as f32
+fn is_distant(face: &Face, area: Rect) -> bool {
+    face.side() < least_side(area)
+}
+
+fn least_side(area: Rect) -> f32 {
+    AT_THE_DOOR * area.width.min(area.height) as f32
 }
 
 impl Encoder {
@@ -61,6 +65,21 @@ impl Encoder {
     /// Every face in a photo, most prominent first. Without a detector the photo is the one face.
     pub(crate) fn each_face(&self, photo: &Photo<'_>) -> Result<Vec<Found>> {
         self.encode_each(photo, &self.search(photo, Detector::faces)?, photo.size())
+    }
+
+    /// The upright faces that are at the door in a camera's frame, most prominent first.
+    pub(crate) fn faces_at_door(&self, frame: &Photo<'_>) -> Result<Vec<Face>> {
+        let near = |detector: &Detector| detector.near(frame, least_side(frame.bounds()));
+        let mut faces = self.open_detector()?.map(near).transpose()?.unwrap_or_default();
+        faces.retain(|face| !is_distant(face, frame.bounds()));
+        Ok(faces)
+    }
+
+    /// The face that a camera's next frame shows at the door, where this one was.
+    pub(crate) fn face_again(&self, frame: &Photo<'_>, face: &Face) -> Result<Option<Face>> {
+        let again =
+            self.open_detector()?.map(|detector| detector.again(frame, face)).transpose()?;
+        Ok(again.flatten().filter(|face| !is_distant(face, frame.bounds())))
     }
 
     pub(super) fn encode_found(
@@ -118,7 +137,7 @@ impl Encoder {
         self.networks.run(|| faces.par_iter().map(encode).collect())
     }
 
-    fn encode_face(&self, photo: &Photo<'_>, face: &Option<Face>) -> Result<Encoded> {
+    pub(crate) fn encode_face(&self, photo: &Photo<'_>, face: &Option<Face>) -> Result<Encoded> {
         let embedder = self.open_embedder()?;
         let framing = embedder.map_or(INNER_FACE, |embedder| embedder.framing());
         let cut = face.map(|face| framing.cut(photo, &face)).transpose()?;

@@ -50,4 +50,16 @@ final class Native {
     static native float threshold(long handle);
 
     static native void close(long handle);
+
+    // Those of {@code src/watch.rs}, of which a library without networks has only the first.
+
+    static native long watch(long recognizer, boolean liveness);
+
+    static native Event[] see(long handle, long recognizer, Frame frame, double seconds);
+
+    static native Event[] finish(long handle);
+
+    static native int state(long handle);
+
+    static native void closeWatch(long handle);
 }

@@ -11,7 +11,8 @@ import org.jetbrains.annotations.NotNull;
 import org.jetbrains.annotations.Nullable;
 
 /**
- * Names the people that it was taught, and refuses everybody else. There is no liveness check.
+ * Names the people that it was taught, and refuses everybody else. Only a {@link Watch} tells a
+ * face from a photo of it.
  *
  * <p>Any threads may share one. A call that is refused changes nothing. The model lies in native
  * memory until {@link #close}, after which every other method throws {@link IllegalStateException}.
@@ -177,6 +178,21 @@ public final class Recognizer implements AutoCloseable {
      */
     public @NotNull Identification follow(@NotNull Frame frame) {
         return Native.follow(handle, frame.stillOpen());
+    }
+
+    /**
+     * Starts to watch a camera, and accepts a member only once they turn their head.
+     *
+     * @throws IllegalArgumentException if the model has no detector
+     * @throws UnsupportedOperationException if the library was built with {@code --gabor-only}
+     */
+    public @NotNull Watch watch() {
+        return new Watch(handle, true);
+    }
+
+    /** As {@link #watch}, but a photo of a member passes too: for attendance, where nobody cheats. */
+    public @NotNull Watch watchWithoutLiveness() {
+        return new Watch(handle, false);
     }
 
     /** Why an attempt gets its answer, with the runner-up and the nearest photo, in English. */

@@ -16,4 +16,6 @@ public enum Verdict {
     SOMEONE_ELSE,
     /** The model detects faces, and found none. */
     NO_FACE,
+    /** A member left a {@link Watch} without turning their head, as a photo of them would. */
+    NOT_LIVE,
 }

@@ -1,0 +1,60 @@
+package org.sparsid;
+
+import org.jetbrains.annotations.NotNull;
+import org.jetbrains.annotations.Nullable;
+
+/** What became of one visit. */
+public final class Event {
+    private final double time;
+    private final String label;
+    private final Verdict verdict;
+    private final float score;
+    private final int frames;
+    private final int[] box;
+
+    /** Called by src/watch.rs. */
+    private Event(double time, String label, int verdict, float score, int frames, int left, int top,
+            int width, int height) {
+        this.time = time;
+        this.label = label;
+        this.verdict = Verdict.values()[verdict];
+        this.score = score;
+        this.frames = frames;
+        this.box = new int[] {left, top, width, height};
+    }
+
+    /** The time of the frame at which it was decided, in seconds. */
+    public double getTime() {
+        return time;
+    }
+
+    /** The member's name, or null if the visit is not accepted. */
+    public @Nullable String getLabel() {
+        return label;
+    }
+
+    /** Why it is accepted or not. */
+    public @NotNull Verdict getVerdict() {
+        return verdict;
+    }
+
+    /** How like a member the best frames are, less a charge for the number of frames. */
+    public float getScore() {
+        return score;
+    }
+
+    /** The frames in which the face was compared with the members. */
+    public int getFrames() {
+        return frames;
+    }
+
+    /** The left, top, width and height of the face in the upright picture, where it was last seen. */
+    public @NotNull int[] getBox() {
+        return box.clone();
+    }
+
+    @Override
+    public @NotNull String toString() {
+        return verdict + " (" + label + ", score " + score + ") at " + time + " s";
+    }
+}
