@@ -73,7 +73,7 @@ pub struct Network {
 
 enum Engine {
     Plan(Plan),
-    /// For a network with any operator that a plan lacks.
+    /// For a network with any operator, setting or shape that a plan lacks.
     Interpreter(Interpreter),
 }
 
@@ -83,8 +83,8 @@ impl Engine {
             return Err("it must have one input, and an output".into());
         }
         match Plan::compile(&onnx) {
-            Some(plan) => Ok(Self::Plan(plan)),
-            None => Interpreter::new(onnx).map(Self::Interpreter),
+            Ok(plan) => Ok(Self::Plan(plan)),
+            Err(unplanned) => Interpreter::new(onnx, &unplanned).map(Self::Interpreter),
         }
     }
 
@@ -95,9 +95,9 @@ impl Engine {
         threads: &Threads,
     ) -> Result<Vec<Vec<f32>>, Failure> {
         match self {
-            Self::Plan(plan) => {
-                Ok(plan.run(&planes, size).ok_or("its layers do not fit its input")?)
-            }
+            Self::Plan(plan) => plan.run(&planes, size).map_err(|layer| {
+                Failure::from(format!("layer \"{layer}\" does not fit its input"))
+            }),
             Self::Interpreter(interpreter) => interpreter.run(planes, size, &threads.pool),
         }
     }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use crate::onnx::Onnx;
 
-pub type Failure = &'static str;
+pub type Failure = String;
 
 pub enum Interpreter {}
 
 impl Interpreter {
-    pub fn new(_: Onnx) -> Result<Self, Failure> {
-        Err("its layers need a build with `any-network`")
+    pub fn new(_: Onnx, unplanned: &str) -> Result<Self, Failure> {
+        Err(format!("layer \"{unplanned}\" needs a build with `any-network`"))
     }
 
     pub fn run(

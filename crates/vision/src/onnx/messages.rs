@@ -9,7 +9,21 @@ pub struct Model {
     pub version: Option<i64>,
     #[prost(message, optional, tag = "7")]
     pub graph: Option<Graph>,
+    #[prost(message, repeated, tag = "8")]
+    pub opsets: Vec<Opset>,
 }
+
+/// The edition of a domain's operators that a file is written in.
+#[derive(Message)]
+pub struct Opset {
+    #[prost(string, tag = "1")]
+    pub domain: String,
+    #[prost(int64, tag = "2")]
+    pub version: i64,
+}
+
+/// The names of the domain of ONNX's own operators.
+pub const STANDARD: [&str; 2] = ["", "ai.onnx"];
 
 #[derive(Message)]
 pub struct Graph {
@@ -29,6 +43,8 @@ pub struct Node {
     pub inputs: Vec<String>,
     #[prost(string, repeated, tag = "2")]
     pub outputs: Vec<String>,
+    #[prost(string, tag = "3")]
+    pub name: String,
     #[prost(string, tag = "4")]
     pub operator: String,
     #[prost(bytes = "bytes", repeated, tag = "5")]
@@ -38,9 +54,23 @@ pub struct Node {
 }
 
 impl Node {
+    /// What errors call it, such as `Conv conv_1`. Its output stands in for a missing name.
+    pub fn label(&self) -> String {
+        let name = self.outputs.first().filter(|_| self.name.is_empty()).unwrap_or(&self.name);
+        format!("{} {name}", self.operator)
+    }
+
+    /// One that cannot be read is blank, and so has a name that nothing knows.
+    pub fn all_attributes(&self) -> impl Iterator<Item = Attribute> {
+        self.attributes.iter().map(|bytes| Attribute::decode(bytes.clone()).unwrap_or_default())
+    }
+
     pub fn attribute(&self, name: &str) -> Option<Attribute> {
-        let all = self.attributes.iter().filter_map(|bytes| Attribute::decode(bytes.clone()).ok());
-        all.into_iter().find(|attribute| attribute.name == name)
+        self.all_attributes().find(|attribute| attribute.name == name)
+    }
+
+    pub fn says(&self, name: &str, text: &str) -> bool {
+        self.attribute(name).is_some_and(|attribute| attribute.text == text.as_bytes())
     }
 }
 
@@ -56,6 +86,8 @@ pub struct Attribute {
     pub text: Vec<u8>,
     #[prost(message, optional, tag = "5")]
     pub tensor: Option<Weight>,
+    #[prost(message, optional, tag = "6")]
+    pub graph: Option<Graph>,
     #[prost(int64, repeated, packed = "false", tag = "8")]
     pub ints: Vec<i64>,
 }
@@ -68,6 +100,8 @@ pub struct Weight {
     pub kind: i32,
     #[prost(float, repeated, tag = "4")]
     pub floats: Vec<f32>,
+    #[prost(int64, repeated, tag = "7")]
+    pub ints: Vec<i64>,
     #[prost(string, tag = "8")]
     pub name: String,
     #[prost(bytes = "bytes", tag = "9")]

@@ -9,8 +9,8 @@ use std::collections::HashSet;
 
 use prost::{DecodeError, Message, bytes::Bytes};
 
-use self::messages::{Attribute, Graph, Model, Node};
-use self::weights::Weights;
+use self::messages::{Attribute, Graph, Model, Node, STANDARD};
+use self::weights::{Lists, Weights};
 
 /// Operators that pass an image on with the same levels.
 const PASSING: [&str; 3] = ["Identity", "Cast", "Transpose"];
@@ -20,18 +20,24 @@ const SCALING: [&str; 5] = ["Add", "Sub", "Mul", "Div", "BatchNormalization"];
 pub(crate) struct Onnx {
     pub graph: Graph,
     pub weights: Weights,
+    pub lists: Lists,
+    /// The edition of ONNX's own operators that it is written in.
+    #[cfg_attr(not(feature = "any-network"), expect(dead_code, reason = "only rten misreads one"))]
+    pub opset: i64,
 }
 
 impl Onnx {
     pub fn read(file: Bytes) -> Result<Self, DecodeError> {
         let model = Model::decode(file)?;
         let mut graph = model.graph.unwrap_or_default();
-        let weights = weights::fold(&mut graph)?;
+        let standard = model.opsets.iter().find(|opset| STANDARD.contains(&&*opset.domain));
+        let opset = standard.map_or(1, |opset| opset.version);
+        let (weights, lists) = weights::fold(&mut graph)?;
         graph.nodes.iter_mut().for_each(drop_training_settings);
         // Quantisers leave the weights that they replace listed as inputs.
         let used: HashSet<_> = graph.nodes.iter().flat_map(|node| &node.inputs).collect();
         graph.inputs.retain(|input| used.contains(&input.name));
-        Ok(Self { graph, weights })
+        Ok(Self { graph, weights, lists, opset })
     }
 
     /// The declared shape of the input, with 0 for a free dimension.

@@ -1,10 +1,12 @@
 //! Small networks, written as exporters write them, through the whole loader.
 
+use std::{env, fs, path::PathBuf};
+
 use prost::Message;
 
 use super::Onnx;
 use super::messages::*;
-use super::weights::{FLOAT, INT8};
+use super::weights::{FLOAT, INT8, INT64};
 use crate::{Channels, Embedder, Feed, Levels, Network, Photo, Threads, plan::Plan};
 
 fn node(operator: &str, inputs: &[&str], output: &str, settings: &[(&str, &[i64])]) -> Node {
@@ -17,7 +19,7 @@ fn node(operator: &str, inputs: &[&str], output: &str, settings: &[(&str, &[i64]
         inputs: inputs.iter().map(|&name| name.into()).collect(),
         outputs: vec![output.into()],
         attributes: settings.iter().map(attribute).collect(),
-        domain: String::new(),
+        ..Node::default()
     }
 }
 
@@ -32,6 +34,7 @@ fn noise(len: usize, seed: usize) -> Vec<f32> {
 struct Builder {
     nodes: Vec<Node>,
     weights: Vec<Weight>,
+    opset: Option<i64>,
 }
 
 impl Builder {
@@ -67,10 +70,20 @@ impl Builder {
         let scales = self.floats(&blocks, |x| 0.002 + 0.001 * x);
         let flat =
             self.add("DequantizeLinear", &[&levels, &scales, &zeros], &[("block_size", &[block])]);
-        let raw = shape.iter().flat_map(|side| side.to_le_bytes()).collect();
-        let sides = Weight { shape: vec![shape.len() as i64], kind: 7, raw, ..Weight::default() };
-        let sides = self.weight(sides);
-        self.add("Reshape", &[&flat, &sides], &[])
+        self.reshape(&flat, shape)
+    }
+
+    fn reshape(&mut self, input: &str, target: &[i64]) -> String {
+        let raw = target.iter().flat_map(|side| side.to_le_bytes()).collect();
+        let shape = vec![target.len() as i64];
+        let target = self.weight(Weight { shape, kind: INT64, raw, ..Weight::default() });
+        self.add("Reshape", &[input, &target], &[])
+    }
+
+    /// Gives the last node an attribute of text.
+    fn say(&mut self, name: &str, text: &str) {
+        let attribute = Attribute { name: name.into(), text: text.into(), ..Attribute::default() };
+        self.nodes.last_mut().unwrap().attributes.push(attribute.encode_to_vec().into());
     }
 
     /// `shape` has the outputs, the inputs of each, the side, the stride, the padding and the groups.
@@ -110,18 +123,34 @@ impl Builder {
             inputs: self.weights.iter().map(|weight| value(&weight.name)).chain([input]).collect(),
             outputs: vec![value("out")],
         };
-        Model { version: Some(6), graph: Some(graph) }.encode_to_vec()
+        let opsets = self.opset.iter().map(|&version| Opset { version, ..Opset::default() });
+        Model { version: Some(6), graph: Some(graph), opsets: opsets.collect() }.encode_to_vec()
     }
 
     fn network(&self, operator: &str, last: &str) -> crate::Result<Network> {
         Network::from_bytes(self.file(operator, last), "tiny.onnx", &Threads::new(2))
     }
 
+    /// The layer at which a plan gives up.
+    fn unplanned(&self, last: &str) -> Option<String> {
+        Plan::compile(&Onnx::read(self.file("Identity", last).into()).unwrap()).err()
+    }
+
+    /// The output for three planes of `width × 1`.
+    fn run(&self, last: &str, planes: &[f32]) -> crate::Result<Vec<f32>> {
+        Ok(self.network("Identity", last)?.run(planes.into(), (planes.len() / 3, 1))?.concat())
+    }
+
+    fn assert_refused(&self, last: &str, words: &[&str]) {
+        let error = self.run(last, &[1.0; 6]).unwrap_err().to_string();
+        assert!(words.iter().all(|word| error.contains(word)), "{error}");
+    }
+
     /// Checks a plan against rten, which runs the network once it ends with an operator that plans lack.
     fn assert_like_rten(&self, last: &str, size: (usize, usize), tolerance: f32) {
         let run = |operator: &str| {
             let onnx = Onnx::read(self.file(operator, last).into()).unwrap();
-            assert_eq!(Plan::compile(&onnx).is_some(), operator == "Identity");
+            assert_eq!(Plan::compile(&onnx).is_ok(), operator == "Identity");
             let network = self.network(operator, last).unwrap();
             // Memory is reused, and nothing of an earlier run may show.
             network.run(vec![1e3; 3 * size.0 * size.1], size).unwrap();
@@ -185,6 +214,135 @@ fn layers_in_8_bits_stay_close_to_floats() {
     let weights = net.quantised(&[5, 128 * 6], 64);
     let vector = net.add("Gemm", &[&flat, &weights], &[("transB", &[1])]);
     net.assert_like_rten(&vector, (3, 2), 1e-5);
+}
+
+#[test]
+fn a_plan_takes_only_reshapes_that_it_knows() {
+    let mut net = Builder::default();
+    let pixels = net.add("Transpose", &["in"], &[("perm", &[0, 2, 3, 1])]);
+    for (input, target) in [("in", &[1, -1][..]), (&pixels, &[0, -1]), (&pixels, &[1, -1, 3])] {
+        let last = net.reshape(input, target);
+        net.assert_like_rten(&last, (5, 2), 1e-6);
+    }
+
+    let mut net = Builder::default();
+    let last = net.reshape("in", &[1, 5]);
+    assert_eq!(net.unplanned(&last).unwrap(), "Reshape v0");
+    net.assert_refused(&last, &["Reshape v0"]);
+}
+
+#[test]
+fn a_dense_layer_takes_each_row_by_itself() {
+    let by_reshape: fn(&mut Builder) -> String = |net| net.reshape("in", &[3, -1]);
+    for rows in [by_reshape, |net| net.add("Flatten", &["in"], &[("axis", &[2])])] {
+        let mut net = Builder::default();
+        let (rows, ones) = (rows(&mut net), net.floats(&[1, 2], |_| 1.0));
+        let sums = net.add("Gemm", &[&rows, &ones], &[("transB", &[1])]);
+        assert_eq!(net.run(&sums, &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]).unwrap(), [3.0, 7.0, 11.0]);
+    }
+}
+
+#[test]
+fn slopes_in_one_dimension_go_along_the_width() {
+    let mut net = Builder::default();
+    let floats = vec![1.0, 2.0, 3.0];
+    let slopes = net.weight(Weight { shape: vec![3], kind: FLOAT, floats, ..Weight::default() });
+    let last = net.add("PRelu", &["in", &slopes], &[]);
+    assert_eq!(net.run(&last, &[-1.0; 9]).unwrap(), [-1.0, -2.0, -3.0].repeat(3));
+    net.assert_refused(&last, &["PRelu v0"]);
+}
+
+#[test]
+fn a_column_of_weights_spreads_a_vector() {
+    let mut net = Builder::default();
+    let (flat, ones) = (net.add("Flatten", &["in"], &[]), net.floats(&[2, 3], |_| 1.0));
+    let vector = net.add("Gemm", &[&flat, &ones], &[("transB", &[1])]);
+    let column = net.floats(&[2, 1], |_| 2.0);
+    let last = net.add("Mul", &[&vector, &column], &[]);
+    assert_eq!(net.run(&last, &[1.0; 3]).unwrap(), [6.0; 4]);
+}
+
+#[test]
+fn an_unknown_attribute_is_refused_with_its_layer() {
+    let mut net = Builder::default();
+    let term = net.floats(&[1], |x| x);
+    let last = net.add("Add", &["in", &term], &[("broadcast", &[1])]);
+    net.nodes[0].name = "shift".into();
+    assert_eq!(net.unplanned(&last).unwrap(), "Add shift");
+    net.assert_refused(&last, &["Add shift", "broadcast"]);
+}
+
+#[test]
+fn a_planned_layer_that_does_not_fit_is_named() {
+    let mut net = Builder::default();
+    let last = net.convolve("in", [4, 3, 3, 1, 0, 1], false);
+    assert_eq!(net.unplanned(&last), None);
+    net.assert_refused(&last, &["Conv v0", "does not fit"]);
+}
+
+#[test]
+fn same_lower_padding_is_refused() {
+    let pooled = |padding| {
+        let mut net = Builder::default();
+        net.add("MaxPool", &["in"], &[("kernel_shape", &[1, 2]), ("strides", &[1, 1])]);
+        net.say("auto_pad", padding);
+        net
+    };
+    pooled("SAME_LOWER").assert_refused("v0", &["MaxPool v0", "SAME_LOWER"]);
+    assert_eq!(pooled("SAME_UPPER").run("v0", &[1.0, 2.0].repeat(3)).unwrap(), [2.0; 6]);
+}
+
+#[test]
+fn cubic_resizing_is_refused() {
+    let resized = |mode| {
+        let (mut net, floats) = (Builder::default(), vec![1.0, 1.0, 1.0, 2.0]);
+        let scales =
+            net.weight(Weight { shape: vec![4], kind: FLOAT, floats, ..Weight::default() });
+        net.add("Resize", &["in", "", &scales], &[]);
+        net.say("mode", mode);
+        net
+    };
+    resized("cubic").assert_refused("v0", &["Resize v0", "cubic"]);
+    let linear = resized("linear").run("v0", &[0.0, 4.0].repeat(3)).unwrap();
+    assert_eq!(linear, [0.0, 1.0, 3.0, 4.0].repeat(3));
+}
+
+#[test]
+fn an_old_softmax_is_refused_unless_it_means_the_same() {
+    for (operator, half) in [("Softmax", 0.5), ("LogSoftmax", 0.5f32.ln())] {
+        let net = |opset, settings: &[(&str, &[i64])]| {
+            let mut net = Builder { opset: Some(opset), ..Builder::default() };
+            net.add(operator, &["in"], settings);
+            net
+        };
+        for old in [net(12, &[]), net(11, &[("axis", &[1])])] {
+            old.assert_refused("v0", &[&format!("{operator} v0"), "opset"]);
+        }
+        for same in [net(13, &[]), net(11, &[("axis", &[-1])])] {
+            assert!(same.run("v0", &[1.0; 6]).unwrap().iter().all(|x| (x - half).abs() < 1e-5));
+        }
+    }
+}
+
+#[test]
+fn a_misread_layer_is_found_inside_a_branch() {
+    let mut net = Builder::default();
+    let last = net.add("If", &["in"], &[]);
+    let body = Graph { nodes: vec![node("Softmax", &["in"], "inner", &[])], ..Graph::default() };
+    let branch =
+        Attribute { name: "then_branch".into(), graph: Some(body), ..Attribute::default() };
+    net.nodes[0].attributes.push(branch.encode_to_vec().into());
+    net.assert_refused(&last, &["Softmax inner", "opset"]);
+}
+
+#[test]
+#[ignore = "needs SPARSID_MODELS"]
+fn the_published_networks_run_on_a_plan() {
+    let folder = PathBuf::from(env::var_os("SPARSID_MODELS").unwrap());
+    for name in ["face_detection_yunet_2023mar", "face_recognition_sface_2021dec_int8bq"] {
+        let file = fs::read(folder.join(name).with_extension("onnx")).unwrap();
+        assert_eq!(Plan::compile(&Onnx::read(file.into()).unwrap()).err(), None);
+    }
 }
 
 /// Checks the direction of the three channels' outputs on a photo of one colour.

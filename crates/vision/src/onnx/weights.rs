@@ -9,10 +9,13 @@ use super::messages::{Graph, Node, Weight};
 /// ONNX's numbers for the types of tensors.
 pub const FLOAT: i32 = 1;
 pub const INT8: i32 = 3;
-const INT64: i32 = 7;
+pub const INT64: i32 = 7;
 
 /// The weights that hold real numbers, by name.
 pub type Weights = HashMap<String, Numbers>;
+
+/// The lists of integers, such as the targets of `Reshape`, by name.
+pub type Lists = HashMap<String, Vec<i64>>;
 
 /// A tensor of real numbers. It shares the memory of the file.
 #[derive(Clone)]
@@ -85,7 +88,7 @@ impl Blocks {
 }
 
 /// Reads the weights, and takes each node that dequantises or reshapes one out of the graph.
-pub fn fold(graph: &mut Graph) -> Result<Weights, DecodeError> {
+pub fn fold(graph: &mut Graph) -> Result<(Weights, Lists), DecodeError> {
     let named = |bytes: &Bytes| Weight::decode(bytes.clone()).map(|w| (w.name.clone(), w));
     let mut stored = graph.weights.iter().map(named).collect::<Result<HashMap<_, _>, _>>()?;
     graph.inputs.retain(|input| !stored.contains_key(&input.name));
@@ -95,12 +98,15 @@ pub fn fold(graph: &mut Graph) -> Result<Weights, DecodeError> {
     }));
     let mut weights: Weights =
         stored.iter().filter_map(|(name, weight)| Some((name.clone(), floats(weight)?))).collect();
+    let lists: Lists =
+        stored.iter().filter_map(|(name, weight)| Some((name.clone(), list(weight)?))).collect();
     graph.nodes.retain(|node| {
         let input = |i: usize| stored.get(node.inputs.get(i)?);
         let source = node.inputs.first().and_then(|name| weights.get(name));
+        let target = node.inputs.get(1).and_then(|name| lists.get(name));
         let result = match &*node.operator {
             "DequantizeLinear" => dequantise(node, [0, 1, 2].map(input)),
-            "Reshape" => source.zip(input(1)).and_then(|(source, shape)| reshape(source, shape)),
+            "Reshape" => source.zip(target).and_then(|(source, sides)| reshape(source, sides)),
             "Identity" => source.cloned(),
             _ => None,
         };
@@ -110,7 +116,7 @@ pub fn fold(graph: &mut Graph) -> Result<Weights, DecodeError> {
         weights.insert(name.clone(), numbers);
         false
     });
-    Ok(weights)
+    Ok((weights, lists))
 }
 
 /// The sides, if they hold exactly `len` values.
@@ -130,6 +136,12 @@ fn floats(weight: &Weight) -> Option<Numbers> {
     Some(Numbers { shape, values: Values::Floats(raw) })
 }
 
+fn list(weight: &Weight) -> Option<Vec<i64>> {
+    let raw = weight.raw.as_chunks().0.iter().map(|&bytes| i64::from_le_bytes(bytes));
+    let is_list = weight.kind == INT64 && weight.shape.len() == 1;
+    is_list.then(|| raw.chain(weight.ints.iter().copied()).collect())
+}
+
 /// Block-wise quantisation along the last axis, which rten does not know.
 fn dequantise(node: &Node, [levels, scales, zeros]: [Option<&Weight>; 3]) -> Option<Numbers> {
     let (levels, scales, zeros) = (levels?, floats(scales?)?.floats(), zeros?.raw.clone());
@@ -143,10 +155,7 @@ fn dequantise(node: &Node, [levels, scales, zeros]: [Option<&Weight>; 3]) -> Opt
     fits.then_some(Numbers { shape, values: Values::Quantised(blocks) })
 }
 
-fn reshape(source: &Numbers, shape: &Weight) -> Option<Numbers> {
-    let sides = shape.raw.as_chunks().0.iter().map(|&bytes| i64::from_le_bytes(bytes));
-    let sides: Vec<_> = sides.collect();
-    let plain = shape.kind == INT64 && !sides.is_empty();
-    let shape = shape_of(&sides, source.len()).filter(|_| plain)?;
+fn reshape(source: &Numbers, sides: &[i64]) -> Option<Numbers> {
+    let shape = shape_of(sides, source.len())?;
     Some(Numbers { shape, values: source.values.clone() })
 }

@@ -31,6 +31,8 @@ pub(crate) struct Plan {
 }
 
 struct Step {
+    /// Of the node that it comes from.
+    label: String,
     input: usize,
     layer: Layer,
     finish: Finish,
@@ -56,9 +58,13 @@ enum Layer {
 }
 
 impl Plan {
-    /// The network's outputs, flattened, for three planes of `width × height`. It is `None` if the
-    /// layers do not fit that size.
-    pub fn run(&self, planes: &[f32], (width, height): (usize, usize)) -> Option<Vec<Vec<f32>>> {
+    /// The network's outputs, flattened, for three planes of `width × height`. The error is the
+    /// label of a layer that does not fit that size.
+    pub fn run(
+        &self,
+        planes: &[f32],
+        (width, height): (usize, usize),
+    ) -> Result<Vec<Vec<f32>>, &str> {
         let mut input = self.spares.image(width, height, 3, 3);
         let [red, green, blue] = [0, 1, 2].map(|i| &planes[i * width * height..]);
         let pixels = input.values_mut().as_chunks_mut().0.iter_mut();
@@ -66,15 +72,15 @@ impl Plan {
 
         let mut values = vec![Some(input)];
         for (i, step) in self.steps.iter().enumerate() {
-            values.push(Some(self.apply(step, &values)?));
+            values.push(Some(self.apply(step, &values).ok_or(&*step.label)?));
             for used in step.reads().filter(|&value| self.last_uses[value] == i) {
                 self.spares.keep(values[used].take());
             }
         }
-        let outputs = self.outputs.iter().map(|&i| Some(values[i].as_ref()?.values().to_vec()));
-        let outputs = outputs.collect();
+        let outputs = self.outputs.iter().flat_map(|&i| &values[i]);
+        let outputs = outputs.map(|output| output.values().to_vec()).collect();
         values.into_iter().for_each(|value| self.spares.keep(value));
-        outputs
+        Ok(outputs)
     }
 
     fn apply(&self, step: &Step, values: &[Option<Image>]) -> Option<Image> {
