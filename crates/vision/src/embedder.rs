@@ -9,6 +9,10 @@ const USUAL_SIDE: usize = 112;
 /// A network whose mean cosine between strangers is above this tells nobody apart. SFace's is 0.55
 /// on rendered faces, and about 0.9 if its input is scaled twice.
 const ALIKE: f32 = 0.8;
+/// Four rendered faces of nobody real, one below another. They are stored, because the renderer
+/// comes with image codecs that an app goes without.
+const STRANGERS: &[u8] = include_bytes!("embedder/strangers.pgm");
+const STRANGER_SIZE: (usize, usize) = (96, 112);
 
 /// Maps an aligned face to a unit vector with a network such as SFace.
 ///
@@ -45,10 +49,11 @@ impl Embedder {
         Ok(embedder)
     }
 
-    /// Refuses a network that gives these faces of different people nearly the same embedding, as
+    /// Refuses a network that gives the faces of different people nearly the same embedding, as
     /// it does when it is fed wrongly.
-    pub fn check_tells_apart(&self, faces: &[Photo<'_>]) -> Result<()> {
-        let vectors: Vec<_> = faces.iter().map(|face| self.embed(face)).collect::<Result<_>>()?;
+    pub fn check_tells_apart(&self) -> Result<()> {
+        let vectors: Vec<_> =
+            strangers().map(|face| self.embed(&face?.into())).collect::<Result<_>>()?;
         let pairs = (0..vectors.len()).flat_map(|i| (0..i).map(move |j| (i, j)));
         let cosine = |(i, j): (usize, usize)| -> f32 {
             vectors[i].iter().zip(&vectors[j]).map(|(a, b)| a * b).sum()
@@ -86,6 +91,12 @@ impl Embedder {
     }
 }
 
+fn strangers() -> impl Iterator<Item = sparsid_features::Result<Gray<'static>>> {
+    let (width, height) = STRANGER_SIZE;
+    // From the end, which leaves the file's header over.
+    STRANGERS.rchunks_exact(width * height).map(move |levels| Gray::new(levels, width, height))
+}
+
 impl Extractor for Embedder {
     fn dim(&self) -> usize {
         self.dim
@@ -97,5 +108,15 @@ impl Extractor for Embedder {
         Error::check_output(out, vector.len())?;
         out.copy_from_slice(&vector);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_strangers_are_the_first_rendered_faces() {
+        let faces = sparsid_datasets::Faces::new(4, 1, 0);
+        let stored: Vec<_> = super::strangers().map(|face| face.unwrap().to_image()).collect();
+        assert!(stored == [3, 2, 1, 0].map(|person| faces.render(person, 0)));
     }
 }

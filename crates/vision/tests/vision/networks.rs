@@ -1,6 +1,6 @@
 use std::{env, path::PathBuf};
 
-use sparsid_datasets::{Faces, read_image};
+use sparsid_datasets::read_image;
 use sparsid_features::{GrayImage, Rect};
 use sparsid_vision::{Detector, Embedder, Face, Feed, Levels, Network, Photo, Point, Threads};
 
@@ -134,11 +134,9 @@ fn embeddings_match_opencv() {
 #[test]
 #[ignore = "needs SPARSID_MODELS"]
 fn sface_is_refused_if_its_input_is_scaled_twice() {
-    let faces = Faces::new(4, 1, 0);
-    let faces = [0, 1, 2, 3].map(|person| Photo::from(faces.render(person, 0)));
     let check = |levels| {
         let embedder = Embedder::with_feed(sface(), Feed { levels, ..Feed::default() }).unwrap();
-        embedder.check_tells_apart(&faces).map_err(|error| error.to_string())
+        embedder.check_tells_apart().map_err(|error| error.to_string())
     };
     assert_eq!([check(Levels::Auto), check(Levels::Bytes)], [Ok(()), Ok(())]);
     for levels in [Levels::Signed, Levels::Unit] {

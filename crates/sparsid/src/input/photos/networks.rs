@@ -106,10 +106,8 @@ impl Encoder {
         let feed = (feed != Feed::default()).then(|| feed.to_string());
         let network = Network { file, digest: embedder.network().digest().0, feed };
         let mut encoder = Self::new(Features::Embedding { dim: embedder.dim(), network })?;
-        #[cfg(feature = "files")]
         if !encoder.is_sface() {
-            let strangers = sparsid_datasets::Faces::new(4, 1, 0);
-            embedder.check_tells_apart(&[0, 1, 2, 3].map(|i| strangers.render(i, 0).into()))?;
+            embedder.check_tells_apart()?;
         }
         encoder.networks = Networks { embedder: Arc::new(embedder.into()), ..networks };
         Ok(encoder)
