@@ -1,13 +1,11 @@
 //! One HTTP request, with the user's proxy and certificates.
 
 use std::{
-    env,
     io::{self, Read},
     sync::Arc,
     time::Duration,
 };
 
-use ureq::http::Uri;
 use ureq::tls::{Certificate, TlsConfig};
 use ureq::{Agent, Proxy};
 
@@ -16,10 +14,8 @@ pub const MAX_BYTES: u64 = 100 << 20;
 const PATIENCE: Option<Duration> = Some(Duration::from_secs(30));
 
 pub fn download(url: &str, mut progress: impl FnMut(u64, Option<u64>)) -> io::Result<Vec<u8>> {
-    let url: Uri = url.parse().map_err(io::Error::other)?;
     let config = Agent::config_builder()
         .tls_config(tls())
-        .proxy(proxy(&url)?)
         .timeout_connect(PATIENCE)
         .timeout_per_read(PATIENCE);
     let response = config.build().new_agent().get(url).call().map_err(ureq::Error::into_io)?;
@@ -47,18 +43,9 @@ fn tls() -> TlsConfig {
     TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).root_certs(roots.into()).build()
 }
 
-/// The proxy for the address's own scheme comes first, as with curl. ureq would prefer `ALL_PROXY`.
-fn proxy(url: &Uri) -> io::Result<Option<Proxy>> {
-    if Proxy::try_from_env().is_some_and(|proxy| proxy.is_no_proxy(url)) {
-        return Ok(None);
-    }
-    let mut names = ["https_proxy", "all_proxy", "http_proxy"];
-    if url.scheme_str() == Some("http") {
-        names.reverse();
-    }
-    let mut names = names.into_iter().flat_map(|name| [name.to_owned(), name.to_uppercase()]);
-    let set = names.find_map(|name| Some((env::var(&name).ok().filter(|v| !v.is_empty())?, name)));
-    // The value may hold a password, so the message leaves it out.
-    let invalid = |name| io::Error::other(format!("{name} is not the address of a proxy"));
-    set.map(|(value, name)| Proxy::new(&value).map_err(|_| invalid(name))).transpose()
+/// The proxy that ureq takes from the environment for `url`, without its user and password.
+pub fn proxy_for(url: &str) -> Option<String> {
+    let url = url.parse().ok()?;
+    let proxy = Proxy::try_from_env().filter(|proxy| !proxy.is_no_proxy(&url))?;
+    Some(format!("{} proxy {}:{}", proxy.protocol(), proxy.host(), proxy.port()))
 }

@@ -8,7 +8,7 @@ use std::{
 
 use sha2::{Digest, Sha256, digest::Output};
 
-use crate::download::{MAX_BYTES, download};
+use crate::download::{MAX_BYTES, download, proxy_for};
 use crate::{Error, Result};
 
 /// Something that can be fetched, pinned by its digest.
@@ -131,9 +131,11 @@ impl Cache {
                 }
                 _ => asset.url.to_owned(),
             };
+            let route = proxy_for(&url).map(|proxy| format!(" (through the {proxy})"));
+            let route = route.unwrap_or_default();
             let failed = |reason: String| Error::Download {
                 url: url.clone(),
-                reason: format!("{reason}. {}", self.other_ways(asset)),
+                reason: format!("{reason}{route}. {}", self.other_ways(asset)),
             };
             let files = download(&url, progress).and_then(|bytes| asset.unpack(bytes));
             let files = files.map_err(|error| failed(error.to_string()))?;

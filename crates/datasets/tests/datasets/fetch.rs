@@ -124,7 +124,7 @@ fn fetch_if_child() {
 }
 
 #[test]
-fn the_most_specific_proxy_is_used() {
+fn the_first_valid_proxy_is_used_whatever_the_scheme() {
     fetch_if_child();
     // Which of the mirror, the HTTP proxy and the SOCKS proxy is reached, and with what first byte.
     let reached = |names: &[&str]| {
@@ -134,18 +134,47 @@ fn the_most_specific_proxy_is_used() {
         let all = [
             ("HTTPS_PROXY", &*http),
             ("all_proxy", &socks),
+            ("HTTP_PROXY", &http),
             ("NO_PROXY", "127.0.0.1"),
+            ("no_proxy", "127.0.0.0/8"),
             ("https_proxy", "a b"),
         ];
         let variables: Vec<_> = all.into_iter().filter(|(name, _)| names.contains(name)).collect();
-        error_with("the_most_specific_proxy", &mirror, &variables);
+        error_with("the_first_valid_proxy", &mirror, &variables);
         servers.map(|(_, heard)| heard.recv_timeout(std::time::Duration::from_millis(100)).ok())
     };
     let (tls, connect, socks5) = (Some(22), Some(b'C'), Some(5));
-    assert_eq!(reached(&["HTTPS_PROXY", "all_proxy"]), [None, connect, None]);
+    assert_eq!(reached(&["HTTPS_PROXY", "all_proxy"]), [None, None, socks5]);
+    assert_eq!(reached(&["HTTPS_PROXY"]), [None, connect, None]);
+    assert_eq!(reached(&["HTTP_PROXY"]), [None, connect, None]);
     assert_eq!(reached(&["all_proxy"]), [None, None, socks5]);
     assert_eq!(reached(&["HTTPS_PROXY", "NO_PROXY"]), [tls, None, None]);
-    assert_eq!(reached(&["https_proxy"]), [None; 3]);
+    // A range of addresses is not understood, and a value that is no address is passed over.
+    assert_eq!(reached(&["HTTPS_PROXY", "no_proxy"]), [None, connect, None]);
+    assert_eq!(reached(&["https_proxy"]), [tls, None, None]);
+}
+
+#[test]
+fn a_failed_download_names_its_proxy_without_the_password() {
+    fetch_if_child();
+    let error = |reply: Vec<u8>, exempt: &str| {
+        // One server stands for the proxy and for the mirror.
+        let (address, _) = server(move |mut stream| {
+            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
+            stream.write_all(&reply)
+        });
+        let proxy = format!("http://ada:secret@{address}");
+        let variables = [("HTTPS_PROXY", &*proxy), ("NO_PROXY", exempt)];
+        let error = error_with("names_its_proxy", &format!("http://{address}"), &variables);
+        assert!(!error.contains("secret"), "{error}");
+        error.replace(&address, "ADDRESS")
+    };
+    for (reply, cause) in [(response("407 Log In", 0, b""), "407"), (ok(b"Log in"), "digest")] {
+        let error = error(reply, "");
+        assert!(error.contains(cause) && error.contains("HTTP proxy ADDRESS"), "{error}");
+    }
+    let direct = error(ok(b"another network"), "127.0.0.1");
+    assert!(direct.contains("digest") && !direct.contains("proxy"), "{direct}");
 }
 
 #[test]
