@@ -16,8 +16,10 @@ use crate::{Error, Result};
 pub struct Asset {
     /// The name of its file or folder in the cache.
     pub name: &'static str,
-    /// Who made it, and on what terms.
+    /// Who made it.
     pub credit: &'static str,
+    /// The terms on which it may be used and passed on.
+    pub licence: &'static str,
     url: &'static str,
     /// Of the file, or of the photos one after another.
     sha256: &'static str,
@@ -31,7 +33,8 @@ impl Asset {
     pub const ATT: Self = Self {
         name: "att",
         credit: "The Database of Faces, by AT&T Laboratories Cambridge (Olivetti Research \
-                 Laboratory); Samaria and Harter 1994. Give this credit when you use the images.",
+                 Laboratory); Samaria and Harter 1994.",
+        licence: "none is named. Give this credit when you use the images.",
         url: "https://www.cl.cam.ac.uk/research/dtg/attarchive/pub/data/att_faces.zip",
         sha256: "d81dc0ce1b7cae73897b46ab3d4d0ee2d1ff72f033819ec7c2a184dbba14a58f",
     };
@@ -39,13 +42,16 @@ impl Asset {
     pub const YUNET: Self = Self {
         name: "face_detection_yunet_2023mar.onnx",
         credit: "YuNet, by Shiqi Yu and contributors, as published by OpenCV.",
+        licence: "MIT, Copyright (c) 2020 Shiqi Yu. Ship that notice and the licence's text with \
+                  the file.",
         url: "https://huggingface.co/opencv/face_detection_yunet/resolve/3cc26e7f1014a5ee5d74a42acee58bafc9d0a310/face_detection_yunet_2023mar.onnx",
         sha256: "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
     };
     /// The SFace embedding network, with 8-bit weights.
     pub const SFACE: Self = Self {
         name: "face_recognition_sface_2021dec_int8bq.onnx",
-        credit: "SFace, by Yaoyao Zhong and contributors, as published by OpenCV under Apache-2.0.",
+        credit: "SFace, by Yaoyao Zhong and contributors, as published by OpenCV.",
+        licence: "Apache-2.0. Ship the licence's text with the file.",
         url: "https://huggingface.co/opencv/face_recognition_sface/resolve/3d7082438a6e4551e840c9b2bb60b71e8da4b524/face_recognition_sface_2021dec_int8bq.onnx",
         sha256: "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
     };
@@ -53,6 +59,7 @@ impl Asset {
     pub const SFACE_F32: Self = Self {
         name: "face_recognition_sface_2021dec.onnx",
         credit: Self::SFACE.credit,
+        licence: Self::SFACE.licence,
         url: "https://huggingface.co/opencv/face_recognition_sface/resolve/3d7082438a6e4551e840c9b2bb60b71e8da4b524/face_recognition_sface_2021dec.onnx",
         sha256: "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
     };

@@ -3,7 +3,7 @@ use sparsid_datasets::{Asset, Cache};
 
 use crate::console::{self, say};
 
-/// Download a data set or a network to the cache, and print its path
+/// Download a data set or a network to the cache, and print its path and licence
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sparsid eval \"$(sparsid fetch att)\" --split first:5")]
 pub struct Args {
@@ -30,5 +30,6 @@ pub fn run(args: Args) -> Result<()> {
     let path =
         console::with_progress(|| Cache::from_env(&asset)?.fetch(&asset, console::downloading))?;
     console::note(asset.credit);
+    console::note(format_args!("Licence: {}", asset.licence));
     Ok(say!("{}", path.display())?)
 }
