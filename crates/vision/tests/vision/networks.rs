@@ -36,6 +36,16 @@ fn other_files_are_refused_by_name() {
 }
 
 #[test]
+fn a_layer_that_plans_lack_needs_the_interpreter() {
+    // A graph of one node, `out = Neg(in)`.
+    let file =
+        b"\x3a\x1d\x0a\x0e\x0a\x02in\x12\x03out\x22\x03Neg\x5a\x04\x0a\x02in\x62\x05\x0a\x03out";
+    let error = Network::from_bytes(file.into(), "neg.onnx", &Threads::new(1)).err();
+    assert_eq!(error.is_none(), cfg!(feature = "any-network"), "{error:?}");
+    assert!(error.is_none_or(|error| error.to_string().contains("\"Neg out\" needs a build")));
+}
+
+#[test]
 #[ignore = "needs SPARSID_DATA and SPARSID_MODELS"]
 fn landmarks_match_opencv() {
     let detector = Detector::new(yunet()).unwrap();
