@@ -8,7 +8,14 @@ from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import check_estimator
-from sparsid import CoherenceProjection, SparseCoder, SRClassifier, row_coherence
+from sparsid import (
+    CoherenceProjection,
+    MiniBatchDictionaryLearning,
+    OrthogonalMatchingPursuit,
+    SparseCoder,
+    SRClassifier,
+    row_coherence,
+)
 
 
 @pytest.fixture(scope="module")
@@ -21,9 +28,8 @@ def digits():
     [
         SRClassifier(),
         SRClassifier(solver="omp"),
-        SparseCoder(),
-        SparseCoder(solver="lasso"),
-        SparseCoder(solver="fmp"),
+        MiniBatchDictionaryLearning(batch_size=10, max_iter=5),
+        OrthogonalMatchingPursuit(),
         CoherenceProjection(pool_size=300, stability_limit=5),
         CoherenceProjection(2, method="greedy"),
     ],
@@ -70,25 +76,24 @@ def test_grid_search_over_a_pipeline_in_worker_processes(digits):
 
 def test_codes_serve_as_features(digits):
     X, X_test, y, y_test = digits
-    pipeline = make_pipeline(SparseCoder(X[:300], sparse_output=True), RidgeClassifier())
+    pipeline = make_pipeline(SparseCoder(normalize(X[:300])), RidgeClassifier())
     assert pipeline.fit(X, y).score(X_test, y_test) > 0.85
 
 
 @pytest.mark.parametrize(
-    ("ours", "theirs"),
+    "options",
     [
-        ({}, {}),
-        (
-            {"solver": "lasso", "lam": 0.3},
-            {"transform_algorithm": "lasso_lars", "transform_alpha": 0.3},
-        ),
+        {},
+        {"transform_algorithm": "lasso_lars", "transform_alpha": 0.3},
+        {"transform_algorithm": "lasso_lars", "positive_code": True},
+        {"transform_n_nonzero_coefs": 5, "split_sign": True},
     ],
 )
-def test_coder_agrees_with_scikit_learn(atoms, signals, ours, theirs):
-    coder, expected = SparseCoder(atoms, **ours), decomposition.SparseCoder(atoms, **theirs)
+def test_coder_agrees_with_scikit_learn(atoms, signals, options):
+    coder, expected = SparseCoder(atoms, **options), decomposition.SparseCoder(atoms, **options)
     codes = coder.transform(signals)
     assert_allclose(codes, expected.transform(signals), atol=1e-9)
-    assert_allclose(coder.inverse_transform(codes), codes @ atoms)
+    assert_allclose(coder.inverse_transform(codes), expected.inverse_transform(codes))
 
 
 def test_tabu_beats_greedy_which_beats_chance(digits, rng):
@@ -107,8 +112,10 @@ def test_tabu_beats_greedy_which_beats_chance(digits, rng):
         ("k", SRClassifier(k=0)),
         ("projection", SRClassifier(projection="best")),
         ("random_state", SRClassifier(random_state=-1)),
-        ("lam", SparseCoder(lam=0.1)),
-        ("solver", SparseCoder(solver="lars")),
+        ("transform_alpha", SparseCoder(np.eye(24), transform_alpha=-1)),
+        ("transform_algorithm", SparseCoder(np.eye(24), transform_algorithm="best")),
+        ("dict_init", MiniBatchDictionaryLearning(3, dict_init=np.eye(3))),
+        ("n_nonzero_coefs", OrthogonalMatchingPursuit(n_nonzero_coefs=25)),
         ("dictionary", SparseCoder(np.eye(3))),
         ("n_components", CoherenceProjection(0)),
         ("pool_size", CoherenceProjection(pool_size=10**15)),

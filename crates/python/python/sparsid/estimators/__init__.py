@@ -1,9 +1,12 @@
-"""Estimators for scikit-learn."""
+"""Estimators and functions for scikit-learn."""
 
 from ._classifier import SRClassifier
-from ._coder import SparseCoder
+from ._coder import SparseCoder, sparse_encode
 from ._learning import DictionaryLearning
 from ._linear import ElasticNet, ElasticNetCV, Lasso, LassoCV
+from ._minibatch import MiniBatchDictionaryLearning
+from ._omp import OrthogonalMatchingPursuit, orthogonal_mp
+from ._path import lasso_path
 from ._projection import CoherenceProjection
 
 __all__ = [
@@ -13,6 +16,11 @@ __all__ = [
     "ElasticNetCV",
     "Lasso",
     "LassoCV",
+    "MiniBatchDictionaryLearning",
+    "OrthogonalMatchingPursuit",
     "SRClassifier",
     "SparseCoder",
+    "lasso_path",
+    "orthogonal_mp",
+    "sparse_encode",
 ]

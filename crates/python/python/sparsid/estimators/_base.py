@@ -1,5 +1,7 @@
 """What the estimators share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -46,3 +48,16 @@ def seed(random_state: RandomState) -> int:
 def threads(n_jobs: int | None) -> int | None:
     """`n_jobs` as joblib reads it, except that None is this package's default: all cores."""
     return None if n_jobs is None else int(effective_n_jobs(n_jobs))
+
+
+@contextmanager
+def renaming(**names: str) -> Iterator[None]:
+    """Make errors call each of `Dictionary`'s arguments by the name that the user knows."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        message = str(error)
+        for inner, outer in names.items():
+            message = message.replace(f"`{inner}`", f"`{outer}`")
+        error.args = (message,)
+        raise

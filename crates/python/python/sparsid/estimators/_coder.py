@@ -1,147 +1,120 @@
-"""Sparse codes as features."""
+"""scikit-learn's sparse codes over a fixed dictionary."""
 
-from typing import Any, Literal
+from numbers import Integral
+from typing import Any, Literal, TypeAlias, get_args
 
+import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.extmath import safe_sparse_dot
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn import decomposition
+from sklearn.utils import check_scalar
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.validation import validate_data
 
-from .._arrays import Floats, Sparse, floats
-from ..coding import Codes, Dictionary, Rule
-from ._base import EITHER_FLOAT, Transformer
+from .._arrays import Floats, matrix
+from ..coding import Dictionary
+from ._base import EITHER_FLOAT, renaming, threads
+from ._omp import pursue
 
-# Each solver's own options.
-_OPTIONS = {
-    "lasso": ("lam", "l1_norm", "positive", "ridge", "weights"),
-    "omp": ("rule",),
-    "fmp": ("alpha", "beta", "min_gain"),
-}
+Algorithm: TypeAlias = Literal["lasso_lars", "lasso_cd", "lars", "omp", "fmp", "threshold"]
+
+_ALGORITHMS = get_args(Algorithm)
+_SIGNED_ALGORITHMS = ("lars", "omp", "fmp")
 
 
-class SparseCoder(Transformer):
-    """Turns each sample into its sparse code over a fixed dictionary.
+def sparse_encode(
+    X: ArrayLike,
+    dictionary: ArrayLike,
+    *,
+    gram: ArrayLike | None = None,
+    cov: ArrayLike | None = None,
+    algorithm: Algorithm = "lasso_lars",
+    n_nonzero_coefs: int | None = None,
+    alpha: float | None = None,
+    copy_cov: bool = True,
+    init: ArrayLike | None = None,
+    max_iter: int = 1000,
+    n_jobs: int | None = None,
+    check_input: bool = True,
+    verbose: int = 0,
+    positive: bool = False,
+) -> Floats:
+    """scikit-learn's ``sparse_encode``, with its parameters. The codes have the float type of `X`.
 
-    Parameters
-    ----------
-    dictionary : array-like of shape (n_atoms, n_features), optional
-        The atoms, of any norm. The default is the samples that `fit` is given.
-    solver : {"omp", "lasso", "fmp"}
-    k : int, optional
-        The most atoms in a code. For OMP and FMP the default is a tenth of the features.
-    lam : float, optional
-        The lasso's penalty. The default is 1 if none of `k`, `residual` and `l1_norm` is given.
-    residual : float, optional
-        The residual norm at which the solver stops.
-    l1_norm, positive, ridge, weights
-        The lasso's other options; see `Dictionary.lasso`.
-    rule
-        OMP's; see `Dictionary.omp`.
-    alpha, beta, min_gain
-        FMP's; see `Dictionary.fmp`. An option of another solver than `solver` is an error.
-    sparse_output : bool
-        Whether `transform` returns a CSR array.
-    threads : int, optional
-        The default is all cores, or ``OMP_NUM_THREADS`` if that is set.
+    - "lasso_lars" and "lasso_cd" are both the exact lasso, so `init` and `max_iter` do nothing.
+    - "omp" is `orthogonal_mp`, which is fast for atoms of equal norm.
+    - "fmp" is `Dictionary.fmp`, with at most `n_nonzero_coefs` atoms.
+    - "lars" and "threshold" run scikit-learn's own code. Only they use `gram` and `cov`.
+    - `n_jobs` is threads, and its default is all cores. The input is always checked.
 
-    Attributes
-    ----------
-    dictionary_ : Dictionary
-    components_ : ndarray of shape (n_atoms, n_features)
+    Examples
+    --------
+    >>> sparse_encode([[3, 1]], [[1, 0], [0, 1]], alpha=2)
+    array([[1., 0.]])
+    """
+    samples = matrix("X", X)
+    atoms = matrix("dictionary", dictionary, samples.dtype)
+    if atoms.shape[1] != samples.shape[1]:
+        raise ValueError(f"`X` has {samples.shape[1]} features, and `dictionary` {atoms.shape[1]}")
+    if algorithm not in _ALGORITHMS:
+        raise ValueError(f"`algorithm` must be one of {_ALGORITHMS}, not {algorithm!r}")
+    if positive and algorithm in _SIGNED_ALGORITHMS:
+        raise ValueError(f"Positive constraint not supported for {algorithm!r} coding method.")
+    if n_nonzero_coefs is not None:
+        check_scalar(n_nonzero_coefs, "n_nonzero_coefs", Integral, min_val=1)
+    k = n_nonzero_coefs or min(max(1, atoms.shape[1] // 10), len(atoms))
+    lam = 1.0 if alpha is None else alpha
+
+    if algorithm in ("lars", "threshold"):
+        given = {"gram": gram, "cov": cov, "copy_cov": copy_cov, "verbose": verbose}
+        options = {"n_nonzero_coefs": k, "alpha": lam, "positive": positive, "n_jobs": n_jobs}
+        theirs = decomposition.sparse_encode(
+            samples, atoms, algorithm=algorithm, **given, **options
+        )
+        return np.asarray(theirs, samples.dtype)
+    with renaming(signals="X", atoms="dictionary", k="n_nonzero_coefs", lam="alpha"):
+        if algorithm == "omp":
+            return pursue(atoms, samples, k, threads=threads(n_jobs))[0]
+        prepared = Dictionary(atoms, copy=False)
+        if algorithm == "fmp":
+            return prepared.fmp(samples, k, threads=threads(n_jobs)).coef.toarray()
+        codes = prepared.lasso(samples, lam, positive=positive, threads=threads(n_jobs))
+        return codes.coef.toarray()
+
+
+class SparseCoder(decomposition.SparseCoder):
+    """scikit-learn's ``SparseCoder``, with "fmp" as one more algorithm; see `sparse_encode`.
+
+    Examples
+    --------
+    >>> SparseCoder([[1, 0], [0, 1]], transform_algorithm="fmp").transform([[3, 1]]).round(6)
+    array([[3., 0.]])
     """
 
-    def __init__(
-        self,
-        dictionary: ArrayLike | None = None,
-        *,
-        solver: Literal["omp", "lasso", "fmp"] = "omp",
-        k: int | None = None,
-        lam: float | None = None,
-        residual: float | None = None,
-        l1_norm: float | None = None,
-        positive: bool | None = None,
-        ridge: float | None = None,
-        weights: ArrayLike | None = None,
-        rule: Rule | None = None,
-        alpha: float | None = None,
-        beta: float | None = None,
-        min_gain: float | None = None,
-        sparse_output: bool = False,
-        threads: int | None = None,
-    ) -> None:
-        self.dictionary = dictionary
-        self.solver = solver
-        self.k = k
-        self.lam = lam
-        self.residual = residual
-        self.l1_norm = l1_norm
-        self.positive = positive
-        self.ridge = ridge
-        self.weights = weights
-        self.rule = rule
-        self.alpha = alpha
-        self.beta = beta
-        self.min_gain = min_gain
-        self.sparse_output = sparse_output
-        self.threads = threads
+    # Older versions of scikit-learn have none.
+    _parameter_constraints = getattr(decomposition.SparseCoder, "_parameter_constraints", {}) | {
+        "transform_algorithm": [StrOptions(set(_ALGORITHMS))]
+    }
 
-    def fit(self, X: ArrayLike, y: object = None) -> "SparseCoder":
-        """Prepare the dictionary. With one given, `transform` also works without this."""
-        samples = validate_data(self, X, dtype=EITHER_FLOAT)
-        atoms = samples.copy() if self.dictionary is None else floats("dictionary", self.dictionary)
-        dictionary = Dictionary(atoms)
-        self._code(dictionary, samples[:0])
-        self.components_, self.dictionary_ = atoms, dictionary
-        return self
+    def transform(self, X: ArrayLike, y: object = None) -> Floats:
+        """Return the codes, of shape (n_samples, n_components), or twice as wide if split."""
+        return encode(self, X, self.dictionary, self.transform_alpha)
 
-    def transform(self, X: ArrayLike) -> "Floats | Sparse":
-        """Return the codes, of shape (n_samples, n_atoms)."""
-        if self.dictionary is None or hasattr(self, "dictionary_"):
-            check_is_fitted(self)
-            dictionary = self.dictionary_
-        else:
-            dictionary = Dictionary(floats("dictionary", self.dictionary))
-        samples = validate_data(self, X, dtype=EITHER_FLOAT, reset=False)
-        coef = self._code(dictionary, samples).astype(samples.dtype, copy=False)
-        codes: Floats | Sparse = coef if self.sparse_output else coef.toarray()
-        return codes
 
-    def inverse_transform(self, X: "ArrayLike | Sparse") -> Floats:
-        """Return the samples that the codes `X` rebuild."""
-        check_is_fitted(self)
-        codes = check_array(X, accept_sparse=True, input_name="X")
-        atoms = floats("dictionary", getattr(self, "components_", self.dictionary))
-        samples: Floats = safe_sparse_dot(codes, atoms)
-        return samples
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = self.dictionary is None
-        return tags
-
-    def _code(self, dictionary: Dictionary, samples: Floats) -> Sparse:
-        n_features = dictionary.shape[1]
-        if samples.shape[1] != n_features:
-            raise ValueError(f"`X` has {samples.shape[1]} features, and `dictionary` {n_features}")
-        codes: Codes = getattr(dictionary, self._solver())(samples, **self._options(n_features))
-        return codes.coef
-
-    def _solver(self) -> str:
-        if self.solver not in tuple(_OPTIONS):
-            raise ValueError(f"`solver` must be 'omp', 'lasso' or 'fmp', not {self.solver!r}")
-        return self.solver
-
-    def _options(self, n_features: int) -> dict[str, Any]:
-        options: dict[str, Any] = {"k": self.k, "residual": self.residual, "threads": self.threads}
-        for solver, names in _OPTIONS.items():
-            for name in names:
-                if (value := getattr(self, name)) is None:
-                    continue
-                if solver != self.solver:
-                    raise ValueError(f"`{name}` goes with solver={solver!r}, not {self.solver!r}")
-                options[name] = value
-        if self.solver == "lasso":
-            if self.k is None and self.residual is None and self.l1_norm is None:
-                options.setdefault("lam", 1.0)
-        elif self.k is None and (self.residual is None or self.solver == "fmp"):
-            options["k"] = max(1, n_features // 10)
-        return options
+def encode(coder: Any, X: ArrayLike, atoms: ArrayLike, alpha: float | None) -> Floats:
+    """Return the codes that an estimator's ``transform_`` parameters ask for."""
+    samples = validate_data(coder, X, dtype=EITHER_FLOAT, reset=False)
+    with renaming(
+        algorithm="transform_algorithm",
+        n_nonzero_coefs="transform_n_nonzero_coefs",
+        alpha="transform_alpha",
+    ):
+        codes = sparse_encode(
+            samples,
+            atoms,
+            algorithm=coder.transform_algorithm,
+            n_nonzero_coefs=coder.transform_n_nonzero_coefs,
+            alpha=alpha,
+            n_jobs=coder.n_jobs,
+            positive=coder.positive_code,
+        )
+    return np.hstack([codes, -codes]).clip(min=0) if coder.split_sign else codes
