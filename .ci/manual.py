@@ -38,7 +38,15 @@ def furnish(folder: Path, data: Path) -> None:
             save(person, photo, f"{home}/{photo}.jpg")
     save(1, 11, "door.jpg")
     save(12, 1, "stranger.jpg")
-    film = ["ffmpeg", "-loglevel", "error", "-framerate", "10", "-i", str(data / "umist/p1/%04d.png")]
+    film = [
+        "ffmpeg",
+        "-loglevel",
+        "error",
+        "-framerate",
+        "10",
+        "-i",
+        str(data / "umist/p1/%04d.png"),
+    ]
     for name in ["hal.mp4", "door.mp4"]:
         subprocess.run([*film, str(folder / name)], check=True, stdin=subprocess.DEVNULL)
 

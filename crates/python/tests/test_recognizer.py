@@ -179,7 +179,9 @@ def test_no_image_is_taken_for_a_crop_unasked(tmp_path, monkeypatch):
 
 def test_updates_at_once_lose_nobody(tmp_path):
     def enroll(person):
-        Recognizer.update(tmp_path / "m", lambda model: model.enroll(str(person), photo(person, 0)), detect=False)
+        Recognizer.update(
+            tmp_path / "m", lambda model: model.enroll(str(person), photo(person, 0)), detect=False
+        )
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(enroll, range(8)))

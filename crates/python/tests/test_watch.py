@@ -47,7 +47,8 @@ def test_the_state_asks_for_the_turn(model, turning):
             states.append(watch.state)
 
     watch = model.watch(camera(), fps=10)
-    assert [event.label for event in watch][0] == "ada"
+    welcome, *_ = watch
+    assert welcome.label == "ada"
     assert list(dict.fromkeys(states)) == ["empty", "looking", "turn your head", "welcome"]
 
 
