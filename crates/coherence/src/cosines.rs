@@ -12,6 +12,15 @@ const BLOCK: usize = 384;
 
 /// The largest absolute cosine between two columns. Zero columns have no angle and are skipped.
 pub fn mutual_coherence<T: RealField + Float>(a: MatRef<'_, T>, par: Par) -> Result<T, NotFinite> {
+    mutual_coherence_until(a, par, &|| false)
+}
+
+/// As [`mutual_coherence`], but once `stop` says so it returns the largest cosine so far.
+pub fn mutual_coherence_until<T: RealField + Float>(
+    a: MatRef<'_, T>,
+    par: Par,
+    stop: &dyn Fn() -> bool,
+) -> Result<T, NotFinite> {
     if !a.is_all_finite() {
         return Err(NotFinite);
     }
@@ -30,7 +39,7 @@ pub fn mutual_coherence<T: RealField + Float>(a: MatRef<'_, T>, par: Par) -> Res
     let mut scratch = Mat::zeros(BLOCK.min(n), BLOCK.min(n));
     let mut largest = T::zero();
     for i in (0..n).step_by(BLOCK) {
-        for j in (i..n).step_by(BLOCK) {
+        for j in (i..n).step_by(BLOCK).take_while(|_| !stop()) {
             let (left, right) = (block(i).transpose(), block(j));
             let mut cosines = scratch.submatrix_mut(0, 0, left.nrows(), right.ncols());
             matmul(&mut cosines, Accum::Replace, left, right, T::one(), par);

@@ -3,8 +3,8 @@
 mod cosines;
 mod spectral;
 
-pub use cosines::{mutual_coherence, row_coherence};
-pub use spectral::spectral_norm;
+pub use cosines::{mutual_coherence, mutual_coherence_until, row_coherence};
+pub use spectral::{spectral_norm, spectral_norm_until};
 
 /// The matrix holds NaN or infinity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

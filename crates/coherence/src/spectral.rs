@@ -13,6 +13,15 @@ const MAX_STEPS: usize = 1000;
 
 /// ‖A‖₂, the largest singular value.
 pub fn spectral_norm<T: RealField + Float>(a: MatRef<'_, T>, par: Par) -> Result<T, NotFinite> {
+    spectral_norm_until(a, par, &|| false)
+}
+
+/// As [`spectral_norm`], but once `stop` says so it returns its estimate, which is a lower bound.
+pub fn spectral_norm_until<T: RealField + Float>(
+    a: MatRef<'_, T>,
+    par: Par,
+    stop: &dyn Fn() -> bool,
+) -> Result<T, NotFinite> {
     if !a.is_all_finite() {
         return Err(NotFinite);
     }
@@ -43,7 +52,7 @@ pub fn spectral_norm<T: RealField + Float>(a: MatRef<'_, T>, par: Par) -> Result
         let rounding = (estimate + estimate) * T::epsilon();
         let earlier = estimates.iter().nth_back(STEADY_STEPS);
         let steady = earlier.is_some_and(|&earlier| estimate - earlier <= rounding);
-        if steady || beta <= rounding || estimates.len() == MAX_STEPS {
+        if steady || beta <= rounding || estimates.len() == MAX_STEPS || stop() {
             return Ok(estimate.sqrt() * scale);
         }
         next.iter_mut().for_each(|x| *x /= beta);

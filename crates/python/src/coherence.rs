@@ -12,16 +12,16 @@ use crate::threads::Threads;
 #[pyfunction]
 pub fn mutual_coherence(atoms: Any, threads: Any) -> PyResult<f64> {
     match is_f32(atoms) {
-        true => measure::<f32>(atoms, threads, coherence::mutual_coherence),
-        false => measure::<f64>(atoms, threads, coherence::mutual_coherence),
+        true => measure::<f32>(atoms, threads, coherence::mutual_coherence_until),
+        false => measure::<f64>(atoms, threads, coherence::mutual_coherence_until),
     }
 }
 
 #[pyfunction]
 pub fn spectral_norm(atoms: Any, threads: Any) -> PyResult<f64> {
     match is_f32(atoms) {
-        true => measure::<f32>(atoms, threads, coherence::spectral_norm),
-        false => measure::<f64>(atoms, threads, coherence::spectral_norm),
+        true => measure::<f32>(atoms, threads, coherence::spectral_norm_until),
+        false => measure::<f64>(atoms, threads, coherence::spectral_norm_until),
     }
 }
 
@@ -31,13 +31,12 @@ pub fn welch_bound(n_atoms: Any, n_features: Any) -> PyResult<f64> {
     Ok(coherence::welch_bound(rows, required("n_atoms", n_atoms)?))
 }
 
-fn measure<T: Float>(
-    atoms: Any,
-    threads: Any,
-    measure: fn(MatRef<T>, Par) -> Result<T, NotFinite>,
-) -> PyResult<f64> {
+type Measure<T> = fn(MatRef<T>, Par, &dyn Fn() -> bool) -> Result<T, NotFinite>;
+
+fn measure<T: Float>(atoms: Any, threads: Any, measure: Measure<T>) -> PyResult<f64> {
     let matrix = columns_to_copy("atoms", atoms)?;
-    let value = Threads::new(threads)?.run_par(atoms.py(), |par| measure(matrix, par))?;
+    let value = Threads::new(threads)?
+        .run_cancellable(atoms.py(), |par, cancel| measure(matrix, par, cancel))?;
     let value = value.map_err(|error| value_error(format!("`atoms`: {error}")))?;
     Ok(value.into())
 }

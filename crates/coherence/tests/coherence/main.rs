@@ -3,7 +3,10 @@
 use faer::{Mat, Par, mat};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use sparsid_coherence::{NotFinite, mutual_coherence, row_coherence, spectral_norm, welch_bound};
+use sparsid_coherence::{
+    NotFinite, mutual_coherence, mutual_coherence_until, row_coherence, spectral_norm,
+    spectral_norm_until, welch_bound,
+};
 
 fn matrices() -> impl Strategy<Value = Mat<f64>> {
     (1..12_usize, 1..30_usize).prop_flat_map(|(rows, columns)| {
@@ -85,4 +88,12 @@ fn degenerate_matrices() {
         assert_eq!(spectral_norm(a.as_ref(), Par::Seq), Err(NotFinite));
     }
     assert_eq!(welch_bound(5, 5), 0.0);
+}
+
+#[test]
+fn a_measure_that_is_stopped_is_a_lower_bound() {
+    let a = Mat::from_fn(20, 30, |i, j| ((i * j) as f64).sin());
+    let early = spectral_norm_until(a.as_ref(), Par::Seq, &|| true).unwrap();
+    assert!(early < 0.99 * spectral_norm(a.as_ref(), Par::Seq).unwrap());
+    assert_eq!(mutual_coherence_until(a.as_ref(), Par::Seq, &|| true), Ok(0.0));
 }
