@@ -40,7 +40,7 @@ const KERNELS: &str = "the_default_simd_level_is_the_best_available";
 
 /// Tests that compute too much for an emulator. Smaller ones reach the same kernels.
 const SLOW: &[&str] = &[
-    "omp_is_not_misled_by_its_forecasts",
+    "omp_is_not_misled_by_its_lookahead",
     "large_problems_",
     "a_grid_is_optimal_at_each_penalty",
     "a_large_support_takes_fewer_steps",
@@ -50,7 +50,11 @@ const SLOW: &[&str] = &[
     "an_atom_limit_stops_where",
     "an_implicit_identity_matches",
     "every_solver_can_be_cancelled_midway",
+    "oracle::",
     "polynomial::",
+    "groups_of_unlike_scales",
+    "groups_too_large",
+    "a_users_type_needs",
     "sparse_and_centred_atoms_match",
     "pca_of_a_large_matrix",
     "enrolment::",

@@ -139,7 +139,9 @@ impl<T: Real> Gallery<T> {
         }
         let unit_probe = unit.col_as_slice(0);
 
-        let cosines = match workspace.take_cosines(&self.dictionary, unit_probe) {
+        // With gross errors taken out, the probe is no longer the signal that was coded.
+        let is_as_coded = dictionary.len() == self.labels.len();
+        let cosines = match solver.cosines(workspace).filter(|_| is_as_coded) {
             Some(cosines) => Cow::Borrowed(cosines),
             None => Cow::Owned(self.cosines(unit_probe)),
         };

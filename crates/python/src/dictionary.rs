@@ -178,7 +178,7 @@ impl Dictionary {
         let penalties: Vec<_> = lams.into_iter().zip(ridges).collect();
         typed!(&*self.read(py), d => {
             let signal = vector("signal", signal)?;
-            let codes = cancellable(py, |cancel| solver.solve_grid(d, &signal, &penalties, cancel))?;
+            let codes = cancellable(py, |cancel| solver.solve_grid(d, &signal, &penalties, &stopping(cancel)))?;
             let mut table = Table::with_capacity(penalties.len());
             codes.map_err(solver_error)?.iter().for_each(|code| table.push(code));
             table.into_python(py, d.len())
@@ -189,7 +189,7 @@ impl Dictionary {
         let (py, solver) = (signal.py(), solver.homotopy()?);
         typed!(&*self.read(py), d => {
             let signal = vector("signal", signal)?;
-            let path = cancellable(py, |cancel| solver.path_unless(d, &signal, cancel))?;
+            let path = cancellable(py, |cancel| solver.path_with(d, &signal, &stopping(cancel)))?;
             let path = path.map_err(solver_error)?;
             let mut rows = Rows::with_capacity(path.knots.len());
             path.knots.iter().for_each(|knot| rows.push(&knot.support, &knot.values));
@@ -210,14 +210,26 @@ fn policy(gram: Any, gram_budget: Any) -> PyResult<Gram> {
     choice("gram", gram, &policies)
 }
 
+fn stopping(cancel: Cancel<'_>) -> Options<'_> {
+    Options { cancel, ..Options::default() }
+}
+
+/// Makes a dictionary without the GIL, and lets Ctrl-C stop its Gram matrix.
+fn prepare<T: Float>(
+    py: Python<'_>,
+    gram: Gram,
+    make: impl FnOnce() -> solvers::Result<solvers::Dictionary<T>> + Send,
+) -> PyResult<solvers::Dictionary<T>> {
+    cancellable(py, |cancel| make()?.keeping_with(gram, &stopping(cancel)))?.map_err(solver_error)
+}
+
 fn dense<T: Float>(atoms: Any, copy: bool, gram: Gram) -> PyResult<solvers::Dictionary<T>> {
     let matrix = columns_to_copy("atoms", atoms)?;
     let shared = (!copy).then(|| Shared::new("atoms", atoms)).transpose()?;
-    let prepare = || match shared {
-        Some(shared) => solvers::Dictionary::shared(shared)?.keeping(gram),
-        None => solvers::Dictionary::with_gram(matrix, gram),
-    };
-    atoms.py().detach(prepare).map_err(solver_error)
+    prepare(atoms.py(), gram, || match shared {
+        Some(shared) => solvers::Dictionary::shared(shared),
+        None => solvers::Dictionary::new(matrix),
+    })
 }
 
 fn sparse<T: Float, I: Element + Copy + TryInto<usize>>(
@@ -231,13 +243,10 @@ fn sparse<T: Float, I: Element + Copy + TryInto<usize>>(
         PyResult::Ok((vector("centre", offsets)?, vector("centre", shared)?))
     };
     let centre = centre.as_ref().map(vectors).transpose()?;
-    let prepare = || match centre {
-        Some((offsets, shared)) => {
-            solvers::Dictionary::centred(matrix, &offsets, &shared)?.keeping(gram)
-        }
-        None => solvers::Dictionary::sparse(matrix)?.keeping(gram),
-    };
-    atoms.0.py().detach(prepare).map_err(solver_error)
+    prepare(atoms.0.py(), gram, || match centre {
+        Some((offsets, shared)) => solvers::Dictionary::centred(matrix, &offsets, &shared),
+        None => solvers::Dictionary::sparse(matrix),
+    })
 }
 
 /// Views each row of a CSR matrix as a column.
@@ -261,7 +270,8 @@ fn solve_sets<T: Float>(
     let (mut table, mut first) = (Table::with_capacity(count), 0);
     for sizes in sizes.chunks(sets) {
         let piece = signals.subcols(first, sizes.iter().sum::<usize>().min(count - first));
-        let codes = solver.solve_sets(dictionary, piece, sizes, par, cancel);
+        let codes =
+            solver.solve_sets(dictionary, piece, sizes, &Options { par, ..stopping(cancel) });
         codes.map_err(|error| from_signal(first, error))?.iter().for_each(|code| table.push(code));
         first += piece.ncols();
     }

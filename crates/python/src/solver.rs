@@ -59,7 +59,7 @@ pub fn homotopy(
         (Some(lam), None, None) => Homotopy::penalty(lam),
         (None, Some(bound), None) => Homotopy::residual(bound),
         (None, None, Some(bound)) => Homotopy::l1_norm(bound),
-        (None, None, None) if k.is_some() => Homotopy::penalty(0.0),
+        (None, None, None) if k.is_some() => Homotopy::new(),
         _ => {
             let choices = "give exactly one of `lam`, `residual` and `l1_norm`, or `k` alone";
             return Err(value_error(choices));

@@ -124,13 +124,21 @@ def test_omp_on_cubic_features_never_gets_worse(rule):
 @pytest.mark.parametrize("table", [load_diabetes(scaled=False), load_wine(), load_breast_cancer()])
 def test_small_penalties_on_cubic_features_are_optimal_or_stalled(table):
     atoms, signal = cubic(table)
-    for lam in np.abs(atoms @ signal).max() * np.array([1e-4, 1e-5, 1e-6, 1e-7, 0]):
+    for lam in np.abs(atoms @ signal).max() * np.array([1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 0]):
         narrow, wide = (Dictionary(atoms, dtype=t).lasso(signal, lam) for t in ("f4", "f8"))
         found, best = (
             np.sum((signal - x @ atoms) ** 2) / 2 + lam * np.abs(x).sum()
             for x in (code.coef.toarray().astype(float) for code in (narrow, wide))
         )
         assert narrow.stop[0] == "stalled" or found <= 1.002 * best + 1e-8 * signal @ signal, lam
+
+
+@pytest.mark.parametrize(("seed", "length", "size"), [(4, 280, 112), (17, 360, 252)])
+def test_basis_pursuit_finds_only_the_planted_atoms(seed, length, size):
+    rng = np.random.default_rng(seed)
+    atoms, planted = rng.normal(size=(400, length)), rng.choice(400, size, replace=False)
+    code = Dictionary(atoms).lasso(rng.normal(size=size) @ atoms[planted], 0.0)
+    assert code.stop[0] == "penalty" and set(code.coef.indices) == set(planted)
 
 
 def test_a_stall_warns():

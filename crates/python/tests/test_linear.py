@@ -1,5 +1,3 @@
-import warnings
-
 import numpy as np
 import pytest
 import scipy.sparse
@@ -112,8 +110,7 @@ def test_a_warm_start_changes_nothing(table):
 def test_a_gap_that_cannot_be_measured_is_not_a_number(rng):
     t = rng.uniform(0, 100, 200)
     X, y = t[:, None] ** np.arange(1, 13), np.sin(0.12 * t) + 0.1 * rng.normal(size=200)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with pytest.warns(ConvergenceWarning):
         assert np.isnan(sparsid.Lasso(0.01).fit(X, y).dual_gap_)
     assert sparsid.Lasso(0.01).fit(X[:, :2], y).dual_gap_ < 1e-8
 

@@ -1,7 +1,7 @@
 //! Choosing the penalty: one path for each fold.
 
 use faer::{ColRef, Mat, Par};
-use sparsid_solvers::{Homotopy, Solver};
+use sparsid_solvers::{Homotopy, Options, Solver};
 
 use crate::problem::Problem;
 use crate::samples::Subset;
@@ -160,9 +160,10 @@ impl CrossValidation {
         let (mut errors, mut stalled) = (Vec::new(), 0);
         for path in candidates.chunks(candidates.len() / self.l1_ratios.len()) {
             let penalties: Vec<_> = path.iter().map(ElasticNet::penalties).collect();
-            let solver = path[0].signed(Homotopy::penalty(0.0).tolerance(self.tolerance));
+            let solver = path[0].signed(Homotopy::new().tolerance(self.tolerance));
+            let options = Options { cancel: table.cancel, ..Options::default() };
             let solve = |Problem { dictionary, signals, .. }: &Problem| {
-                solver.solve_grid(dictionary, signals.col_as_slice(0), &penalties, table.cancel)
+                solver.solve_grid(dictionary, signals.col_as_slice(0), &penalties, &options)
             };
             let mut codes = solve(&problem)?;
             let is_resolved = |(code, &(_, ridge)): (&Code<f64>, &(f64, f64))| {

@@ -141,13 +141,8 @@ impl ElasticNet {
             &mut Workspace::new(),
         )?;
         let fit = |(target, code): (usize, Code<f64>)| {
-            let gap = solver.duality_gap(dictionary, signals.col_as_slice(target), &code)?;
-            // The dual point must keep each correlation within the penalty. Where their rounding
-            // is larger, only the trivial point does, and the "gap" is the whole objective.
-            let rounding = f64::EPSILON * problem.correlation_scale(target, &code);
-            let is_measured = rounding < lambda.max(ridge.sqrt() * code.residual_norm)
-                || gap <= f64::ACCURACY * signals.col(target).squared_norm_l2();
-            let duality_gap = if is_measured { gap } else { f64::NAN };
+            let duality_gap =
+                solver.duality_gap(dictionary, signals.col_as_slice(target), &code)?;
             Ok(Fit { intercept: problem.intercept(target, &code), duality_gap, code })
         };
         codes.into_iter().enumerate().map(fit).collect()

@@ -75,7 +75,7 @@ impl Problem {
 
     /// The size of the terms in a feature's correlation with the residual, to which its rounding
     /// is in proportion.
-    pub fn correlation_scale(&self, target: usize, code: &Code<f64>) -> f64 {
+    fn correlation_scale(&self, target: usize, code: &Code<f64>) -> f64 {
         let norms = self.dictionary.norms();
         let fit: f64 = code.iter().map(|(feature, value)| value.abs() * norms[feature]).sum();
         self.largest_norm() * (self.signals.col(target).norm_l2() + fit)

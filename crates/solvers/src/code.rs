@@ -1,6 +1,7 @@
 //! What a solver returns.
 
-use crate::Real;
+use crate::error::check_length;
+use crate::{Error, Real, Result};
 
 /// A sparse code x with y ≈ Ax, for the atoms as the caller gave them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +24,15 @@ impl<T: Real> Code<T> {
     /// Each atom of the support with its coefficient.
     pub fn iter(&self) -> impl Iterator<Item = (usize, T)> + '_ {
         self.support.iter().copied().zip(self.values.iter().copied())
+    }
+
+    /// Checks that a code from the caller's `argument` is one over this many `atoms`.
+    pub(crate) fn check(&self, argument: &'static str, atoms: usize) -> Result<()> {
+        check_length(argument, self.support.len(), self.values.len())?;
+        let outside = self.support.iter().find(|&&atom| atom >= atoms);
+        let expected = "supported on indices of atoms";
+        outside
+            .map_or(Ok(()), |&atom| Err(Error::Setting { argument, expected, found: atom as f64 }))
     }
 
     /// The coefficients of all `atoms` atoms.
@@ -56,8 +66,8 @@ pub enum Stop {
     Plateau,
     /// FMP used all its iterations.
     Iterations,
-    /// The solver stopped short: the problem is too ill-conditioned for `f64` arithmetic, or its
-    /// code too large to be right once rounded to `f32`. The code is the last estimate.
+    /// The solver stopped short: the problem is too ill-conditioned for `f64` to find or to prove
+    /// the answer, or its code too large to be right once rounded to `f32`. The code is the last estimate.
     #[default]
     Stalled,
 }

@@ -4,10 +4,14 @@ use std::sync::{Arc, OnceLock};
 
 use faer::MatRef;
 
-use crate::atoms::{Atoms, Borrowed, Dense, Derived, Operator, Sparse, WithIdentity};
+use crate::atoms::{
+    Borrowed, Dense, Derived, MatrixFree, Operator, Sparse, UnitAtoms, WithIdentity,
+};
 use crate::error::check_length;
 use crate::gram::{self, Change};
-use crate::{Cancel, Csc, Error, Gram, Matrix, Real, Result, SimdLevel, SparseParts};
+use crate::{
+    Atoms, Cancel, Csc, Error, Gram, Matrix, Options, Real, Result, SimdLevel, SparseParts,
+};
 
 /// A matrix A of atoms, prepared once and shared by any number of solves and threads.
 ///
@@ -27,11 +31,11 @@ enum Stored<T: Real> {
     Dense(Dense<T>),
     Sparse(Sparse<T>),
     /// Atoms that are copied to dense ones before they can change.
-    Fixed(Arc<dyn Atoms<T>>),
+    Fixed(Arc<dyn UnitAtoms<T>>),
 }
 
 impl<T: Real> Stored<T> {
-    fn get(&self) -> &dyn Atoms<T> {
+    fn get(&self) -> &dyn UnitAtoms<T> {
         match self {
             Self::Dense(atoms) => atoms,
             Self::Sparse(atoms) => atoms,
@@ -60,7 +64,15 @@ impl<T: Real> Dictionary<T> {
     pub fn shared(atoms: impl Matrix<T> + 'static) -> Result<Self> {
         Self::check_shape(atoms.view().nrows(), atoms.view().ncols())?;
         let atoms = Borrowed::or_copied(SimdLevel::default(), Box::new(atoms))?;
-        Ok(Self::holding(Stored::Fixed(atoms.into())))
+        Ok(Self::from_unit_atoms(atoms))
+    }
+
+    /// Uses atoms of the caller's own type. A mask, an edit, [`with_identity`](Self::with_identity), a
+    /// whole Gram matrix and a second try in `f64` each make a dense copy of them.
+    pub fn from_atoms(atoms: impl Atoms<T> + 'static) -> Result<Self> {
+        let (rows, len) = atoms.shape();
+        Self::check_shape(rows, len)?;
+        Ok(Self::from_unit_atoms(Box::new(MatrixFree::new(SimdLevel::default(), Box::new(atoms))?)))
     }
 
     /// Copies the non-zero entries of the columns of `atoms`.
@@ -94,7 +106,7 @@ impl<T: Real> Dictionary<T> {
     /// not stored. A code's entries from [`len`](Self::len) on are gross errors in the signal.
     pub fn with_identity(&self) -> Result<Self> {
         Self::check_shape(self.rows(), self.len() + self.rows())?;
-        let inner: Box<dyn Atoms<T>> = match &self.atoms {
+        let inner: Box<dyn UnitAtoms<T>> = match &self.atoms {
             Stored::Sparse(atoms) => Box::new(atoms.clone()),
             _ => Box::new(self.dense_copy()),
         };
@@ -103,9 +115,20 @@ impl<T: Real> Dictionary<T> {
     }
 
     /// Changes the Gram policy.
-    pub fn keeping(mut self, policy: Gram) -> Result<Self> {
-        self.derived = Derived::new(policy);
-        self.follow(Change::Appended).map(|()| self)
+    pub fn keeping(self, policy: Gram) -> Result<Self> {
+        self.keeping_with(policy, &Options::default())
+    }
+
+    /// As [`keeping`](Self::keeping), with threads for a whole matrix and a way to cancel it.
+    pub fn keeping_with(self, policy: Gram, options: &Options) -> Result<Self> {
+        options.check_plain()?;
+        let mut whole = None;
+        if policy == Gram::Whole {
+            whole = gram::build(self.atoms.get(), self.simd, options.par, options.cancel);
+            self.operator(options.cancel).check_cancelled()?;
+            whole.as_ref().ok_or(Error::GramTooLarge { atoms: self.len() })?;
+        }
+        Ok(Self { derived: Derived::with_gram(gram::Store::holding(policy, whole)), ..self })
     }
 
     /// Makes this crate's kernels use `level`, to test or time it.
@@ -220,7 +243,7 @@ impl<T: Real> Dictionary<T> {
         Operator::new(self.atoms.get(), &self.derived, self.simd, cancel)
     }
 
-    pub(crate) fn from_atoms(atoms: Box<dyn Atoms<T>>) -> Self {
+    pub(crate) fn from_unit_atoms(atoms: Box<dyn UnitAtoms<T>>) -> Self {
         Self::holding(Stored::Fixed(atoms.into()))
     }
 
@@ -282,7 +305,8 @@ impl<T: Real> Dictionary<T> {
     /// Brings all that is derived from the atoms up to date.
     fn follow(&mut self, change: Change) -> Result<()> {
         let gram = self.derived.gram.after(change, self.atoms.get(), self.simd)?;
-        (self.derived, self.dense) = (Derived::with_gram(gram), OnceLock::new());
+        self.derived = Derived::with_gram(gram);
+        self.dense = OnceLock::new();
         Ok(())
     }
 }

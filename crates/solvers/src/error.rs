@@ -52,6 +52,12 @@ pub enum Error {
         /// The value given.
         found: f64,
     },
+    /// An option is set that the call cannot honour.
+    #[error("`{argument}` does not apply to this call")]
+    Unsupported {
+        /// The option's name.
+        argument: &'static str,
+    },
     /// The whole Gram matrix was asked for, and the system has no room for it.
     #[error("`gram`: no memory for the whole Gram matrix of {atoms} atoms")]
     GramTooLarge {

@@ -5,14 +5,16 @@ use std::slice;
 use faer::{ColRef, MatRef, Par};
 
 use crate::atoms::{Borrowed, Derived, Operator};
-use crate::driver::{self, Pursuit, batch};
-use crate::{Code, Dictionary, Fmp, Gram, Homotopy, Omp, Real, Result, SimdLevel, fmp, lasso, omp};
+use crate::driver::{self, Iterate, batch};
+use crate::{
+    Code, Dictionary, Error, Fmp, Gram, Homotopy, Omp, Real, Result, SimdLevel, fmp, lasso, omp,
+};
 
 /// Asked many times a second, from any thread, whether to stop. Once it has said yes it must keep
 /// saying so; the call then ends with [`Error::Cancelled`](crate::Error::Cancelled).
 pub type Cancel<'a> = &'a (dyn Fn() -> bool + Sync);
 
-/// How [`Solver::solve_into`] runs.
+/// How a long call runs. Only [`Solver::solve_into`] takes a mask or a warm start.
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
     /// The threads. The result does not depend on their number.
@@ -33,6 +35,17 @@ impl Default for Options<'_> {
     }
 }
 
+impl Options<'_> {
+    /// Refuses a mask and a warm start, for a call that takes neither.
+    pub(crate) fn check_plain(&self) -> Result<()> {
+        match (self.mask, self.warm) {
+            (Some(_), _) => Err(Error::Unsupported { argument: "options.mask" }),
+            (_, true) => Err(Error::Unsupported { argument: "options.warm" }),
+            _ => Ok(()),
+        }
+    }
+}
+
 /// Finds a sparse code of a signal over a dictionary.
 ///
 /// A solver of your own implements [`solve_in`](Self::solve_in), and leaves its answer in
@@ -45,6 +58,12 @@ pub trait Solver<T: Real>: Sync {
         signal: &[T],
         workspace: &'w mut Workspace<T>,
     ) -> Result<&'w Code<T>>;
+
+    /// The cosine of each atom with the signal that [`solve_in`](Self::solve_in) has just coded in
+    /// `workspace`, if this solver works them out. That spares a caller a pass over the atoms.
+    fn cosines<'w>(&self, _workspace: &'w Workspace<T>) -> Option<&'w [T]> {
+        None
+    }
 
     /// Codes one signal in a workspace of its own.
     fn solve(&self, dictionary: &Dictionary<T>, signal: &[T]) -> Result<Code<T>> {
@@ -111,28 +130,19 @@ pub trait Solver<T: Real>: Sync {
 /// Scratch memory for solves, one at a time. It serves any solver and any dictionary.
 #[derive(Debug, Default)]
 pub struct Workspace<T: Real> {
-    pub(crate) pursuit: Pursuit<T>,
+    pub(crate) iterate: Iterate<T>,
     pub(crate) lasso: lasso::State<T>,
     pub(crate) omp: omp::State<T>,
     pub(crate) fmp: fmp::State<T>,
     /// For an `f32` solve that has to be done again in `f64`.
     pub(crate) wide: Option<Box<Workspace<f64>>>,
     pub(crate) code: Code<T>,
-    /// The addresses of the norms and the signal of the last lone solve.
-    pub(crate) last_solve: Option<(usize, usize)>,
 }
 
 impl<T: Real> Workspace<T> {
     /// An empty workspace; it grows on first use.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// The cosine of `signal` with each atom, if a built-in solver's `solve_in` has just worked it
-    /// out for these very arguments. That spares a caller a pass over the atoms; it is given once.
-    pub fn take_cosines(&mut self, dictionary: &Dictionary<T>, signal: &[T]) -> Option<&[T]> {
-        let solve = (dictionary.norms().as_ptr().addr(), signal.as_ptr().addr());
-        (self.last_solve.take() == Some(solve)).then_some(&self.pursuit.initial)
     }
 
     /// Where a solver leaves its answer.
@@ -151,6 +161,10 @@ macro_rules! solve_in_rounds {
                 workspace: &'w mut Workspace<T>,
             ) -> Result<&'w Code<T>> {
                 driver::solve_in(self, &dictionary.operator(&|| false), signal, workspace)
+            }
+
+            fn cosines<'w>(&self, workspace: &'w Workspace<T>) -> Option<&'w [T]> {
+                Some(&workspace.iterate.initial)
             }
 
             fn solve_borrowed(&self, atoms: MatRef<T>, signal: &[T]) -> Result<Code<T>> {

@@ -219,6 +219,11 @@ impl<T: Real> Columns<T> {
         Self::stride_for(rows) * size_of::<T>()
     }
 
+    pub fn zeros(rows: usize, len: usize) -> Self {
+        let stride = Self::stride_for(rows);
+        Self { data: Vector::zeros(stride * len), rows, stride, len }
+    }
+
     pub fn try_zeros(rows: usize, len: usize) -> Option<Self> {
         let stride = Self::stride_for(rows);
         Some(Self { data: Vector::try_zeros(stride.checked_mul(len)?)?, rows, stride, len })

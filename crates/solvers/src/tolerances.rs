@@ -7,7 +7,7 @@
 
 // What a lasso code must meet.
 
-/// The most that an `f64` code breaches the optimality conditions, as a fraction of ‖Aᵀy‖∞.
+/// The most that an `f64` code violates the optimality conditions, as a fraction of ‖Aᵀy‖∞.
 pub const ACCURACY_F64: f64 = 1e-8;
 /// The same in `f32`: both are about √ε.
 pub const ACCURACY_F32: f64 = 1e-4;
@@ -17,11 +17,14 @@ pub const GAP_F64: f64 = 1e-8;
 /// The same in `f32`. The gap is about noise ÷ λ, so a tighter one would send ordinary penalties to
 /// `f64`.
 pub const GAP_F32: f64 = 1e-3;
-/// A breach of up to this much noise is rounding: a sum's error is a few times its terms'.
+/// A violation of up to this much noise is rounding: a sum's error is a few times its terms'.
 pub const EXACT: f64 = 8.0;
+/// An atom is known to this many ε, so a dual point is feasible if it is so for an atom that near.
+pub const ATOM_ROUNDING: f64 = 2.0;
 /// Coordinate descent never lands on the solution, so it aims at this share of the accuracy, which
-/// leaves room for the error in the coefficients to be larger than that in the correlations.
-pub const DESCENT_AIM: f64 = 0.1;
+/// leaves room for the error in the coefficients to be larger than that in the correlations. No
+/// coefficient above it is taken for a rounding error.
+pub const CLOSE: f64 = 0.1;
 /// The error of ‖Ad‖² in descent's `f32` model, as a share of ‖d‖², after millions of updates.
 pub const MODEL_ERROR: f64 = 1e-2;
 /// An `f32` solve that is done again in `f64` takes λ to be at least this many of `f32`'s ε. Below
@@ -30,7 +33,7 @@ pub const LEAST_NARROW_PENALTY: f64 = 4.0;
 
 // The homotopy.
 
-/// A breach of more noise than this is repaired. It is below [`EXACT`], so that a code near that
+/// A violation of more noise than this is repaired. It is below [`EXACT`], so that a code near that
 /// line does not wait on it.
 pub const REPAIR: f64 = 4.0;
 /// A support that drifts from its bounds by more noise than this has a worn factor.
@@ -45,8 +48,8 @@ pub const LEAST_PENALTY: f64 = 16.0;
 pub const JITTER: f64 = 0.1;
 /// A round makes progress if λ falls to this share of its lowest value,
 pub const PENALTY_PROGRESS: f64 = 1.0 - 1e-6;
-/// or the breach to this share of its lowest at that λ.
-pub const BREACH_PROGRESS: f64 = 0.9;
+/// or the violation to this share of its lowest at that λ.
+pub const VIOLATION_PROGRESS: f64 = 0.9;
 /// The error of a residual's norm, in units of ε plus noise.
 pub const RESIDUAL_ROUNDING: f64 = 2.0;
 /// The relative error of an ℓ1 norm, in ε.
@@ -95,15 +98,13 @@ pub const CENTRING_CANCELS: f64 = 1.0 / 16.0;
 /// What centring leaves of a constant atom, in ε.
 pub const CENTRING_ROUNDING: f64 = 8.0;
 
-// Groups.
+// Several signals, and blocks.
 
 /// Simultaneous OMP takes an atom to lie in the support's span if its pivot is at most this many ε.
 pub const SOMP_DEPENDENT: f64 = 64.0;
 /// It renews its atoms' energies once the chosen one's is off by this share, and drops atoms whose
 /// rounded coefficients leave this much more residual than they should.
 pub const SOMP_DRIFT: f64 = 0.01;
-/// The rounding error of the group lasso's duality gap, in ε: that of a few sums of order 1.
-pub const GROUP_GAP_ROUNDING: f64 = 64.0;
-/// Its Newton and Anderson systems can be singular, so their diagonals grow by this share, which is
-/// above the rounding error of thousands of terms.
-pub const GROUP_DAMPING: f64 = 1e-12;
+/// The Hessian of a code's blocks can be singular, so its diagonal grows by this share, which is above
+/// the rounding error of thousands of terms.
+pub const NEWTON_DAMPING: f64 = 1e-12;

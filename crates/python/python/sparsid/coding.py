@@ -330,10 +330,9 @@ class Dictionary:
     ) -> Codes:
         """Minimise ½‖y − x @ atoms‖² + lam·Σ w_g‖x_g‖₂ for each signal y, over groups g of atoms.
 
-        `groups` has an integer for each atom, and a group at most 4,096 atoms. `weights` has the
-        w_g, in the order of those integers; the default is 1. They and `lam` must be above 0. The
-        rest is as in `lasso`. A code's duality gap is at most 1e-8 of its objective (1e-4 in
-        float32).
+        `groups` has an integer for each atom. `weights` has the w_g, in the order of those
+        integers; the default is 1. They and `lam` must be above 0. The rest is as in `lasso`. A
+        code's duality gap is at most 1e-8 of its objective (1e-4 in float32).
         """
         array = None if weights is None else floats("weights", weights, FLOAT64)
         solver = _native.group_lasso(lam, group_numbers(groups), array)

@@ -206,7 +206,7 @@ fn a_gap_that_rounding_hides_is_not_a_number() {
         let samples = Samples::dense(powers.subcols(0, degree));
         ElasticNet::lasso(alpha).fit(&samples, &target).unwrap().duality_gap
     };
-    assert!(gap(0.01, 12).is_nan() && gap(0.0, 2).is_nan());
+    assert!(gap(0.01, 12).is_nan() && gap(0.0, 2) < 1e-8);
     assert!(gap(0.01, 2) < 1e-8);
 }
 

@@ -6,7 +6,7 @@ use faer::linalg::matmul::matmul;
 use faer::reborrow::ReborrowMut;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
-use super::{Atoms, Dense, Norms, group, is_in_range};
+use super::{Dense, Norms, UnitAtoms, group, is_in_range};
 use crate::kernels::STREAMS;
 use crate::storage::{Columns, Vector, column_slices, whole_lines};
 use crate::{Real, Result, SimdLevel};
@@ -41,7 +41,7 @@ impl<'a, T: Real> Borrowed<'a, T> {
     pub fn or_copied(
         simd: SimdLevel,
         matrix: Box<dyn Matrix<T> + 'a>,
-    ) -> Result<Box<dyn Atoms<T> + 'a>> {
+    ) -> Result<Box<dyn UnitAtoms<T> + 'a>> {
         Ok(match measure(simd, matrix.view()) {
             Some(norms) => Box::new(Self { matrix, norms }),
             None => Box::new(Dense::new(simd, matrix.view())?),
@@ -108,7 +108,7 @@ fn column<T>(matrix: MatRef<'_, T>, atom: usize) -> &[T] {
     matrix.col(atom).try_as_col_major().expect("only contiguous atoms are borrowed").as_slice()
 }
 
-impl<T: Real> Atoms<T> for Borrowed<'_, T> {
+impl<T: Real> UnitAtoms<T> for Borrowed<'_, T> {
     fn rows(&self) -> usize {
         self.matrix.view().nrows()
     }

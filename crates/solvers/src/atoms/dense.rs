@@ -5,7 +5,7 @@ use std::ops::Range;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
-use super::{Atoms, Norms, group, is_in_range, to_unit_norm};
+use super::{Norms, UnitAtoms, group, is_in_range, to_unit_norm};
 use crate::kernels::STREAMS;
 use crate::storage::{Columns, Vector};
 use crate::{Error, Real, Result, SimdLevel};
@@ -40,7 +40,7 @@ impl<T: Real> Dense<T> {
     }
 
     /// A copy of the `chosen` among any atoms.
-    pub fn copy_of(simd: SimdLevel, atoms: &dyn Atoms<T>, chosen: &[usize]) -> Self {
+    pub fn copy_of(simd: SimdLevel, atoms: &dyn UnitAtoms<T>, chosen: &[usize]) -> Self {
         let mut dense = Self::empty(atoms.rows());
         dense.columns.reserve(atoms.rows(), chosen.len());
         dense.extend_from(simd, atoms, chosen);
@@ -57,7 +57,7 @@ impl<T: Real> Dense<T> {
         &self.columns
     }
 
-    pub fn extend_from(&mut self, simd: SimdLevel, atoms: &dyn Atoms<T>, chosen: &[usize]) {
+    pub fn extend_from(&mut self, simd: SimdLevel, atoms: &dyn UnitAtoms<T>, chosen: &[usize]) {
         for &atom in chosen {
             self.columns.push();
             atoms.synthesise(simd, self.columns.column_mut(self.len()), &[atom], &[T::ONE]);
@@ -137,7 +137,7 @@ impl<T: Real> Dense<T> {
     }
 }
 
-impl<T: Real> Atoms<T> for Dense<T> {
+impl<T: Real> UnitAtoms<T> for Dense<T> {
     fn rows(&self) -> usize {
         self.columns.rows()
     }

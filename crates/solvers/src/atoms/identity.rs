@@ -1,11 +1,11 @@
 //! [A I]: atoms followed by one unit vector for each row, which is never stored as a matrix.
 
-use super::{Atoms, Norms, SparseAtom};
+use super::{Norms, SparseAtom, UnitAtoms};
 use crate::{Real, SimdLevel};
 
 #[derive(Debug)]
 pub(crate) struct WithIdentity<T: Real> {
-    inner: Box<dyn Atoms<T>>,
+    inner: Box<dyn UnitAtoms<T>>,
     norms: Norms<T>,
     /// Each row's own number, to lend as the indices of a unit vector.
     indices: Vec<u32>,
@@ -13,7 +13,7 @@ pub(crate) struct WithIdentity<T: Real> {
 }
 
 impl<T: Real> WithIdentity<T> {
-    pub fn new(inner: Box<dyn Atoms<T>>) -> Self {
+    pub fn new(inner: Box<dyn UnitAtoms<T>>) -> Self {
         let mut norms = inner.norms().clone();
         (0..inner.rows()).for_each(|_| norms.push(T::ONE));
         Self { indices: (0..inner.rows() as u32).collect(), inner, norms, one: [T::ONE] }
@@ -29,7 +29,7 @@ impl<T: Real> WithIdentity<T> {
     }
 }
 
-impl<T: Real> Atoms<T> for WithIdentity<T> {
+impl<T: Real> UnitAtoms<T> for WithIdentity<T> {
     fn rows(&self) -> usize {
         self.indices.len()
     }
@@ -91,7 +91,7 @@ impl<T: Real> Atoms<T> for WithIdentity<T> {
         }
     }
 
-    fn widen(&self, simd: SimdLevel) -> Box<dyn Atoms<f64>> {
+    fn widen(&self, simd: SimdLevel) -> Box<dyn UnitAtoms<f64>> {
         Box::new(WithIdentity::new(self.inner.widen(simd)))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{Atoms, Norms, inverse};
+use super::{Norms, UnitAtoms, inverse};
 use crate::storage::{Columns, Vector, gather};
 use crate::{Real, SimdLevel};
 
@@ -15,7 +15,7 @@ pub(crate) struct Rows<T: Real> {
 }
 
 impl<T: Real> Rows<T> {
-    pub fn new(simd: SimdLevel, atoms: &dyn Atoms<T>) -> Self {
+    pub fn new(simd: SimdLevel, atoms: &dyn UnitAtoms<T>) -> Self {
         let mut rows = Columns::default();
         rows.reset(atoms.len());
         rows.resize(atoms.rows());
@@ -33,7 +33,7 @@ impl<T: Real> Rows<T> {
 /// known rows; a few atoms are read whole, with zeros for the other rows.
 #[derive(Debug)]
 pub(crate) struct Masked<'a, T: Real> {
-    atoms: &'a dyn Atoms<T>,
+    atoms: &'a dyn UnitAtoms<T>,
     all: &'a Rows<T>,
     known: &'a [usize],
     /// The factor that restores each atom's unit norm.
@@ -45,7 +45,7 @@ pub(crate) struct Masked<'a, T: Real> {
 impl<'a, T: Real> Masked<'a, T> {
     pub fn new(
         simd: SimdLevel,
-        atoms: &'a dyn Atoms<T>,
+        atoms: &'a dyn UnitAtoms<T>,
         all: &'a Rows<T>,
         known: &'a [usize],
     ) -> Self {
@@ -68,7 +68,7 @@ impl<'a, T: Real> Masked<'a, T> {
     }
 }
 
-impl<T: Real> Atoms<T> for Masked<'_, T> {
+impl<T: Real> UnitAtoms<T> for Masked<'_, T> {
     fn rows(&self) -> usize {
         self.known.len()
     }

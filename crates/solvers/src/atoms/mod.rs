@@ -4,6 +4,7 @@ mod borrowed;
 mod dense;
 mod identity;
 mod masked;
+mod matrix_free;
 mod operator;
 mod sparse;
 mod subset;
@@ -20,6 +21,8 @@ pub use borrowed::Matrix;
 pub(crate) use dense::Dense;
 pub(crate) use identity::WithIdentity;
 pub(crate) use masked::{Masked, Rows};
+pub use matrix_free::Atoms;
+pub(crate) use matrix_free::MatrixFree;
 pub(crate) use operator::{Derived, Operator};
 pub use sparse::{Csc, SparseParts};
 pub(crate) use sparse::{Sparse, SparseAtom};
@@ -29,7 +32,7 @@ pub(crate) use subset::Subset;
 ///
 /// Vectors as long as an atom are padded, as in `storage`. The provided methods are right for any
 /// atoms, and each kind replaces those that it can do faster.
-pub(crate) trait Atoms<T: Real>: Debug + Send + Sync {
+pub(crate) trait UnitAtoms<T: Real>: Debug + Send + Sync {
     /// The length of an atom.
     fn rows(&self) -> usize;
 
@@ -110,7 +113,7 @@ pub(crate) trait Atoms<T: Real>: Debug + Send + Sync {
     }
 
     /// A copy of the atoms with only the given rows, which ascend.
-    fn restrict(&self, simd: SimdLevel, rows: &[usize]) -> Box<dyn Atoms<T>> {
+    fn restrict(&self, simd: SimdLevel, rows: &[usize]) -> Box<dyn UnitAtoms<T>> {
         Box::new(Dense::from_fn(simd, rows.len(), self.len(), |atom, out| {
             crate::storage::gather(out, &self.atom(simd, atom), rows);
             self.norms().given[atom]
@@ -118,7 +121,7 @@ pub(crate) trait Atoms<T: Real>: Debug + Send + Sync {
     }
 
     /// A copy of the atoms in `f64`.
-    fn widen(&self, simd: SimdLevel) -> Box<dyn Atoms<f64>> {
+    fn widen(&self, simd: SimdLevel) -> Box<dyn UnitAtoms<f64>> {
         Box::new(Dense::from_fn(simd, self.rows(), self.len(), |atom, out| {
             let entries = self.atom(simd, atom);
             out.iter_mut().zip(entries.iter()).for_each(|(out, &entry)| *out = entry.into());

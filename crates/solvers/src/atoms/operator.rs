@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use faer::{MatMut, Par};
 
-use super::{Atoms, Dense, Rows};
+use super::{Dense, Rows, UnitAtoms};
 use crate::gram::{Effort, Store};
 use crate::kernels::prefetch;
 use crate::storage::{Columns, Vector, column_slices, gather};
@@ -23,7 +23,7 @@ const MANY: usize = 96;
 pub(crate) struct Derived<T: Real> {
     pub gram: Store<T>,
     /// The atoms in `f64`, for when `f32` falls short.
-    wide: OnceLock<Box<dyn Atoms<f64>>>,
+    wide: OnceLock<Box<dyn UnitAtoms<f64>>>,
     /// The atoms by rows, for masks.
     rows: OnceLock<Rows<T>>,
 }
@@ -41,7 +41,7 @@ impl<T: Real> Derived<T> {
 /// A dictionary as one call of a solver sees it.
 #[derive(Clone, Copy)]
 pub(crate) struct Operator<'a, T: Real> {
-    atoms: &'a dyn Atoms<T>,
+    atoms: &'a dyn UnitAtoms<T>,
     derived: &'a Derived<T>,
     /// The whole Gram matrix, if there was one when the call began.
     whole: Option<&'a Columns<T>>,
@@ -54,7 +54,7 @@ pub(crate) struct Operator<'a, T: Real> {
 
 impl<'a, T: Real> Operator<'a, T> {
     pub fn new(
-        atoms: &'a dyn Atoms<T>,
+        atoms: &'a dyn UnitAtoms<T>,
         derived: &'a Derived<T>,
         simd: SimdLevel,
         cancel: Cancel<'a>,
@@ -67,13 +67,13 @@ impl<'a, T: Real> Operator<'a, T> {
     /// The same call on other atoms.
     pub fn over<'b, U: Real>(
         &'b self,
-        atoms: &'b dyn Atoms<U>,
+        atoms: &'b dyn UnitAtoms<U>,
         derived: &'b Derived<U>,
     ) -> Operator<'b, U> {
         Operator::new(atoms, derived, self.simd, self.cancel)
     }
 
-    pub fn atoms(&self) -> &'a dyn Atoms<T> {
+    pub fn atoms(&self) -> &'a dyn UnitAtoms<T> {
         self.atoms
     }
 
@@ -122,7 +122,7 @@ impl<'a, T: Real> Operator<'a, T> {
     }
 
     /// The atoms in `f64`.
-    pub fn widened(&self) -> &'a dyn Atoms<f64> {
+    pub fn widened(&self) -> &'a dyn UnitAtoms<f64> {
         &**self.derived.wide.get_or_init(|| self.atoms.widen(self.simd))
     }
 

@@ -1,6 +1,6 @@
 //! Atoms of which only the non-zero entries are stored, with an optional implicit centring.
 
-use super::{Atoms, Norms, to_unit_norm};
+use super::{Norms, UnitAtoms, to_unit_norm};
 use crate::error::check_length;
 use crate::storage::Vector;
 use crate::tolerances::{CENTRING_CANCELS, CENTRING_ROUNDING};
@@ -185,7 +185,7 @@ impl<T: Real> Sparse<T> {
     pub fn rearranged(
         &self,
         simd: SimdLevel,
-        new: Option<&dyn Atoms<T>>,
+        new: Option<&dyn UnitAtoms<T>>,
         sources: impl Iterator<Item = usize>,
     ) -> Self {
         let mut sparse = Self::empty(self.shared.clone(), self.is_centred);
@@ -271,7 +271,7 @@ impl<T: Real> Sparse<T> {
     }
 }
 
-impl<T: Real> Atoms<T> for Sparse<T> {
+impl<T: Real> UnitAtoms<T> for Sparse<T> {
     fn rows(&self) -> usize {
         self.shared.len()
     }
@@ -308,11 +308,11 @@ impl<T: Real> Atoms<T> for Sparse<T> {
         Some(self.get(atom))
     }
 
-    fn restrict(&self, simd: SimdLevel, rows: &[usize]) -> Box<dyn Atoms<T>> {
+    fn restrict(&self, simd: SimdLevel, rows: &[usize]) -> Box<dyn UnitAtoms<T>> {
         Box::new(self.convert(simd, rows))
     }
 
-    fn widen(&self, simd: SimdLevel) -> Box<dyn Atoms<f64>> {
+    fn widen(&self, simd: SimdLevel) -> Box<dyn UnitAtoms<f64>> {
         Box::new(self.convert(simd, &Vec::from_iter(0..self.rows())))
     }
 }

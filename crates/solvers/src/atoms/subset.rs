@@ -1,18 +1,18 @@
 //! Some of another dictionary's atoms, with no copy.
 
-use super::{Atoms, Norms, SparseAtom};
+use super::{Norms, SparseAtom, UnitAtoms};
 use crate::{Real, SimdLevel};
 
 #[derive(Debug)]
 pub(crate) struct Subset<'a, T: Real> {
-    all: &'a dyn Atoms<T>,
+    all: &'a dyn UnitAtoms<T>,
     chosen: &'a [usize],
     norms: Norms<T>,
 }
 
 impl<'a, T: Real> Subset<'a, T> {
     /// `chosen` ascends.
-    pub fn new(all: &'a dyn Atoms<T>, chosen: &'a [usize]) -> Self {
+    pub fn new(all: &'a dyn UnitAtoms<T>, chosen: &'a [usize]) -> Self {
         let mut norms = Norms::default();
         chosen.iter().for_each(|&atom| norms.push(all.norms().given[atom]));
         Self { all, chosen, norms }
@@ -23,7 +23,7 @@ impl<'a, T: Real> Subset<'a, T> {
     }
 }
 
-impl<T: Real> Atoms<T> for Subset<'_, T> {
+impl<T: Real> UnitAtoms<T> for Subset<'_, T> {
     fn rows(&self) -> usize {
         self.all.rows()
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use faer::{ColRef, MatRef};
 
 use super::{Rounds, parallel, rescue, run};
-use crate::atoms::{Atoms, Derived, Masked, Operator, normalise};
+use crate::atoms::{Derived, Masked, Operator, UnitAtoms, normalise};
 use crate::error::check_length;
 use crate::storage::{Columns, Vector};
 use crate::{Code, Dictionary, Error, Gram, Options, Real, Result, Solver, Stop, Workspace};
@@ -37,24 +37,24 @@ pub(crate) fn solve<T: Real>(
             &|workspace, signal, known, code| {
                 let start = options.warm.then_some(&*code);
                 let mut solve = |operator: &Operator<T>, has_columns| {
-                    workspace.pursuit.load(operator, signal).ok_or(NOT_FINITE)?;
+                    workspace.iterate.load(operator, signal)?;
                     run(solver, operator, workspace, has_columns, start)
                 };
                 let Some(known) = known else {
                     let stop = solve(operator, operator.offer_columns(solver.effort()))?;
-                    workspace.pursuit.write(operator, stop, code);
+                    workspace.iterate.write(operator, stop, code);
                     return Ok(());
                 };
                 let (simd, atoms) = (operator.simd(), operator.atoms());
                 let is_small = !(operator.is_large() || operator.is_sparse());
-                let atoms: Box<dyn Atoms<T>> = match is_small {
+                let atoms: Box<dyn UnitAtoms<T>> = match is_small {
                     true => Box::new(Masked::new(simd, atoms, operator.by_rows(), known)),
                     false => atoms.restrict(simd, known),
                 };
                 let derived = Derived::new(Gram::None);
                 let operator = operator.over(&*atoms, &derived);
                 let stop = solve(&operator, is_small && solver.effort().uses_each_column())?;
-                workspace.pursuit.write(&operator, stop, code);
+                workspace.iterate.write(&operator, stop, code);
                 Ok(())
             },
         );
@@ -93,17 +93,13 @@ pub(crate) fn one_by_one<T: Real>(
     check_batch(&operator, signals, codes, options)?;
     each_alone(signals, codes, options, workspace, &|workspace, signal, known, code| {
         let restricted = known.map(|known| operator.atoms().restrict(operator.simd(), known));
-        let restricted = restricted.map(Dictionary::from_atoms);
-        let signal: Vec<T> = signal.iter().copied().collect();
+        let restricted = restricted.map(Dictionary::from_unit_atoms);
         let dictionary = restricted.as_ref().unwrap_or(dictionary);
-        solver.solve_in(dictionary, &signal, workspace).map(|found| code.clone_from(found))
+        solver.solve_in(dictionary, signal, workspace).map(|found| code.clone_from(found))
     })
 }
 
-/// For the first signal of a block; [`in_blocks`] says which of all that is.
-const NOT_FINITE: Error = Error::NotFinite { argument: "signals", index: 0 };
-
-pub(crate) fn check_batch<T: Real>(
+fn check_batch<T: Real>(
     operator: &Operator<T>,
     signals: MatRef<T>,
     codes: &[Code<T>],
@@ -118,11 +114,8 @@ pub(crate) fn check_batch<T: Real>(
         check_length("mask", signals.ncols(), mask.ncols())?;
     }
     for (index, start) in codes.iter().enumerate().filter(|_| options.warm) {
-        check_length("start.values", start.support.len(), start.values.len())?;
-        if let Some(&atom) = start.support.iter().find(|&&atom| atom >= operator.len()) {
-            let (argument, expected) = ("start.support", "the index of an atom");
-            return Err(Error::Setting { argument, expected, found: atom as f64 });
-        } else if !start.values.iter().all(|value| value.is_finite()) {
+        start.check("start", operator.len())?;
+        if !start.values.iter().all(|value| value.is_finite()) {
             return Err(Error::NotFinite { argument: "start", index });
         }
     }
@@ -131,9 +124,9 @@ pub(crate) fn check_batch<T: Real>(
 
 /// Codes a signal, or with a mask its known values, which lie in the given rows.
 type Alone<'a, T> =
-    &'a (dyn Fn(&mut Workspace<T>, ColRef<T>, Option<&[usize]>, &mut Code<T>) -> Result<()> + Sync);
+    &'a (dyn Fn(&mut Workspace<T>, &[T], Option<&[usize]>, &mut Code<T>) -> Result<()> + Sync);
 
-pub(crate) fn each_alone<T: Real>(
+fn each_alone<T: Real>(
     signals: MatRef<T>,
     codes: &mut [Code<T>],
     options: &Options,
@@ -143,14 +136,15 @@ pub(crate) fn each_alone<T: Real>(
     let solve_piece = |workspace: &mut Workspace<T>, range: Range<usize>, codes: &mut [Code<T>]| {
         let (mut known, mut values) = (Vec::new(), Vec::new());
         for (place, (index, code)) in range.zip(codes).enumerate() {
-            let mut signal = signals.col(index);
+            let signal = signals.col(index);
+            values.clear();
             if let Some(mask) = options.mask {
                 known_rows(&mut known, mask.col(index));
-                values.clear();
                 values.extend(known.iter().map(|&row| signal[row]));
-                signal = ColRef::from_slice(&values);
+            } else {
+                values.extend(signal.iter());
             }
-            let solved = solve(workspace, signal, options.mask.map(|_| &known[..]), code);
+            let solved = solve(workspace, &values, options.mask.map(|_| &known[..]), code);
             solved.map_err(|error| in_batch(error, place))?;
         }
         Ok(())
@@ -218,7 +212,9 @@ fn write_easy<T: Real>(
     code.values.clear();
     code.values.extend(support.iter().zip(values).map(|(&j, &x)| x * scale * inverse_norms[j]));
     code.residual_norm = scale * simd.dot(residual.padded(), residual.padded()).sqrt();
-    (code.penalty, code.steps, code.stop) = (T::ZERO, support.len(), Stop::Atoms);
+    code.penalty = T::ZERO;
+    code.steps = support.len();
+    code.stop = Stop::Atoms;
     code.values.iter().all(|value| value.is_normal())
 }
 
@@ -255,10 +251,10 @@ impl<T: Real> Block<T> {
         if lane == self.workspaces.len() {
             self.workspaces.push(Workspace::new());
         }
-        let pursuit = &mut self.workspaces[lane].pursuit;
-        pursuit.signal.assign(&self.vectors.column(index)[..self.vectors.rows()]);
-        pursuit.initial.assign(&self.products.column(index)[..self.products.rows()]);
-        pursuit.scale = self.scales[index];
+        let iterate = &mut self.workspaces[lane].iterate;
+        iterate.signal.assign(&self.vectors.column(index)[..self.vectors.rows()]);
+        iterate.initial.assign(&self.products.column(index)[..self.products.rows()]);
+        iterate.scale = self.scales[index];
         &mut self.workspaces[lane]
     }
 
@@ -287,7 +283,7 @@ impl<T: Real> Block<T> {
         for (index, code) in codes.iter_mut().enumerate().filter(|(index, _)| !is_solved[*index]) {
             let (workspace, has_gram) = (self.hand_over(index, 0), operator.whole_gram().is_some());
             let stop = run(solver, operator, workspace, has_gram, warm.then_some(code))?;
-            workspace.pursuit.write(operator, stop, code);
+            workspace.iterate.write(operator, stop, code);
         }
         Ok(())
     }
@@ -302,7 +298,7 @@ impl<T: Real> Block<T> {
         let mut running: Vec<usize> = (0..codes.len()).collect();
         for &lane in &running {
             let workspace = self.hand_over(lane, lane);
-            workspace.pursuit.begin(operator, false);
+            workspace.iterate.begin(operator, false);
             solver.start(operator, workspace);
         }
         loop {
@@ -313,7 +309,7 @@ impl<T: Real> Block<T> {
                     continue;
                 };
                 let stop = rescue(solver, operator, workspace, stop)?;
-                workspace.pursuit.write(operator, stop, &mut codes[lane]);
+                workspace.iterate.write(operator, stop, &mut codes[lane]);
             }
             if running.is_empty() {
                 return Ok(());
@@ -321,13 +317,13 @@ impl<T: Real> Block<T> {
             operator.check_cancelled()?;
             self.vectors.resize(running.len());
             for (index, &lane) in running.iter().enumerate() {
-                let pursuit = &self.workspaces[lane].pursuit;
+                let iterate = &self.workspaces[lane].iterate;
                 let vector = self.vectors.column_mut(index);
-                operator.synthesise(vector, &pursuit.support, &pursuit.query);
+                operator.synthesise(vector, &iterate.support, &iterate.query);
             }
             operator.correlate_many(&mut self.products, &self.vectors);
             for (index, &lane) in running.iter().enumerate() {
-                let product = self.workspaces[lane].pursuit.product.padded_mut();
+                let product = self.workspaces[lane].iterate.product.padded_mut();
                 product.copy_from_slice(self.products.column(index));
             }
         }

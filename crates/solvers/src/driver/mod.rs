@@ -3,18 +3,15 @@
 //! or one matrix product for many signals at once.
 
 pub(crate) mod batch;
+mod iterate;
 pub(crate) mod parallel;
-mod pursuit;
 mod rescue;
 
-use faer::ColRef;
-
 use crate::atoms::Operator;
-use crate::error::check_length;
 use crate::gram::Effort;
 use crate::storage::Columns;
-use crate::{Code, Error, Real, Result, Stop, Workspace};
-pub(crate) use pursuit::{Pursuit, usual_support};
+use crate::{Code, Real, Result, Stop, Workspace};
+pub(crate) use iterate::{Iterate, usual_support};
 use rescue::rescue;
 
 pub(crate) type Found<'a, T> = &'a mut dyn FnMut(usize, &[usize], &[T]);
@@ -32,11 +29,11 @@ pub(crate) trait Rounds: Sync {
         true
     }
 
-    /// Prepares for the signal in the workspace's pursuit, whose support is the code to start from.
-    /// If it leaves a support, the first round gets the product for the pursuit's values.
+    /// Prepares for the signal in the workspace's iterate, whose support is the code to start from.
+    /// If it leaves a support, the first round gets the product for the iterate's values.
     fn start<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>);
 
-    /// Either stops, with the pursuit's residual up to date, or leaves a query in the pursuit. A
+    /// Either stops, with the iterate's residual up to date, or leaves a query in the iterate. A
     /// long round ends early once the call is cancelled.
     fn round<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) -> Option<Stop>;
 
@@ -51,7 +48,7 @@ pub(crate) trait Rounds: Sync {
 
     /// What the solver lowers, by which the better of two stalled codes is chosen.
     fn cost<T: Real>(&self, _: &Operator<T>, workspace: &Workspace<T>) -> T {
-        workspace.pursuit.residual_norm
+        workspace.iterate.residual_norm
     }
 }
 
@@ -63,25 +60,13 @@ pub(crate) fn solve_in<'w, T: Real>(
     workspace: &'w mut Workspace<T>,
 ) -> Result<&'w Code<T>> {
     solver.check(operator)?;
-    load(operator, signal, workspace)?;
+    workspace.iterate.load(operator, signal)?;
     let stop = run(solver, operator, workspace, operator.offer_columns(solver.effort()), None)?;
-    workspace.last_solve = Some((operator.norms().as_ptr().addr(), signal.as_ptr().addr()));
-    let Workspace { pursuit, code, .. } = workspace;
-    pursuit.write(operator, stop, code);
-    code.support.reserve(pursuit.support.capacity() - code.support.len());
-    code.values.reserve(pursuit.support.capacity() - code.values.len());
+    let Workspace { iterate, code, .. } = workspace;
+    iterate.write(operator, stop, code);
+    code.support.reserve(iterate.support.capacity() - code.support.len());
+    code.values.reserve(iterate.support.capacity() - code.values.len());
     Ok(code)
-}
-
-/// Checks a lone signal, and takes it in.
-pub(crate) fn load<T: Real>(
-    operator: &Operator<T>,
-    signal: &[T],
-    workspace: &mut Workspace<T>,
-) -> Result<()> {
-    check_length("signal", operator.rows(), signal.len())?;
-    let loaded = workspace.pursuit.load(operator, ColRef::from_slice(signal));
-    loaded.ok_or(Error::NotFinite { argument: "signal", index: 0 })
 }
 
 /// Runs a solver on a signal that is loaded and correlated.
@@ -92,15 +77,14 @@ pub(crate) fn run<T: Real>(
     has_columns: bool,
     start: Option<&Code<T>>,
 ) -> Result<Stop> {
-    workspace.last_solve = None;
-    workspace.pursuit.begin(operator, has_columns);
+    workspace.iterate.begin(operator, has_columns);
     if let Some(start) = start {
-        workspace.pursuit.start_from(operator, start);
+        workspace.iterate.start_from(operator, start);
     }
     solver.start(operator, workspace);
-    if !workspace.pursuit.support.is_empty() {
-        workspace.pursuit.query.assign(&workspace.pursuit.values);
-        workspace.pursuit.multiply(operator);
+    if !workspace.iterate.support.is_empty() {
+        workspace.iterate.query.assign(&workspace.iterate.values);
+        workspace.iterate.multiply(operator);
     }
     finish(solver, operator, workspace)
 }
@@ -116,6 +100,6 @@ pub(crate) fn finish<T: Real>(
             return rescue(solver, operator, workspace, stop);
         }
         operator.check_cancelled()?;
-        workspace.pursuit.multiply(operator);
+        workspace.iterate.multiply(operator);
     }
 }

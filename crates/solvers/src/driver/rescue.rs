@@ -6,8 +6,6 @@
 
 use std::mem::swap;
 
-use faer::Col;
-
 use super::{Rounds, run};
 use crate::atoms::{Derived, Operator};
 use crate::storage::Vector;
@@ -30,27 +28,27 @@ pub(super) fn rescue<T: Real>(
     let narrow_cost = solver.cost(operator, workspace);
     let derived = Derived::new(Gram::None);
     let wide_operator = operator.over(operator.widened(), &derived);
-    let Workspace { pursuit: narrow, wide, .. } = workspace;
+    let Workspace { iterate: narrow, wide, .. } = workspace;
     let wide = wide.get_or_insert_default();
-    let entry = |i: usize| narrow.signal[i].into() * narrow.scale.into();
-    let signal = Col::<f64>::from_fn(operator.rows(), entry);
-    if wide.pursuit.load(&wide_operator, signal.as_ref()).is_none() {
+    let signal =
+        Vec::from_iter(narrow.signal.iter().map(|&entry| entry.into() * narrow.scale.into()));
+    if wide.iterate.load(&wide_operator, &signal).is_err() {
         return Ok(stop);
     }
-    wide.pursuit.is_for_f32 = true;
+    wide.iterate.is_for_f32 = true;
     let (support, values) = (narrow.support.clone(), vec![1.0; narrow.support.len()]);
     let start = solver.continues_in_f64().then(|| Code { support, values, ..Code::default() });
     let stop = run(solver, &wide_operator, wide, false, start.as_ref())?;
 
     let (mut support, mut values) = (Vec::new(), Vector::default());
-    for (atom, value) in wide.pursuit.coefficients(&wide_operator) {
+    for (atom, value) in wide.iterate.coefficients(&wide_operator) {
         let unit = narrow.scale.into() * operator.inverse_norms()[atom].into();
         support.push(atom);
         values.push(T::of(value / unit));
     }
-    let (mut penalty, mut steps) = (T::of(wide.pursuit.penalty), wide.pursuit.steps);
+    let (mut penalty, mut steps) = (T::of(wide.iterate.penalty), wide.iterate.steps);
     let mut exchange = |workspace: &mut Workspace<T>| {
-        let narrow = &mut workspace.pursuit;
+        let narrow = &mut workspace.iterate;
         swap(&mut narrow.support, &mut support);
         swap(&mut narrow.values, &mut values);
         swap(&mut narrow.penalty, &mut penalty);
@@ -61,6 +59,6 @@ pub(super) fn rescue<T: Real>(
     if stop == Stop::Stalled && narrow_cost < solver.cost(operator, workspace) {
         exchange(workspace);
     }
-    workspace.pursuit.was_rescued = true;
+    workspace.iterate.was_rescued = true;
     Ok(stop)
 }

@@ -51,6 +51,18 @@ impl<T: Real> Pivot<T> {
 }
 
 impl<T: Real> InverseRoot<T> {
+    /// The factor of a whole matrix, which is of no use if the call is cancelled.
+    pub fn of(simd: SimdLevel, matrix: &Columns<T>, cancel: Cancel) -> Self {
+        let (mut factor, column) = (Self::default(), |j| matrix.column(j));
+        factor.rebuild(simd, (matrix.len(), &column, &|row| row), false, &mut Vec::new(), cancel);
+        factor
+    }
+
+    /// An atom's diagonal entry of G⁻¹.
+    pub fn inverse_diagonal(&self, index: usize) -> T {
+        self.r.row(index).map(|entry| entry * entry).sum()
+    }
+
     /// Empties the factor, and makes room for `atoms` atoms.
     pub fn reset(&mut self, atoms: usize) {
         self.r.reset(0);

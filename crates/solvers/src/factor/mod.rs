@@ -6,4 +6,4 @@ mod inverse_root;
 
 pub(crate) use block_inverse::Inverse;
 pub(crate) use cholesky::Cholesky;
-pub(crate) use inverse_root::{InverseRoot, Pivot};
+pub(crate) use inverse_root::InverseRoot;

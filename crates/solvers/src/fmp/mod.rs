@@ -3,7 +3,7 @@
 //! estimation, pruning and residual calculation, in turn.
 
 use crate::atoms::Operator;
-use crate::driver::{Pursuit, Rounds, usual_support};
+use crate::driver::{Iterate, Rounds, usual_support};
 use crate::error::{check_fraction, check_non_negative};
 use crate::factor::Inverse;
 use crate::gram::Effort;
@@ -85,12 +85,12 @@ impl Rounds for Fmp {
     }
 
     fn start<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) {
-        let Workspace { pursuit, fmp: state, .. } = workspace;
+        let Workspace { iterate, fmp: state, .. } = workspace;
         let kept = usual_support(operator).min(self.k);
         let atoms = kept + self.reduced_set().min(usual_support(operator));
-        pursuit.support.clear();
-        pursuit.values.clear();
-        pursuit.reserve(atoms);
+        iterate.support.clear();
+        iterate.values.clear();
+        iterate.reserve(atoms);
         state.inverse.reset(atoms);
         state.chosen.clear();
         state.chosen.reserve(operator.len());
@@ -99,24 +99,24 @@ impl Rounds for Fmp {
         state.best_support.reserve(atoms);
         state.best_values.clear();
         state.best_values.reserve(atoms);
-        state.best_residual = pursuit.residual_norm;
+        state.best_residual = iterate.residual_norm;
     }
 
     fn round<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) -> Option<Stop> {
-        let Workspace { pursuit, fmp: state, .. } = workspace;
-        let stop = self.reached(pursuit).or_else(|| self.iterate(operator, pursuit, state));
+        let Workspace { iterate, fmp: state, .. } = workspace;
+        let stop = self.reached(iterate).or_else(|| self.iterate(operator, iterate, state));
         let Some(stop) = stop else {
-            pursuit.query.assign(&pursuit.values);
+            iterate.query.assign(&iterate.values);
             return None;
         };
         // No iterate is better than a least-squares fit, unless rounding spoils that.
-        let is_spoilt = pursuit.rounding(operator.simd()) > pursuit.accuracy();
+        let is_spoilt = iterate.rounding(operator.simd()) > iterate.accuracy();
         let stop = if stop == Stop::LeastSquares && is_spoilt { Stop::Stalled } else { stop };
         if stop == Stop::LeastSquares {
-            state.best_support.clone_from(&pursuit.support);
-            state.best_values.assign(&pursuit.values);
+            state.best_support.clone_from(&iterate.support);
+            state.best_values.assign(&iterate.values);
         }
-        Some(if state.fit_best(operator, pursuit) { stop } else { Stop::Stalled })
+        Some(if state.fit_best(operator, iterate) { stop } else { Stop::Stalled })
     }
 }
 
@@ -124,33 +124,33 @@ impl Fmp {
     fn iterate<T: Real>(
         &self,
         operator: &Operator<T>,
-        pursuit: &mut Pursuit<T>,
+        iterate: &mut Iterate<T>,
         state: &mut State<T>,
     ) -> Option<Stop> {
-        let before = pursuit.residual_norm;
-        if let Some(stop) = self.identify_support(operator, pursuit, state) {
+        let before = iterate.residual_norm;
+        if let Some(stop) = self.identify_support(operator, iterate, state) {
             return Some(stop);
         }
-        state.estimate_signal(operator, pursuit);
-        let pruned = self.prune(operator, pursuit, state);
-        let after = self.calculate_residual(operator, pursuit, state);
-        pursuit.steps += 1;
+        state.estimate_signal(operator, iterate);
+        let pruned = self.prune(operator, iterate, state);
+        let after = self.calculate_residual(operator, iterate, state);
+        iterate.steps += 1;
         // An iterate is as good as it will be once it is rounded.
-        let rounded = after.hypot(pursuit.rounding(operator.simd()));
+        let rounded = after.hypot(iterate.rounding(operator.simd()));
         if rounded < state.best_residual {
-            state.best_support.clone_from(&pursuit.support);
-            state.best_values.assign(&pursuit.values);
+            state.best_support.clone_from(&iterate.support);
+            state.best_values.assign(&iterate.values);
             state.best_residual = rounded;
         }
         let plateau = pruned && before - after <= T::of(self.min_gain) * before;
-        self.reached(pursuit).or(plateau.then_some(Stop::Plateau))
+        self.reached(iterate).or(plateau.then_some(Stop::Plateau))
     }
 
-    fn reached<T: Real>(&self, pursuit: &Pursuit<T>) -> Option<Stop> {
-        if self.residual.is_some_and(|bound| pursuit.residual_norm <= pursuit.scaled(bound)) {
+    fn reached<T: Real>(&self, iterate: &Iterate<T>) -> Option<Stop> {
+        if self.residual.is_some_and(|bound| iterate.residual_norm <= iterate.scaled(bound)) {
             return Some(Stop::Residual);
         }
-        (pursuit.steps >= self.k).then_some(Stop::Iterations)
+        (iterate.steps >= self.k).then_some(Stop::Iterations)
     }
 
     fn reduced_set(&self) -> usize {
@@ -162,14 +162,14 @@ impl Fmp {
     fn identify_support<T: Real>(
         &self,
         operator: &Operator<T>,
-        pursuit: &mut Pursuit<T>,
+        iterate: &mut Iterate<T>,
         state: &mut State<T>,
     ) -> Option<Stop> {
         let simd = operator.simd();
-        let noise = T::of(tol::EXACT) * pursuit.noise(operator);
-        let allowed = pursuit.accuracy() * pursuit.peak;
-        pursuit.product_to_correlations(simd);
-        let Pursuit { product: correlations, support, .. } = pursuit;
+        let noise = T::of(tol::EXACT) * iterate.noise(operator);
+        let allowed = iterate.accuracy() * iterate.peak;
+        iterate.product_to_correlations(simd);
+        let Iterate { product: correlations, support, .. } = iterate;
         let unfitted = support
             .iter()
             .fold(T::ZERO, |worst, &atom| worst.max(std::mem::take(&mut correlations[atom]).abs()));
@@ -199,31 +199,31 @@ impl Fmp {
     fn calculate_residual<T: Real>(
         &self,
         operator: &Operator<T>,
-        pursuit: &mut Pursuit<T>,
+        iterate: &mut Iterate<T>,
         state: &mut State<T>,
     ) -> T {
-        let (simd, values) = (operator.simd(), &pursuit.values);
-        state.targets.gather(&pursuit.initial, &pursuit.support);
+        let (simd, values) = (operator.simd(), &iterate.values);
+        state.targets.gather(&iterate.initial, &iterate.support);
         let cross = simd.dot(state.targets.padded(), values.padded());
         let energy = T::ONE - cross - cross + state.inverse.energy(simd, values);
         let doubt = T::of(tol::ENERGY_ROUNDING)
             * T::epsilon()
             * (T::ONE + simd.dot(values.padded(), values.padded()));
-        if energy <= pursuit.scaled(self.residual.unwrap_or(0.0)).powi(2) + doubt {
-            return pursuit.update_residual(operator);
+        if energy <= iterate.scaled(self.residual.unwrap_or(0.0)).powi(2) + doubt {
+            return iterate.update_residual(operator);
         }
-        pursuit.residual_norm = energy.sqrt();
-        pursuit.residual_norm
+        iterate.residual_norm = energy.sqrt();
+        iterate.residual_norm
     }
 
     /// Keeps the k largest coefficients, and returns whether there were more.
     fn prune<T: Real>(
         &self,
         operator: &Operator<T>,
-        pursuit: &mut Pursuit<T>,
+        iterate: &mut Iterate<T>,
         state: &mut State<T>,
     ) -> bool {
-        let Pursuit { support, values, .. } = pursuit;
+        let Iterate { support, values, .. } = iterate;
         let surplus = support.len().saturating_sub(self.k);
         state.chosen.clear();
         if surplus > 0 {
@@ -246,28 +246,28 @@ impl Fmp {
 impl<T: Real> State<T> {
     /// Leaves the least-squares fit on the best support, corrected against the atoms. If the float
     /// type cannot hold that fit, it leaves the best iterate and returns false.
-    fn fit_best(&mut self, operator: &Operator<T>, pursuit: &mut Pursuit<T>) -> bool {
+    fn fit_best(&mut self, operator: &Operator<T>, iterate: &mut Iterate<T>) -> bool {
         let simd = operator.simd();
-        if pursuit.support != self.best_support {
-            pursuit.support.clear();
+        if iterate.support != self.best_support {
+            iterate.support.clear();
             self.inverse.reset(0);
-            self.inverse.join(operator, &mut pursuit.support, &self.best_support);
+            self.inverse.join(operator, &mut iterate.support, &self.best_support);
         }
-        self.estimate_signal(operator, pursuit);
+        self.estimate_signal(operator, iterate);
         let mut last_change = T::infinity();
         loop {
-            pursuit.update_residual(operator);
-            operator.correlate_some(&mut self.targets, &pursuit.support, pursuit.residual.padded());
-            self.inverse.solve(simd, &mut pursuit.query, &self.targets);
+            iterate.update_residual(operator);
+            operator.correlate_some(&mut self.targets, &iterate.support, iterate.residual.padded());
+            self.inverse.solve(simd, &mut iterate.query, &self.targets);
             // How much nearer to the signal the correction would bring the fit.
-            let change = simd.dot(pursuit.query.padded(), self.targets.padded()).abs().sqrt();
-            let rounding = pursuit.rounding(simd);
-            if change <= T::of(tol::EXACT) * (T::epsilon() + pursuit.noise(operator)) {
-                let is_whole = pursuit.support.len() == self.best_support.len();
-                let slack = pursuit.accuracy();
+            let change = simd.dot(iterate.query.padded(), self.targets.padded()).abs().sqrt();
+            let rounding = iterate.rounding(simd);
+            if change <= T::of(tol::EXACT) * (T::epsilon() + iterate.noise(operator)) {
+                let is_whole = iterate.support.len() == self.best_support.len();
+                let slack = iterate.accuracy();
                 if is_whole
                     && rounding <= slack
-                    && pursuit.residual_norm <= self.best_residual + slack
+                    && iterate.residual_norm <= self.best_residual + slack
                 {
                     return true;
                 }
@@ -275,18 +275,18 @@ impl<T: Real> State<T> {
             } else if change.is_nan() || change >= T::of(tol::REFINE_CONTRACTION) * last_change {
                 break;
             }
-            simd.add(pursuit.values.padded_mut(), T::ONE, pursuit.query.padded());
+            simd.add(iterate.values.padded_mut(), T::ONE, iterate.query.padded());
             last_change = change;
         }
-        pursuit.support.clone_from(&self.best_support);
-        pursuit.values.assign(&self.best_values);
-        pursuit.update_residual(operator);
+        iterate.support.clone_from(&self.best_support);
+        iterate.values.assign(&self.best_values);
+        iterate.update_residual(operator);
         false
     }
 
     /// The least-squares fit on the support.
-    fn estimate_signal(&mut self, operator: &Operator<T>, pursuit: &mut Pursuit<T>) {
-        self.targets.gather(&pursuit.initial, &pursuit.support);
-        self.inverse.solve(operator.simd(), &mut pursuit.values, &self.targets);
+    fn estimate_signal(&mut self, operator: &Operator<T>, iterate: &mut Iterate<T>) {
+        self.targets.gather(&iterate.initial, &iterate.support);
+        self.inverse.solve(operator.simd(), &mut iterate.values, &self.targets);
     }
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use faer::Par;
 
-use crate::atoms::{Atoms, Dense, Operator};
+use crate::atoms::{Dense, Operator, UnitAtoms};
 use crate::storage::Columns;
 use crate::{Cancel, Error, Real, Result, SimdLevel};
 use cache::Cache;
@@ -55,7 +55,12 @@ impl<T: Real> Store<T> {
     /// The store for `atoms`, which `change` has made of the old ones. A whole matrix gains only
     /// the new rows and columns, or is dropped if it outgrows its budget. On an error this store is
     /// unchanged.
-    pub fn after(&mut self, change: Change, atoms: &dyn Atoms<T>, simd: SimdLevel) -> Result<Self> {
+    pub fn after(
+        &mut self,
+        change: Change,
+        atoms: &dyn UnitAtoms<T>,
+        simd: SimdLevel,
+    ) -> Result<Self> {
         let is_required = self.policy == Gram::Whole;
         let is_kept = self.whole().is_some() && self.policy.allows_whole::<T>(atoms.len());
         if !(is_required || is_kept) {
@@ -105,7 +110,7 @@ impl<T: Real> Store<T> {
 
 /// The whole matrix of any atoms. `None` if the system has no room, or the call was cancelled.
 pub(crate) fn build<T: Real>(
-    atoms: &dyn Atoms<T>,
+    atoms: &dyn UnitAtoms<T>,
     simd: SimdLevel,
     par: Par,
     cancel: Cancel,

@@ -7,17 +7,17 @@ use super::{Real, SimdLevel, dispatch};
 use crate::storage::Vector;
 use crate::tolerances::EXACT;
 
-/// The bounds on the atoms' correlations during a leg of a homotopy: `limits + remaining·margins`
-/// now, and `limits` at the leg's end.
+/// The bounds on the atoms' correlations during a segment of a homotopy: `limits + remaining·margins`
+/// now, and `limits` at the segment's end.
 pub(crate) struct Bounds<'a, T> {
     pub limits: &'a [T],
     pub margins: &'a [T],
     pub remaining: T,
     /// −1 if negative correlations are bounded too, else 0.
-    pub mirror: T,
+    pub least_sign: T,
 }
 
-/// The first entry to cross a bound on the way to a leg's end.
+/// The first entry to cross a bound on the way to a segment's end.
 #[derive(Clone, Copy)]
 pub(crate) struct Crossing<T> {
     pub index: usize,
@@ -84,7 +84,8 @@ impl SimdLevel {
     ) -> Crossing<T> {
         dispatch!(self, |simd| {
             let [zero, never] = [splat(simd, T::ZERO), splat(simd, T::neg_infinity())];
-            let [remaining, mirror] = [splat(simd, bounds.remaining), splat(simd, bounds.mirror)];
+            let [remaining, least_sign] =
+                [splat(simd, bounds.remaining), splat(simd, bounds.least_sign)];
             let tolerance = splat(simd, tolerance);
             let moves = packs(simd, correlations).iter().zip(packs(simd, slopes));
             let ends = packs(simd, bounds.limits).iter().zip(packs(simd, bounds.margins));
@@ -92,7 +93,7 @@ impl SimdLevel {
             for ((&now, &slope), (&limit, &margin)) in moves.zip(ends) {
                 let (now, limit) = (Wide::new(simd, now), Wide::new(simd, limit));
                 let end = now - Wide::new(simd, slope);
-                let over = end.max(end * mirror) - limit;
+                let over = end.max(end * least_sign) - limit;
                 let bound = Wide::new(simd, margin).mul_add(remaining, limit);
                 let gap = (bound - end.if_above(zero, now, zero - now)).max(zero);
                 first.push(over.if_above(tolerance, (zero - gap) / over, never));
@@ -125,23 +126,23 @@ impl SimdLevel {
 
     /// Writes the penalty at which each atom's correlation would be on its bound. Returns the atom
     /// that is furthest over the bound at `penalty`, and by how much.
-    pub(crate) fn entry_levels<T: Real>(
+    pub(crate) fn entry_lambdas<T: Real>(
         self,
-        levels: &mut [T],
+        lambdas: &mut [T],
         correlations: &[T],
         weights: &[T],
         penalty: T,
-        mirror: T,
+        least_sign: T,
     ) -> (usize, T) {
         dispatch!(self, |simd| {
             let [zero, penalty] = [splat(simd, T::ZERO), splat(simd, penalty)];
-            let mirror = splat(simd, mirror);
+            let least_sign = splat(simd, least_sign);
             let atoms = packs(simd, correlations).iter().zip(packs(simd, weights));
             let mut worst = ArgMax::new(simd);
-            for (level, (&value, &weight)) in packs_mut(simd, levels).iter_mut().zip(atoms) {
+            for (entry, (&value, &weight)) in packs_mut(simd, lambdas).iter_mut().zip(atoms) {
                 let (value, weight) = (Wide::new(simd, value), Wide::new(simd, weight));
-                let size = value.max(value * mirror);
-                *level = weight.if_above(zero, size / weight, zero).pack;
+                let size = value.max(value * least_sign);
+                *entry = weight.if_above(zero, size / weight, zero).pack;
                 worst.push(size - penalty * weight);
             }
             worst.finish()

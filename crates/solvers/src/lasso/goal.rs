@@ -1,10 +1,11 @@
 //! Where on the path to stop.
 
+use super::problem::Problem;
 use crate::atoms::Operator;
-use crate::driver::Pursuit;
+use crate::driver::Iterate;
 use crate::error::check_non_negative;
 use crate::tolerances as tol;
-use crate::{Real, Result};
+use crate::{Real, Result, Stop};
 
 /// A goal, in the caller's units.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -12,6 +13,31 @@ pub(super) enum Goal {
     Penalty(f64),
     Residual(f64),
     L1Norm(f64),
+}
+
+impl Default for Goal {
+    fn default() -> Self {
+        Self::Penalty(0.0)
+    }
+}
+
+/// The way to a goal.
+pub(super) enum Heading<T> {
+    /// λ must fall, and a bound may end its fall.
+    Down(Option<Remainder<T>>),
+    /// A repair has carried the code past its bound.
+    Up(Remainder<T>),
+    Arrived(Stop),
+}
+
+/// How far a code is from a bound, in a form that is a polynomial along a straight move. It is
+/// positive while λ is too large.
+#[derive(Clone, Copy)]
+pub(super) enum Remainder<T> {
+    /// ‖r‖² − bound².
+    Residual(T),
+    /// bound − Σ w|x|.
+    L1Norm(T),
 }
 
 impl Goal {
@@ -23,89 +49,68 @@ impl Goal {
         }
     }
 
-    /// The penalty below which the path never goes.
-    pub fn floor<T: Real>(self, pursuit: &Pursuit<T>) -> T {
+    /// The λ below which the path never goes.
+    pub fn least_lambda<T: Real>(self, iterate: &Iterate<T>) -> T {
         match self {
-            Self::Penalty(lambda) => pursuit.scaled(lambda),
+            Self::Penalty(lambda) => iterate.scaled(lambda),
             _ => T::ZERO,
         }
     }
 
-    /// How far the code is from the goal, if that is a bound. The aim lies a rounding error inside
-    /// the bound, so that the code meets it.
-    pub fn gap<T: Real>(
+    /// Which way λ must go from a code that is optimal at its own. It aims a rounding error inside a
+    /// bound, so that the code meets it.
+    pub fn heading<T: Real>(
         self,
         operator: &Operator<T>,
-        pursuit: &mut Pursuit<T>,
-        weights: &[T],
-    ) -> Option<Gap<T>> {
-        match self {
-            Self::Penalty(_) => None,
+        problem: &Problem<T>,
+        iterate: &mut Iterate<T>,
+    ) -> Heading<T> {
+        let l1_norm = |iterate: &Iterate<T>| -> T {
+            iterate.terms().map(|(atom, value)| problem.weights[atom] * value.abs()).sum()
+        };
+        let (distance, rounding, remainder, stop) = match self {
+            Self::Penalty(lambda) => {
+                let is_asked = lambda > 0.0 || problem.max_atoms.is_none();
+                let stop = if is_asked { Stop::Penalty } else { Stop::LeastSquares };
+                return falling(problem, iterate, None, stop);
+            }
             Self::Residual(bound) => {
                 let rounding =
-                    T::of(tol::RESIDUAL_ROUNDING) * (T::epsilon() + pursuit.noise(operator));
-                let aim = (pursuit.scaled(bound) - rounding).max(T::ZERO);
-                let distance = pursuit.update_residual(operator) - aim;
-                let shortfall = Shortfall::Residual(distance * (pursuit.residual_norm + aim));
-                Some(Gap { distance, rounding, shortfall })
+                    T::of(tol::RESIDUAL_ROUNDING) * (T::epsilon() + iterate.noise(operator));
+                let aim = (iterate.scaled(bound) - rounding).max(T::ZERO);
+                let distance = iterate.update_residual(operator) - aim;
+                let squares = distance * (iterate.residual_norm + aim);
+                (distance, rounding, Remainder::Residual(squares), Stop::Residual)
             }
             Self::L1Norm(bound) => {
-                let entries = pursuit.support.iter().zip(pursuit.values.iter());
-                let norm: T = entries.map(|(&atom, value)| weights[atom] * value.abs()).sum();
-                let rounding = T::of(tol::L1_ROUNDING) * T::epsilon() * pursuit.scaled(bound);
-                let distance = pursuit.scaled(bound) - T::of(tol::BOUND_MARGIN) * rounding - norm;
-                Some(Gap { distance, rounding, shortfall: Shortfall::L1Norm(distance) })
+                let rounding = T::of(tol::L1_ROUNDING) * T::epsilon() * iterate.scaled(bound);
+                let aim = iterate.scaled(bound) - T::of(tol::BOUND_MARGIN) * rounding;
+                let distance = aim - l1_norm(iterate);
+                (distance, rounding, Remainder::L1Norm(distance), Stop::L1Norm)
             }
+        };
+        if distance < T::of(-tol::BOUND_MARGIN) * rounding && l1_norm(iterate) > T::ZERO {
+            Heading::Up(remainder)
+        } else if distance <= rounding {
+            Heading::Arrived(stop)
+        } else {
+            falling(problem, iterate, Some(remainder), Stop::LeastSquares)
         }
     }
 }
 
-/// The distance to a bound: positive while λ is still too large.
-#[derive(Clone, Copy)]
-pub(super) struct Gap<T> {
-    distance: T,
-    rounding: T,
-    pub shortfall: Shortfall<T>,
-}
-
-impl<T: Real> Gap<T> {
-    pub fn is_closed(&self) -> bool {
-        self.distance <= self.rounding
-    }
-
-    pub fn is_overshot(&self) -> bool {
-        self.distance < T::of(-tol::BOUND_MARGIN) * self.rounding
-    }
-}
-
-/// A gap in a form that is a polynomial along each step of a leg.
-#[derive(Clone, Copy)]
-pub(super) enum Shortfall<T> {
-    /// ‖r‖² − bound².
-    Residual(T),
-    /// bound − Σ w|x|.
-    L1Norm(T),
-}
-
-/// How a shortfall changes over a fraction f of a step: `now − linear·f + quadratic·f²`.
-pub(super) struct Course<T> {
-    pub now: T,
-    pub linear: T,
-    pub quadratic: T,
-}
-
-impl<T: Real> Course<T> {
-    pub fn at(&self, fraction: T) -> T {
-        self.now - fraction * (self.linear - fraction * self.quadratic)
-    }
-
-    /// The first fraction at which the shortfall is zero; infinite if there is none.
-    pub fn root(&self) -> T {
-        // Mirror an overshoot, then take the form of the root that does not cancel.
-        let sign = self.now.signum();
-        let (now, linear) = (self.now * sign, self.linear * sign);
-        let discriminant = linear * linear - T::of(4.0) * self.quadratic * self.now;
-        let denominator = linear + discriminant.sqrt();
-        if denominator > T::ZERO { (now + now) / denominator } else { T::infinity() }
+/// Down, unless the support is full or λ is at its target, where the reason to stop is `at_target`.
+fn falling<T: Real>(
+    problem: &Problem<T>,
+    iterate: &Iterate<T>,
+    remainder: Option<Remainder<T>>,
+    at_target: Stop,
+) -> Heading<T> {
+    if iterate.is_full {
+        Heading::Arrived(Stop::Atoms)
+    } else if iterate.lambda > problem.target {
+        Heading::Down(remainder)
+    } else {
+        Heading::Arrived(at_target)
     }
 }

@@ -4,21 +4,22 @@
 //! time, so one solve to the smallest penalty first finds the atoms that matter. The list is solved
 //! on those, with their Gram matrix, and one matrix product then checks all its codes.
 
-use faer::Par;
-
 use super::Homotopy;
+use super::cost;
 use super::goal::Goal;
-use super::route::atom_cost;
-use crate::atoms::{Derived, Operator, Subset, normalise};
-use crate::driver::{self, Rounds};
+use super::problem::Problem;
+use crate::atoms::{Derived, Operator, Subset};
+use crate::driver::{self, Iterate, Rounds};
 use crate::gram::{self, Store};
 use crate::storage::{Columns, Vector};
 use crate::tolerances as tol;
-use crate::{Cancel, Code, Dictionary, Gram, Real, Result, Stop, Workspace};
+use crate::{Code, Dictionary, Gram, Options, Real, Result, Stop, Workspace};
 
 /// A list shorter than this does not repay a Gram matrix.
 const FEW: usize = 8;
-/// The most atoms that get one: 512 MiB of `f64`.
+/// So many atoms always get one: 2 MiB of `f64`.
+const FEW_ATOMS: usize = 512;
+/// The most that do: 512 MiB.
 const MOST_ATOMS: usize = 8192;
 /// Up to this many atoms for each penalty, the Gram matrix of all costs less than the check.
 const ATOMS_A_PENALTY: usize = 4;
@@ -27,14 +28,15 @@ const BLOCK: usize = 64;
 
 impl Homotopy {
     /// The solution at each (λ, ridge) of `penalties`, which may come in any order. It is much
-    /// faster than solving each alone. Of this solver it uses the weights, the sign constraint and the tolerance.
+    /// faster than solving each alone. The solver gives the weights, the sign constraint and
+    /// the tolerance.
     ///
     /// ```
-    /// use sparsid_solvers::{Dictionary, Homotopy, faer::Mat};
+    /// use sparsid_solvers::{Dictionary, Homotopy, Options, faer::Mat};
     ///
     /// let dictionary = Dictionary::new(Mat::<f64>::identity(2, 2).as_ref())?;
     /// let penalties = [(2.0, 0.0), (0.5, 0.0), (0.5, 1.0)];
-    /// let codes = Homotopy::penalty(0.0).solve_grid(&dictionary, &[3.0, 1.0], &penalties, &|| false)?;
+    /// let codes = Homotopy::new().solve_grid(&dictionary, &[3.0, 1.0], &penalties, &Options::default())?;
     /// assert_eq!(codes[0].support, [0]);
     /// assert!((codes[2].to_dense(2)[1] - 0.25).abs() < 1e-12);
     /// # Ok::<(), sparsid_solvers::Error>(())
@@ -44,16 +46,17 @@ impl Homotopy {
         dictionary: &Dictionary<T>,
         signal: &[T],
         penalties: &[(f64, f64)],
-        cancel: Cancel,
+        options: &Options,
     ) -> Result<Vec<Code<T>>> {
-        let operator = &dictionary.operator(cancel);
+        options.check_plain()?;
+        let operator = &dictionary.operator(options.cancel);
         let mut order = Vec::from_iter(0..penalties.len());
         order.sort_by(|&a, &b| penalties[b].0.total_cmp(&penalties[a].0));
         let codes = vec![Code::default(); penalties.len()];
         let mut grid = Grid { solver: self.clone(), signal, penalties, codes };
         order.iter().try_for_each(|&index| grid.solver_at(index).check(operator))?;
         let mut workspace = Workspace::new();
-        driver::load(operator, signal, &mut workspace)?;
+        workspace.iterate.load(operator, signal)?;
 
         let likely = grid.likely_atoms(operator, &order, &mut workspace)?;
         let missed =
@@ -70,7 +73,7 @@ impl Homotopy {
 
 /// The most atoms for which a Gram column is not much longer to read than an atom.
 fn most_atoms<T: Real>(operator: &Operator<T>) -> usize {
-    (2 * atom_cost(operator)).clamp(512, MOST_ATOMS)
+    (2 * cost::atom(operator)).clamp(FEW_ATOMS, MOST_ATOMS)
 }
 
 struct Grid<'a, T> {
@@ -96,15 +99,15 @@ impl<T: Real> Grid<'_, T> {
         let mut last = None;
         for &index in run {
             let solver = self.solver_at(index);
-            let Workspace { pursuit, lasso: state, .. } = workspace;
+            let Workspace { iterate, lasso: state, .. } = workspace;
             let can_resume = last.is_some_and(|last: usize| self.codes[last].stop != Stop::Stalled);
-            let stop = if can_resume && state.resume(&solver, operator, pursuit) {
+            let stop = if can_resume && state.resume(&solver, operator, iterate) {
                 driver::finish(&solver, operator, workspace)?
             } else {
                 let (has_gram, start) = (operator.whole_gram().is_some(), last.unwrap_or(index));
                 driver::run(&solver, operator, workspace, has_gram, Some(&self.codes[start]))?
             };
-            workspace.pursuit.write(operator, stop, &mut self.codes[index]);
+            workspace.iterate.write(operator, stop, &mut self.codes[index]);
             last = Some(index);
         }
         Ok(())
@@ -142,12 +145,13 @@ impl<T: Real> Grid<'_, T> {
         order: &[usize],
     ) -> Result<Vec<bool>> {
         let subset = Subset::new(operator.atoms(), likely);
-        let whole = gram::build(&subset, operator.simd(), Par::Seq, &|| operator.is_cancelled());
+        let whole =
+            gram::build(&subset, operator.simd(), faer::Par::Seq, &|| operator.is_cancelled());
         operator.check_cancelled()?;
         let derived = Derived::with_gram(Store::holding(Gram::None, whole));
         let (part, mut workspace) = (operator.over(&subset, &derived), Workspace::new());
-        driver::load(&part, self.signal, &mut workspace)?;
-        workspace.lasso.is_on_grid = true;
+        workspace.iterate.load(&part, self.signal)?;
+        workspace.lasso.problem.is_on_grid = true;
         let weights = self.solver.weights.take();
         self.solver.weights = weights.as_ref().map(|all| likely.iter().map(|&j| all[j]).collect());
         self.follow(&part, order, &mut workspace)?;
@@ -192,17 +196,11 @@ impl<T: Real> Grid<'_, T> {
         checked: &[usize],
     ) -> Result<Vec<bool>> {
         let simd = operator.simd();
-        let mut weights = operator.inverse_norms().clone();
-        for (unit, &weight) in
-            weights.iter_mut().zip(self.solver.weights.iter().flat_map(|w| w.iter()))
-        {
-            *unit *= T::of(weight);
-        }
-        let (mut signal, mut levels) =
-            (Vector::zeros(operator.rows()), Vector::zeros(operator.len()));
-        let given = faer::ColRef::from_slice(self.signal);
-        let scale = normalise(simd, signal.padded_mut(), given).unwrap_or_default();
-        let mirror = if self.solver.non_negative { T::ZERO } else { -T::ONE };
+        let mut iterate = Iterate::default();
+        iterate.take_signal(operator, self.signal)?;
+        let mut problem = Problem::default();
+        problem.weigh(&self.solver, operator, &iterate);
+        let mut entries = Vector::zeros(operator.len());
         let [mut residuals, mut correlations] = [(); 2].map(|()| Columns::default());
         residuals.reset(operator.rows());
         let mut missed = vec![false; self.codes.len()];
@@ -211,19 +209,24 @@ impl<T: Real> Grid<'_, T> {
             residuals.resize(block.len());
             for (place, code) in block.iter().map(|&index| &self.codes[index]).enumerate() {
                 let values: Vec<T> =
-                    code.iter().map(|(j, x)| x * operator.norms()[j] / scale).collect();
+                    code.iter().map(|(j, x)| x * operator.norms()[j] / iterate.scale).collect();
                 operator.synthesise(residuals.column_mut(place), &code.support, &values);
-                simd.mix(residuals.column_mut(place), -T::ONE, T::ONE, signal.padded());
+                simd.mix(residuals.column_mut(place), -T::ONE, T::ONE, iterate.signal.padded());
             }
             operator.correlate_many(&mut correlations, &residuals);
             for (place, &index) in block.iter().enumerate() {
-                let lambda = self.penalties[index].0;
+                let lambda = iterate.scaled(self.penalties[index].0);
                 let column = correlations.column_mut(place);
                 likely.iter().for_each(|&atom| column[atom] = T::ZERO);
-                let level = T::of(lambda / scale.into()).min(T::max_value());
+                let (entries, weights) = (entries.padded_mut(), problem.weights.padded());
                 let (_, excess) =
-                    simd.entry_levels(levels.padded_mut(), column, weights.padded(), level, mirror);
-                missed[index] = excess > T::of(tol::JOIN) * T::epsilon() || lambda == 0.0;
+                    simd.entry_lambdas(entries, column, weights, lambda, problem.least_sign);
+                // Where rounding could hide an atom, only the certificate can tell.
+                let terms = self.codes[index].iter().map(|(j, x)| x.abs() * operator.norms()[j]);
+                let noise = T::epsilon() * (T::ONE + terms.sum::<T>() / iterate.scale);
+                let is_clear =
+                    noise < problem.allowed_gap.sqrt() * lambda * problem.smallest_weight;
+                missed[index] = excess > T::of(tol::JOIN) * T::epsilon() || !is_clear;
             }
         }
         Ok(missed)

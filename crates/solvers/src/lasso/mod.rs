@@ -1,35 +1,39 @@
-//! The lasso, exactly, by whichever of three routes is fastest.
+//! The lasso and the group lasso, exactly.
 //!
-//! - `walk`: the homotopy of Osborne, Presnell and Turlach (2000), which is LARS with the lasso
-//!   modification (Efron, Hastie, Johnstone and Tibshirani 2004). It takes a step for each atom that
-//!   joins or leaves the active set, however ill-conditioned the atoms are.
-//! - `descent`: coordinate descent, which finds a large support in a few sweeps if they are not.
-//! - `newton`: a semismooth Newton method, for a ridge that makes the support outnumber the rows.
+//! Each round of `solve` has the `certificate` judge the iterate against the `problem`, over all atoms.
+//! Unless it is done, one route moves it, on a few likely atoms:
 //!
-//! The first two see only a working set of likely atoms. Between rounds, one pass checks the
-//! optimality conditions on all atoms (`check`), and a code is returned only once it passes. The
-//! homotopy can repair any code, so it finishes what the others leave (`rounds`, `route`).
+//! - `homotopy` takes a step for each atom that joins or leaves, however ill-conditioned they are.
+//! - `descent` finds a large support in a few sweeps, if they are not.
+//! - `newton` finishes for descent, with blocks or under a ridge that makes the support outnumber the rows.
+//!
+//! Routes share nothing but the iterate. `route` chooses among them by their `cost`.
 
-mod check;
+mod blocks;
+mod certificate;
+mod cost;
 mod descent;
 mod duality;
 mod goal;
 mod grid;
+mod group;
+mod homotopy;
 mod newton;
 mod optimality;
 mod path;
-mod phase;
-mod rounds;
+mod problem;
+mod progress;
 mod route;
-mod state;
-mod walk;
+mod solve;
 mod working_set;
 
 use std::sync::Arc;
 
+use blocks::Blocks;
 use goal::Goal;
+pub use group::GroupLasso;
 pub use path::{Knot, Path};
-pub(crate) use state::State;
+pub(crate) use solve::State;
 
 /// The exact minimiser of ½‖y − Ax‖² + λ·Σ wⱼ|xⱼ| + ½·ridge·‖x‖².
 ///
@@ -42,7 +46,7 @@ pub(crate) use state::State;
 /// let close_fit = Homotopy::residual(0.05).non_negative();
 /// let elastic_net = Homotopy::penalty(0.01).ridge(0.1).weights([1.0, 0.5, 0.0]);
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Homotopy {
     goal: Goal,
     max_atoms: Option<usize>,
@@ -50,38 +54,34 @@ pub struct Homotopy {
     ridge: f64,
     tolerance: f64,
     weights: Option<Arc<[f64]>>,
+    /// For the group lasso, which has no ridge, sign constraint or other goal.
+    blocks: Option<Arc<Blocks>>,
 }
 
 impl Homotopy {
-    fn new(goal: Goal) -> Self {
-        Self {
-            goal,
-            max_atoms: None,
-            non_negative: false,
-            ridge: 0.0,
-            tolerance: 0.0,
-            weights: None,
-        }
+    /// Has no λ of its own: for a grid, which brings them, or for a path to its end.
+    pub fn new() -> Self {
+        Self::default()
     }
 
     /// Stops at λ = `lambda`. At 0 the code is the least-squares fit of least ℓ1 norm.
     pub fn penalty(lambda: f64) -> Self {
-        Self::new(Goal::Penalty(lambda))
+        Self { goal: Goal::Penalty(lambda), ..Self::new() }
     }
 
     /// Stops once ‖y − Ax‖₂ ≤ `bound`, which gives the least ℓ1 norm within that bound.
     pub fn residual(bound: f64) -> Self {
-        Self::new(Goal::Residual(bound))
+        Self { goal: Goal::Residual(bound), ..Self::new() }
     }
 
     /// Stops once Σ wⱼ|xⱼ| = `bound`, which gives the best fit within that bound.
     pub fn l1_norm(bound: f64) -> Self {
-        Self::new(Goal::L1Norm(bound))
+        Self { goal: Goal::L1Norm(bound), ..Self::new() }
     }
 
     /// Stops where the path is about to have more than `k` atoms.
     pub fn atoms(k: usize) -> Self {
-        Self::penalty(0.0).max_atoms(k)
+        Self::new().max_atoms(k)
     }
 
     /// Stops at the latest where the path is about to have more than `k` atoms.

@@ -4,7 +4,7 @@ use faer::MatRef;
 
 use super::Homotopy;
 use crate::error::{check_length, check_non_negative};
-use crate::{Code, Error, Real, Result};
+use crate::{Code, Real, Result};
 
 impl Homotopy {
     /// How far `code` is from the solution at `code.penalty`, under this solver's weights, ridge
@@ -31,7 +31,7 @@ impl Homotopy {
         code: &Code<T>,
     ) -> Result<f64> {
         check_length("signal", atoms.nrows(), signal.len())?;
-        check_length("code.values", code.support.len(), code.values.len())?;
+        code.check("code", atoms.ncols())?;
         check_non_negative("code.penalty", code.penalty.into())?;
         if let Some(weights) = &self.weights {
             check_length("weights", atoms.ncols(), weights.len())?;
@@ -40,9 +40,7 @@ impl Homotopy {
         let mut residual = signal.clone();
         let mut dense = vec![0.0; atoms.ncols()];
         for (atom, value) in code.iter() {
-            let (argument, expected) = ("code.support", "the index of an atom");
-            let outside = Error::Setting { argument, expected, found: atom as f64 };
-            *dense.get_mut(atom).ok_or(outside)? += value.into();
+            dense[atom] += value.into();
             for (residual, &entry) in residual.iter_mut().zip(atoms.col(atom).iter()) {
                 *residual -= value.into() * entry.into();
             }

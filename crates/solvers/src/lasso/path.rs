@@ -2,7 +2,8 @@
 
 use super::Homotopy;
 use crate::atoms::{Derived, Operator};
-use crate::{Cancel, Dictionary, Real, Result, Stop, Workspace, driver};
+use crate::driver::Iterate;
+use crate::{Dictionary, Options, Real, Result, Stop, Workspace, driver};
 
 /// A lasso path: the solution is linear in λ between one knot and the next.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,17 +29,18 @@ impl Homotopy {
     /// The whole path, down to where [`solve`](crate::Solver::solve) would stop. Only its end can be
     /// checked against every atom, so an `f32` path is followed in `f64`.
     pub fn path<T: Real>(&self, dictionary: &Dictionary<T>, signal: &[T]) -> Result<Path<T>> {
-        self.path_unless(dictionary, signal, &|| false)
+        self.path_with(dictionary, signal, &Options::default())
     }
 
-    /// As [`path`](Self::path), unless it is cancelled.
-    pub fn path_unless<T: Real>(
+    /// As [`path`](Self::path), with a way to cancel it.
+    pub fn path_with<T: Real>(
         &self,
         dictionary: &Dictionary<T>,
         signal: &[T],
-        cancel: Cancel,
+        options: &Options,
     ) -> Result<Path<T>> {
-        let operator = dictionary.operator(cancel);
+        options.check_plain()?;
+        let operator = dictionary.operator(options.cancel);
         if !T::IS_NARROW {
             return self.follow(&operator, signal, false);
         }
@@ -60,13 +62,19 @@ impl Homotopy {
         is_for_f32: bool,
     ) -> Result<Path<T>> {
         let mut workspace = Workspace::new();
-        (workspace.lasso.walk.knots, workspace.pursuit.is_for_f32) = (Some(Vec::new()), is_for_f32);
+        workspace.lasso.homotopy.knots = Some(Vec::new());
+        workspace.iterate.is_for_f32 = is_for_f32;
         let stop = driver::solve_in(self, operator, signal, &mut workspace)?.stop;
-        Ok(Path { knots: workspace.lasso.walk.knots.unwrap_or_default(), stop })
+        Ok(Path { knots: workspace.lasso.homotopy.knots.unwrap_or_default(), stop })
     }
 }
 
 impl<T: Real> Knot<T> {
+    pub(super) fn at(operator: &Operator<T>, iterate: &Iterate<T>) -> Self {
+        let (support, values) = iterate.coefficients(operator).unzip();
+        Self { penalty: iterate.lambda * iterate.scale, support, values }
+    }
+
     /// Ends the path at this knot.
     pub(super) fn extend(self, knots: &mut Vec<Self>) {
         while knots.pop_if(|last| last.penalty < self.penalty).is_some() {}

@@ -1,17 +1,15 @@
-//! The choice among the lasso's routes. It changes the time that a solve takes, never its answer.
+//! The choice among the routes. It changes the time that a solve takes, never its answer.
 //!
-//! Costs are in `f32` entries read from cache. They were measured on one machine, with the problems
-//! of `cargo xtask bench --peers solvers`; near a break-even point the choice hardly matters.
+//! A solve begins on the homotopy, and tries descent once the support is large enough. Descent goes
+//! on until it has cost as much as an exact route would, and so never loses more than a small factor.
 
-use super::descent::{PRODUCT_SPEED, SPARSE_COST};
-use super::phase::Progress;
-use super::state::State;
+use super::certificate::Certificate;
+use super::cost::{self, LARGEST_MATRIX};
+use super::problem::Problem;
 use crate::Real;
 use crate::atoms::Operator;
-use crate::driver::Pursuit;
+use crate::driver::Iterate;
 
-/// The most entries in the homotopy's panel or Newton's Hessian: 2 GiB of `f64`.
-pub(super) const LARGEST_MATRIX: usize = 1 << 28;
 /// Under this support, a step of the homotopy from Gram columns is too cheap to improve on.
 const LARGE_SUPPORT: usize = 128;
 /// So it is under this support from a cache, whose columns may still have to be computed,
@@ -22,10 +20,8 @@ const CHEAP_COLUMN: usize = 1 << 22;
 const MANY_ROWS: usize = 200;
 /// Descent takes about as long as this many steps of the homotopy on the same support.
 const STEPS_A_DESCENT: usize = 10;
-/// The usual number of Newton steps.
-const NEWTON_STEPS: f64 = 10.0;
-/// What picking one entry out of a Gram column costs.
-const GATHER_COST: f64 = 8.0;
+/// An atom that has joined or left in the last few sweeps will cost the homotopy this many steps.
+const STEPS_A_CHANGE: f64 = 4.0;
 
 /// What moves the code in the next round.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -33,109 +29,99 @@ pub(super) enum Route {
     #[default]
     Homotopy,
     Descent,
-    Newton,
+    DualNewton,
+    PrimalNewton,
 }
 
-impl<T: Real> State<T> {
-    /// Changes route if another has become faster.
-    pub(super) fn choose_route(&mut self, operator: &Operator<T>, pursuit: &mut Pursuit<T>) {
-        let (size, is_slow) = (pursuit.support.len(), self.descent.is_slow);
-        // Once the support has doubled, the homotopy costs several times what it did.
-        let is_worth_a_try = !is_slow || size >= LARGE_SUPPORT.max(2 * self.slow_support);
-        let route = match self.route {
-            route if !self.may_leave_path => route,
-            Route::Homotopy if is_worth_a_try && self.descent_pays(operator, pursuit) => {
-                (self.descent.is_slow, self.descent.spent) = (false, 0.0);
-                Route::Descent
-            }
-            Route::Homotopy if size > LARGE_SUPPORT.max(operator.rows()) => {
-                self.exact_route(operator, size)
-            }
-            Route::Descent if is_slow || self.progress.phase.is_stuck() => {
-                (self.descent.is_slow, self.slow_support) = (true, size);
-                self.exact_route(operator, size)
-            }
-            route => route,
-        };
-        if route != self.route {
-            (self.route, self.progress, self.is_from_zero) = (route, Progress::default(), false);
-            // A large support would fill the cache with columns that each cost a pass.
-            pursuit.has_columns = operator.whole_gram().is_some();
-        }
-    }
+/// What a route says of its round.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Outcome {
+    Moved,
+    /// It made progress that the violation may not show.
+    Gained,
+    /// It can do no more, or not at a fair price.
+    Stuck,
+}
 
-    fn exact_route(&self, operator: &Operator<T>, support: usize) -> Route {
+impl Route {
+    /// The route that lands on the optimum from a support of `size`.
+    pub fn exact<T: Real>(operator: &Operator<T>, problem: &Problem<T>, size: usize) -> Self {
         let has_room = operator.rows().saturating_pow(2) <= LARGEST_MATRIX;
-        let suits_newton = self.walk.ridge > 0.0 && support > operator.rows();
-        if suits_newton && has_room { Route::Newton } else { Route::Homotopy }
+        if problem.blocks.is_some() {
+            Self::PrimalNewton
+        } else if problem.ridge > 0.0 && size > operator.rows() && has_room {
+            Self::DualNewton
+        } else {
+            Self::Homotopy
+        }
     }
 
-    fn descent_pays(&self, operator: &Operator<T>, pursuit: &Pursuit<T>) -> bool {
-        let has_cache = pursuit.has_columns && operator.atoms().stored() <= CHEAP_COLUMN;
-        let (has_gram, support) = (operator.whole_gram().is_some(), pursuit.support.len());
-        if has_cache && support < CACHED_SUPPORT {
-            return false;
-        }
-        if support < LARGE_SUPPORT && (has_gram || operator.rows() < MANY_ROWS) {
-            return false;
-        }
-        if self.is_stale && support >= LARGE_SUPPORT {
-            // The homotopy would first have to factor the support.
-            return true;
-        }
-        let above = |bar: T| self.entry_levels.iter().filter(|&&level| level > bar).count();
-        // Where most atoms are nearly as near the residual as the best, they are much alike, and
-        // descent is slow to share the weight among them.
-        let are_alike = || 2 * above(T::of(0.5) * self.walk.level) > operator.len();
-        // A grid gathers descent's working set once for all its penalties.
-        let gathering = if has_gram && !self.is_on_grid { support / 2 } else { 0 };
-        above(self.floor) >= STEPS_A_DESCENT.max(gathering)
-            && (support >= LARGE_SUPPORT / 2 || !are_alike())
-    }
-
-    /// About what an exact route would cost from a support of `size`, of which the last few sweeps
-    /// have made `changes`.
-    pub(super) fn price_of_exact_route(
-        &self,
+    /// The route to take from a code of the homotopy's. `slow_support` is where descent last proved
+    /// slow, and without `has_factor` the homotopy would first have to factor the support.
+    pub fn from_path<T: Real>(
         operator: &Operator<T>,
-        size: usize,
-        changes: usize,
-    ) -> f64 {
-        let (rows, stored) = (operator.rows() as f64, operator.atoms().stored() as f64);
-        let (route, size) = (self.exact_route(operator, size), size as f64);
-        if route == Route::Newton {
-            let hessian = rows * rows * (size / 2.0 + rows / 3.0) / PRODUCT_SPEED;
-            return NEWTON_STEPS * width::<T>() * (hessian + 2.0 * stored);
+        problem: &Problem<T>,
+        certificate: &Certificate<T>,
+        iterate: &Iterate<T>,
+        slow_support: Option<usize>,
+        has_factor: bool,
+    ) -> Self {
+        let size = iterate.support.len();
+        // Once the support has doubled, the homotopy costs several times what it did.
+        let is_worth_a_try = slow_support.is_none_or(|slow| size >= LARGE_SUPPORT.max(2 * slow));
+        let pays = || {
+            size >= LARGE_SUPPORT && !has_factor
+                || !steps_are_cheap(operator, iterate)
+                    && many_will_join(operator, problem, certificate, iterate)
+        };
+        if is_worth_a_try && pays() {
+            Self::Descent
+        } else if size > LARGE_SUPPORT {
+            Self::exact(operator, problem, size)
+        } else {
+            Self::Homotopy
         }
-        let overlap = overlap_cost(operator);
-        let is_product = operator.whole_gram().is_none() && !operator.is_sparse();
-        let panel = 1.5 * size * size * if is_product { overlap / PRODUCT_SPEED } else { overlap };
-        let factor = size.powi(3) / 2.0 / PRODUCT_SPEED;
-        let to_come = if self.walk.level > self.floor { size / 2.0 } else { 0.0 };
-        let steps = 4.0 * (changes + 1) as f64 + to_come;
-        width::<T>() * (panel + factor) + steps * step_cost(operator, size)
     }
 }
 
-/// What the homotopy pays for one atom to join a support of `size`.
-pub(super) fn step_cost<T: Real>(operator: &Operator<T>, size: f64) -> f64 {
-    let watched = 1.5 * size;
-    width::<T>() * (size * (watched + 2.0 * size) + watched * overlap_cost(operator))
-}
-
-fn overlap_cost<T: Real>(operator: &Operator<T>) -> f64 {
-    match operator.whole_gram() {
-        Some(_) => GATHER_COST,
-        None => atom_cost(operator) as f64,
+/// About what the exact route would cost from a support of `size`, of which the last few sweeps have
+/// made `changes`.
+pub(super) fn price_of_exact<T: Real>(
+    operator: &Operator<T>,
+    problem: &Problem<T>,
+    lambda: T,
+    size: usize,
+    changes: usize,
+) -> f64 {
+    let (route, size) = (Route::exact(operator, problem, size), size as f64);
+    let to_join = if lambda > problem.target { size / 2.0 } else { 0.0 };
+    match route {
+        Route::DualNewton => cost::dual_newton(operator, size),
+        Route::PrimalNewton => cost::primal_newton(operator, size),
+        _ => cost::homotopy(operator, size, STEPS_A_CHANGE * (changes + 1) as f64 + to_join),
     }
 }
 
-/// What reading one atom costs.
-pub(super) fn atom_cost<T: Real>(operator: &Operator<T>) -> usize {
-    let entries = operator.atoms().stored() / operator.len();
-    if operator.is_sparse() { SPARSE_COST * entries } else { entries }
+fn steps_are_cheap<T: Real>(operator: &Operator<T>, iterate: &Iterate<T>) -> bool {
+    let has_cache = iterate.has_columns && operator.atoms().stored() <= CHEAP_COLUMN;
+    let is_short = operator.whole_gram().is_some() || operator.rows() < MANY_ROWS;
+    let size = iterate.support.len();
+    has_cache && size < CACHED_SUPPORT || is_short && size < LARGE_SUPPORT
 }
 
-fn width<T>() -> f64 {
-    (size_of::<T>() / size_of::<f32>()) as f64
+fn many_will_join<T: Real>(
+    operator: &Operator<T>,
+    problem: &Problem<T>,
+    certificate: &Certificate<T>,
+    iterate: &Iterate<T>,
+) -> bool {
+    let above = |bar: T| certificate.entry_lambdas.iter().filter(|&&entry| entry > bar).count();
+    // Where most atoms are half as near the residual as the best, they are much alike, and descent
+    // is slow to share the weight among them.
+    let are_alike = || 2 * above(T::of(0.5) * iterate.lambda) > operator.len();
+    // Descent gathers its working set from a whole Gram matrix; a grid does so once for all its λ.
+    let (size, gathers) = (iterate.support.len(), operator.whole_gram().is_some());
+    let gathering = if gathers && !problem.is_on_grid { size / 2 } else { 0 };
+    above(problem.target) >= STEPS_A_DESCENT.max(gathering)
+        && (size >= LARGE_SUPPORT / 2 || !are_alike())
 }

@@ -1,140 +1,132 @@
-//! The atoms that the homotopy watches: the support, and those nearest to joining it.
+//! The blocks that descent and Newton's method work on, as in Massias, Gramfort and Salmon, "Celer: a
+//! Fast Solver for the Lasso with Dual Extrapolation", ICML 2018. It grows as λ falls by stages.
 
-use super::check::Check;
-use super::phase::Phase;
-use super::state::State;
+use std::ops::Range;
+
+use super::solve::Round;
 use crate::Real;
-use crate::atoms::Operator;
-use crate::driver::Pursuit;
+use crate::driver::Iterate;
 use crate::storage::Vector;
-use crate::tolerances as tol;
 
-/// The least number of atoms that a working set holds beside the support.
-pub(super) const CANDIDATES: usize = 48;
-/// Under an atom limit and with no Gram columns, it holds one atom in this many: the steps to a
-/// limit of a few dozen then cost about as much as the one pass that checks them.
-const LIMITED_SHARE: usize = 48;
+/// λ falls to this share from one stage to the next.
+const STAGE: f64 = 0.3;
+/// A block is taken in once its correlation is this share of its bound.
+pub(super) const NEAR: f64 = 0.9;
+/// The set gains at most as many atoms in a round as the support has, or this many,
+const LEAST_GAIN: usize = 64;
+/// or one for this many rows, which saves tall problems a few passes.
+const ROWS_AN_ATOM: usize = 16;
 
-/// The last point of the path that passed the check.
-///
-/// An atom limit stops the path where something first happens. Repairing a code that missed an atom
-/// could step over that place, so the walk goes back, and takes the stretch again with that atom.
+/// One atom's part of the problem.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Coordinate {
+    /// Its value as the round begins, and its correlation there.
+    pub start: f64,
+    pub correlation: f64,
+    /// λ·w.
+    pub bound: f64,
+    pub ridge: f64,
+}
+
 #[derive(Debug, Default)]
-pub(super) struct Checkpoint<T: Real> {
-    is_wanted: bool,
-    level: T,
-    support: Vec<usize>,
-    values: Vector<T>,
-    signs: Vector<T>,
-    correlations: Vector<T>,
-    /// The atoms for the next try; empty on a first one.
-    atoms: Vec<usize>,
+pub(super) struct WorkingSet<T: Real> {
+    /// Whole blocks, and where each lies among them.
+    pub atoms: Vec<usize>,
+    pub spans: Vec<Range<usize>>,
+    pub coordinates: Vec<Coordinate>,
+    blocks: Vec<usize>,
+    /// For each block of the problem.
+    is_member: Vec<bool>,
+    entry_lambdas: Vector<T>,
+    /// For each atom of the problem.
+    code: Vector<T>,
 }
 
-impl<T: Real> Checkpoint<T> {
-    /// `room` is the size of the support and the number of atoms, if a checkpoint is wanted.
-    pub fn clear(&mut self, room: Option<(usize, usize)>) {
-        let (support, atoms) = room.unwrap_or_default();
-        self.is_wanted = room.is_some();
-        self.support.clear();
-        self.support.reserve(support);
-        self.values.reserve(support);
-        self.signs.reserve(support);
-        self.correlations.clear();
+impl<T: Real> WorkingSet<T> {
+    pub fn clear(&mut self) {
         self.atoms.clear();
-        self.atoms.reserve(2 * atoms);
-    }
-}
-
-impl<T: Real> State<T> {
-    /// Keeps a checkpoint, or goes back to it if the working set missed an atom. Returns whether it
-    /// went back.
-    pub(super) fn rewind(
-        &mut self,
-        operator: &Operator<T>,
-        pursuit: &mut Pursuit<T>,
-        check: &mut Check<T>,
-    ) -> bool {
-        if !self.checkpoint.is_wanted || self.walk.is_whole {
-            return false;
-        }
-        let wanted = self.candidates(operator, pursuit);
-        let Self { checkpoint: saved, walk, .. } = self;
-        saved.atoms.clear();
-        let has_missed = check.excess > T::of(tol::EXACT) * check.noise
-            && !walk.atoms.contains(&check.worst)
-            && !saved.correlations.is_empty();
-        if !has_missed {
-            saved.level = walk.level;
-            saved.support.clone_from(&pursuit.support);
-            saved.values.assign(&pursuit.values);
-            saved.signs.assign(&walk.signs);
-            saved.correlations.assign(&pursuit.product);
-            return false;
-        }
-        saved.atoms.extend(&walk.atoms);
-        saved.atoms.push(check.worst);
-        operator.simd().shortlist(&mut saved.atoms, self.entry_levels.padded(), T::ZERO, wanted);
-        saved.atoms.sort_unstable();
-        saved.atoms.dedup();
-        saved.atoms.retain(|atom| !saved.support.contains(atom));
-        walk.level = saved.level;
-        pursuit.support.clone_from(&saved.support);
-        pursuit.values.assign(&saved.values);
-        walk.signs.assign(&saved.signs);
-        pursuit.product.assign(&saved.correlations);
-        (self.is_stale, self.full) = (true, false);
-        self.uncheck(operator, pursuit);
-        *check = self.check(operator, pursuit);
-        true
+        self.spans.clear();
+        self.blocks.clear();
+        self.is_member.clear();
     }
 
-    fn candidates(&self, operator: &Operator<T>, pursuit: &Pursuit<T>) -> usize {
-        let passes_are_dear = self.checkpoint.is_wanted && !pursuit.has_columns;
-        let share = if passes_are_dear { operator.len() / LIMITED_SHARE } else { 0 };
-        CANDIDATES.max(pursuit.support.len() / 3).max(share) * self.progress.phase.widening()
+    pub fn holds(&self, block: usize) -> bool {
+        self.is_member[block]
     }
 
-    /// Gives the walk its working set. Returns how many atoms may join before that choice is stale,
-    /// or `None` if the code has changed and needs another check.
-    pub(super) fn choose_working_set(
-        &mut self,
-        operator: &Operator<T>,
-        pursuit: &mut Pursuit<T>,
-        check: &Check<T>,
-    ) -> Option<usize> {
-        let wanted = self.candidates(operator, pursuit);
-        let (walk, is_stale) = (&mut self.walk, std::mem::take(&mut self.is_stale));
-        if !walk.is_whole {
-            walk.atoms.clone_from(&pursuit.support);
-            walk.atoms.extend(&self.checkpoint.atoms);
-            if self.checkpoint.atoms.is_empty() {
-                let levels = self.entry_levels.padded();
-                operator.simd().shortlist(&mut walk.atoms, levels, T::ZERO, wanted);
+    /// Lowers λ by a stage, takes in the blocks that are near their bounds there, and reads the
+    /// iterate. Returns whether any of the new blocks is over its bound.
+    pub fn grow(&mut self, round: &Round<T>, iterate: &mut Iterate<T>) -> bool {
+        let Round { operator, problem, certificate, .. } = *round;
+        let (simd, old) = (operator.simd(), self.blocks.len());
+        self.is_member.resize(certificate.entry_lambdas.len(), false);
+        for &atom in problem.free_atoms.iter().chain(&iterate.support) {
+            let block = problem.block_of(atom);
+            if !std::mem::replace(&mut self.is_member[block], true) {
+                self.blocks.push(block);
             }
-            if check.excess > T::ZERO && !walk.atoms.contains(&check.worst) {
-                walk.atoms.push(check.worst);
-            }
-            walk.weights.gather(&self.weights, &walk.atoms);
-            walk.correlations.gather(&pursuit.product, &walk.atoms);
-            if is_stale {
-                walk.places.clear();
-                walk.places.extend(0..pursuit.support.len());
-            } else {
-                walk.renew_panel(operator, pursuit);
-            }
-        } else {
-            if is_stale {
-                walk.atoms.clear();
-                walk.atoms.extend(0..operator.len());
-                walk.weights.assign(&self.weights);
-                walk.places.clone_from(&pursuit.support);
-            }
-            walk.correlations.assign(&pursuit.product);
         }
-        let is_unchanged = !is_stale || walk.adopt(operator, pursuit);
-        // Ties take many joins to move λ at all, so a round without progress lifts the limit.
-        let is_limited = !walk.is_whole && self.progress.phase == Phase::Following;
-        is_unchanged.then_some(if is_limited { wanted / 3 } else { usize::MAX })
+        let entries = &mut self.entry_lambdas;
+        entries.assign(&certificate.entry_lambdas);
+        self.blocks.iter().for_each(|&block| entries[block] = T::ZERO);
+
+        // λ waits for blocks that the set had no room for, and skips stages that have few.
+        let highest = simd.largest(entries.padded()).max(iterate.lambda);
+        let gain = LEAST_GAIN.max(iterate.support.len()).max(operator.rows() / ROWS_AN_ATOM);
+        let wanted = gain.div_ceil(operator.len() / entries.len());
+        let first = self.blocks.len();
+        simd.shortlist(&mut self.blocks, entries.padded(), T::of(NEAR) * problem.target, wanted);
+        let candidates = &self.blocks[first..];
+        let lowest = match candidates.len() >= wanted {
+            true => candidates.iter().fold(highest, |lowest, &block| lowest.min(entries[block])),
+            false => problem.target,
+        };
+        let stage = (T::of(STAGE) * highest).min(lowest);
+        iterate.lambda = stage.min(iterate.lambda).max(problem.target);
+
+        let has_missed = candidates.iter().any(|&block| entries[block] > iterate.lambda);
+        if !has_missed && iterate.lambda <= problem.target && old > 0 {
+            self.blocks.truncate(first);
+        }
+        // The strongest move first, and neighbours in the dictionary, often alike, are parted.
+        self.blocks[first..]
+            .sort_unstable_by(|&a, &b| entries[b].into().total_cmp(&entries[a].into()));
+        for block in &self.blocks[old..] {
+            let first = self.atoms.len();
+            self.is_member[*block] = true;
+            self.atoms.extend(problem.atoms_of(block));
+            self.spans.push(first..self.atoms.len());
+        }
+        self.read(round, iterate);
+        has_missed
+    }
+
+    fn read(&mut self, round: &Round<T>, iterate: &Iterate<T>) {
+        let Self { atoms, code, .. } = self;
+        code.resize(round.operator.len());
+        atoms.iter().for_each(|&atom| code[atom] = T::ZERO);
+        iterate.terms().for_each(|(atom, value)| code[atom] = value);
+        self.coordinates.clear();
+        self.coordinates.extend(atoms.iter().map(|&atom| Coordinate {
+            start: code[atom].into(),
+            correlation: round.certificate.correlations[atom].into(),
+            bound: (iterate.lambda * round.problem.weights[atom]).into(),
+            ridge: round.problem.ridge_of(round.operator, atom).into(),
+        }));
+    }
+
+    /// Makes `values` the iterate's code.
+    pub fn write(&self, values: &[f64], iterate: &mut Iterate<T>) {
+        iterate.support.clear();
+        iterate.values.clear();
+        for place in self.active(values).flatten() {
+            iterate.support.push(self.atoms[place]);
+            iterate.values.push(T::of(values[place]));
+        }
+    }
+
+    /// The blocks in which `values` are not all zero.
+    pub fn active(&self, values: &[f64]) -> impl Iterator<Item = Range<usize>> {
+        self.spans.iter().filter(|&span| values[span.clone()].iter().any(|&x| x != 0.0)).cloned()
     }
 }

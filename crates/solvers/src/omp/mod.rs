@@ -2,12 +2,14 @@
 //! Cholesky update and the Gram matrix of Batch-OMP (Rubinstein, Zibulevsky and Elad 2008).
 
 mod candidates;
-mod forecast;
+mod lookahead;
 mod panel;
 mod rounds;
 mod screen;
+mod simultaneous;
 
 pub(crate) use rounds::State;
+pub use simultaneous::Somp;
 
 /// Orthogonal matching pursuit: add the best atom, fit the signal by least squares, and repeat.
 ///

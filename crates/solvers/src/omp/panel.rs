@@ -8,7 +8,7 @@ use crate::{Real, SimdLevel};
 /// A new column is its atom's Gram column less a combination of all earlier ones.
 #[derive(Debug, Default)]
 pub(super) struct Panel<T: Real> {
-    /// Those from `len` on are a forecast, or are left over from earlier solves.
+    /// Those from `len` on are a guess, or are left over from earlier solves.
     columns: Columns<T>,
     len: usize,
 }

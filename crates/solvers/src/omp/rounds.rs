@@ -1,11 +1,11 @@
 //! OMP's steps: choose an atom, orthogonalise it, and take it out of the signal and of all atoms.
 
 use super::candidates::Candidates;
-use super::forecast::{Forecast, HORIZON};
+use super::lookahead::{HORIZON, Lookahead};
 use super::screen::Screen;
 use super::{Omp, Rule};
 use crate::atoms::Operator;
-use crate::driver::{Found, Pursuit, Rounds, usual_support};
+use crate::driver::{Found, Iterate, Rounds, usual_support};
 use crate::error::check_non_negative;
 use crate::factor::Cholesky;
 use crate::gram::Effort;
@@ -32,8 +32,8 @@ enum Verdict {
 pub(crate) struct State<T: Real> {
     cholesky: Cholesky<T>,
     all: Candidates<T>,
-    forecast: Forecast<T>,
-    /// With `is_screened`, it stands in for `all` and `forecast`.
+    lookahead: Lookahead<T>,
+    /// With `is_screened`, it stands in for `all` and `guess`.
     screen: Screen,
     is_screened: bool,
     /// The atom whose row is drafted in `cholesky`, and its measure.
@@ -82,63 +82,63 @@ impl Rounds for Omp {
     }
 
     fn start<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) {
-        let Workspace { pursuit, omp: state, .. } = workspace;
+        let Workspace { iterate, omp: state, .. } = workspace;
         state.first_choices.clear();
-        state.first_choices.extend(pursuit.support.drain(..).rev());
+        state.first_choices.extend(iterate.support.drain(..).rev());
         let steps = (self.effort().columns as usize).min(operator.rows());
         state.is_screened =
-            state.first_choices.is_empty() && pursuit.has_columns && Screen::pays(operator, steps);
-        self.begin(operator, pursuit, state);
+            state.first_choices.is_empty() && iterate.has_columns && Screen::pays(operator, steps);
+        self.begin(operator, iterate, state);
     }
 
     fn round<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) -> Option<Stop> {
-        let Workspace { pursuit, omp: state, .. } = workspace;
-        let mut best = if pursuit.support.is_empty() {
-            if let Some(stop) = self.reached(operator, pursuit, state) {
+        let Workspace { iterate, omp: state, .. } = workspace;
+        let mut best = if iterate.support.is_empty() {
+            if let Some(stop) = self.reached(operator, iterate, state) {
                 return Some(stop);
             }
-            operator.simd().arg_largest(pursuit.initial.padded())
+            operator.simd().arg_largest(iterate.initial.padded())
         } else {
             let deflation = state.deflation(self.rule);
-            state.all.deflate(operator.simd(), pursuit.product.padded(), deflation)
+            state.all.deflate(operator.simd(), iterate.product.padded(), deflation)
         };
         while let Some(atom) = state.first_choices.pop().or(best) {
-            let is_cancelled = || pursuit.steps % POLL == POLL - 1 && operator.is_cancelled();
-            match if is_cancelled() { Verdict::Stall } else { state.add(operator, pursuit, atom) } {
+            let is_cancelled = || iterate.steps % POLL == POLL - 1 && operator.is_cancelled();
+            match if is_cancelled() { Verdict::Stall } else { state.add(operator, iterate, atom) } {
                 Verdict::Added => {}
                 Verdict::PassedOver if state.is_screened => {
                     return self.go_on_unscreened(operator, workspace);
                 }
                 Verdict::PassedOver => {
-                    best = state.next_best(operator, pursuit, self.rule);
+                    best = state.next_best(operator, iterate, self.rule);
                     continue;
                 }
                 Verdict::Stall => {
-                    state.fit(operator, pursuit);
+                    state.fit(operator, iterate);
                     return Some(Stop::Stalled);
                 }
             }
-            if let Some(stop) = self.reached(operator, pursuit, state) {
+            if let Some(stop) = self.reached(operator, iterate, state) {
                 return Some(stop);
             }
-            if pursuit.support.len() == operator.rows() {
+            if iterate.support.len() == operator.rows() {
                 break;
             }
-            if !pursuit.has_columns {
-                state.ask_for_column(pursuit);
+            if !iterate.has_columns {
+                state.ask_for_column(iterate);
                 return None;
             }
             if !state.is_screened {
-                best = state.deflate_by_panel(operator, pursuit, atom, self);
+                best = state.deflate_by_panel(operator, iterate, atom, self);
                 continue;
             }
-            best = state.choose_by_screen(operator, pursuit, atom, self);
+            best = state.choose_by_screen(operator, iterate, atom, self);
             if best.is_none() {
                 return self.go_on_unscreened(operator, workspace);
             }
         }
-        state.fit(operator, pursuit);
-        Some(self.exhausted(operator, pursuit, state))
+        state.fit(operator, iterate);
+        Some(self.exhausted(operator, iterate, state))
     }
 }
 
@@ -146,26 +146,29 @@ impl Omp {
     fn begin<T: Real>(
         &self,
         operator: &Operator<T>,
-        pursuit: &mut Pursuit<T>,
+        iterate: &mut Iterate<T>,
         state: &mut State<T>,
     ) {
         let support = usual_support(operator).min(self.max_atoms);
-        pursuit.values.clear();
-        pursuit.reserve(support);
+        iterate.values.clear();
+        iterate.reserve(support);
         state.cholesky.reset(support + HORIZON);
         state.parts.clear();
         state.parts.reserve(support);
         state.scratch.reserve(support);
-        state.energy = if pursuit.scale > T::ZERO { T::ONE } else { T::ZERO };
-        (state.size, state.condition, pursuit.steps) = (T::ZERO, T::ZERO, 0);
-        (state.has_passed_over, state.drafted) = (false, None);
+        state.energy = if iterate.scale > T::ZERO { T::ONE } else { T::ZERO };
+        state.size = T::ZERO;
+        state.condition = T::ZERO;
+        iterate.steps = 0;
+        state.has_passed_over = false;
+        state.drafted = None;
         if state.is_screened {
-            return state.screen.start(operator, &pursuit.initial, support);
-        } else if pursuit.has_columns {
+            return state.screen.start(operator, &iterate.initial, support);
+        } else if iterate.has_columns {
             state.all.panel.reset(operator.len(), support + HORIZON);
-            state.forecast.reset(operator, support);
+            state.lookahead.reset(operator, support);
         }
-        state.all.correlations.assign(&pursuit.initial);
+        state.all.correlations.assign(&iterate.initial);
         state.all.free.resize(operator.len());
         state.all.free.fill(T::ONE);
     }
@@ -176,59 +179,59 @@ impl Omp {
         operator: &Operator<T>,
         workspace: &mut Workspace<T>,
     ) -> Option<Stop> {
-        let Workspace { pursuit, omp: state, .. } = workspace;
-        state.first_choices.extend(pursuit.support.drain(..).rev());
+        let Workspace { iterate, omp: state, .. } = workspace;
+        state.first_choices.extend(iterate.support.drain(..).rev());
         state.is_screened = false;
-        self.begin(operator, pursuit, state);
+        self.begin(operator, iterate, state);
         self.round(operator, workspace)
     }
 
     fn reached<T: Real>(
         &self,
         operator: &Operator<T>,
-        pursuit: &mut Pursuit<T>,
+        iterate: &mut Iterate<T>,
         state: &mut State<T>,
     ) -> Option<Stop> {
-        let full = pursuit.support.len() >= self.max_atoms;
+        let full = iterate.support.len() >= self.max_atoms;
         // The running energy cancels, so it only says when the true residual is worth a look.
         let doubt = T::of(tol::EXACT) * T::epsilon() * (T::ONE + state.size + state.condition);
-        let bound = self.residual.map(|bound| pursuit.scaled(bound));
+        let bound = self.residual.map(|bound| iterate.scaled(bound));
         if !full && !bound.is_some_and(|bound| state.energy <= bound * bound + doubt) {
             return None;
         }
-        state.fit(operator, pursuit);
-        if bound.is_some_and(|bound| pursuit.residual_norm <= bound) {
+        state.fit(operator, iterate);
+        if bound.is_some_and(|bound| iterate.residual_norm <= bound) {
             return Some(Stop::Residual);
         }
-        full.then(|| if state.is_spoilt(operator, pursuit) { Stop::Stalled } else { Stop::Atoms })
+        full.then(|| if state.is_spoilt(operator, iterate) { Stop::Stalled } else { Stop::Atoms })
     }
 
     /// The reason to give when no atom can be added.
     fn exhausted<T: Real>(
         &self,
         operator: &Operator<T>,
-        pursuit: &Pursuit<T>,
+        iterate: &Iterate<T>,
         state: &mut State<T>,
     ) -> Stop {
-        if state.is_spoilt(operator, pursuit) {
+        if state.is_spoilt(operator, iterate) {
             return Stop::Stalled;
         }
-        let rounding = T::of(tol::EXACT) * pursuit.noise(operator);
+        let rounding = T::of(tol::EXACT) * iterate.noise(operator);
         if self
             .residual
-            .is_some_and(|bound| pursuit.residual_norm <= pursuit.scaled(bound) + rounding)
+            .is_some_and(|bound| iterate.residual_norm <= iterate.scaled(bound) + rounding)
         {
             return Stop::Residual;
         }
         let allowed =
-            (pursuit.accuracy() * pursuit.peak).max(T::of(tol::EXACT) * pursuit.output_epsilon());
+            (iterate.accuracy() * iterate.peak).max(T::of(tol::EXACT) * iterate.output_epsilon());
         // A unit atom's correlation is at most the residual's norm.
-        if pursuit.residual_norm > allowed {
+        if iterate.residual_norm > allowed {
             // An atom near the span can lower the residual far more than its correlation shows.
-            if T::IS_NARROW && pursuit.support.len() < operator.rows().min(operator.len()) {
+            if T::IS_NARROW && iterate.support.len() < operator.rows().min(operator.len()) {
                 return Stop::Stalled;
             }
-            operator.correlate(&mut state.all.correlations, pursuit.residual.padded());
+            operator.correlate(&mut state.all.correlations, iterate.residual.padded());
             if operator.simd().largest(state.all.correlations.padded()) > allowed {
                 return Stop::Stalled;
             }
@@ -238,27 +241,27 @@ impl Omp {
 }
 
 impl<T: Real> State<T> {
-    /// Whether OMP has left its course, with a code so large that rounding is the likely cause.
-    fn is_spoilt(&self, operator: &Operator<T>, pursuit: &Pursuit<T>) -> bool {
-        self.has_passed_over && pursuit.rounding(operator.simd()) > pursuit.accuracy()
+    /// Whether OMP has passed over an atom, with a code so large that rounding is the likely cause.
+    fn is_spoilt(&self, operator: &Operator<T>, iterate: &Iterate<T>) -> bool {
+        self.has_passed_over && iterate.rounding(operator.simd()) > iterate.accuracy()
     }
 
     /// Measures an atom, and drafts its row of the Cholesky factor.
-    fn measure(&mut self, operator: &Operator<T>, pursuit: &Pursuit<T>, atom: usize) -> Measure<T> {
-        if pursuit.has_columns && !self.is_screened {
+    fn measure(&mut self, operator: &Operator<T>, iterate: &Iterate<T>, atom: usize) -> Measure<T> {
+        if iterate.has_columns && !self.is_screened {
             let free = T::ONE - self.cholesky.draft(self.all.panel.row(atom));
             return Measure { correlation: self.all.correlations[atom], free };
         } else if let Some((_, measure)) = self.drafted.filter(|drafted| drafted.0 == atom) {
             return measure;
         }
-        self.scratch.resize(pursuit.support.len());
-        operator.overlaps(&mut self.scratch, atom, &pursuit.support);
+        self.scratch.resize(iterate.support.len());
+        operator.overlaps(&mut self.scratch, atom, &iterate.support);
         self.cholesky.forward(operator.simd(), &mut self.scratch);
         let free = T::ONE - self.cholesky.draft(self.scratch.iter().copied());
         let terms = self.scratch.iter().zip(&self.parts);
         let correlation = match self.is_screened {
             true => {
-                terms.fold(pursuit.initial[atom], |sum, (&product, &part)| sum - product * part)
+                terms.fold(iterate.initial[atom], |sum, (&product, &part)| sum - product * part)
             }
             false => self.all.correlations[atom],
         };
@@ -270,14 +273,14 @@ impl<T: Real> State<T> {
     fn choose_by_screen(
         &mut self,
         operator: &Operator<T>,
-        pursuit: &Pursuit<T>,
+        iterate: &Iterate<T>,
         newest: usize,
         solver: &Omp,
     ) -> Option<usize> {
-        let to_come = solver.max_atoms - pursuit.support.len();
+        let to_come = solver.max_atoms - iterate.support.len();
         let favourite = self.screen.advance(operator, newest, solver.rule, to_come)?;
         operator.prefetch(favourite);
-        let measure = self.measure(operator, pursuit, favourite);
+        let measure = self.measure(operator, iterate, favourite);
         let score = |Measure { correlation, free }: Measure<T>| {
             let divisor = if solver.rule == Rule::OrderRecursive { free } else { T::ONE };
             (free > T::of(tol::EXACT) * T::epsilon()).then(|| correlation * correlation / divisor)
@@ -285,7 +288,7 @@ impl<T: Real> State<T> {
         let mut best = (score(measure)?, favourite);
         for index in 0..self.screen.find_rivals(operator, favourite, measure, solver.rule)? {
             let rival = self.screen.rival(index);
-            match score(self.measure(operator, pursuit, rival)) {
+            match score(self.measure(operator, iterate, rival)) {
                 Some(score) if score > best.0 || score == best.0 && rival < best.1 => {
                     best = (score, rival)
                 }
@@ -297,20 +300,20 @@ impl<T: Real> State<T> {
     }
 
     /// Adds `atom` to the support, if that is sure to lower the residual.
-    fn add(&mut self, operator: &Operator<T>, pursuit: &mut Pursuit<T>, atom: usize) -> Verdict {
-        let (simd, len) = (operator.simd(), pursuit.support.len());
-        let Measure { correlation, free: pivot } = self.measure(operator, pursuit, atom);
+    fn add(&mut self, operator: &Operator<T>, iterate: &mut Iterate<T>, atom: usize) -> Verdict {
+        let (simd, len) = (operator.simd(), iterate.support.len());
+        let Measure { correlation, free: pivot } = self.measure(operator, iterate, atom);
         self.drafted = None;
         if !self.is_screened {
             self.all.free[atom] = T::ZERO;
         }
 
         // The atoms themselves are known only to the caller's ε, whatever type the work is in.
-        let (epsilon, output) = (T::epsilon(), pursuit.output_epsilon());
+        let (epsilon, output) = (T::epsilon(), iterate.output_epsilon());
         let least_pivot =
             T::of(tol::DEPENDENT * tol::PIVOT_ROUNDING) * epsilon.max(output * output);
         let margin = T::of(tol::CORRELATION_ROUNDING).powi(2);
-        let noise = margin * ((output * pursuit.peak).powi(2) + epsilon * epsilon * self.size);
+        let noise = margin * ((output * iterate.peak).powi(2) + epsilon * epsilon * self.size);
         let square = correlation * correlation;
         let is_sound = |gain: T| pivot > least_pivot * gain && square > noise * gain;
         // Both errors grow with the gain, which is rarely worth computing.
@@ -342,8 +345,8 @@ impl<T: Real> State<T> {
         self.energy -= part * correlation;
         self.size = size;
         self.condition += gain * inverse_pivot;
-        pursuit.support.push(atom);
-        pursuit.steps += 1;
+        iterate.support.push(atom);
+        iterate.steps += 1;
         Verdict::Added
     }
 
@@ -361,50 +364,50 @@ impl<T: Real> State<T> {
     fn next_best(
         &mut self,
         operator: &Operator<T>,
-        pursuit: &Pursuit<T>,
+        iterate: &Iterate<T>,
         rule: Rule,
     ) -> Option<usize> {
         let nothing = Deflation { part: T::ZERO, inverse_pivot: T::ZERO, ..self.deflation(rule) };
-        let any_column = pursuit.initial.padded();
+        let any_column = iterate.initial.padded();
         self.all.deflate(operator.simd(), any_column, nothing)
     }
 
     fn deflate_by_panel(
         &mut self,
         operator: &Operator<T>,
-        pursuit: &mut Pursuit<T>,
+        iterate: &mut Iterate<T>,
         atom: usize,
         solver: &Omp,
     ) -> Option<usize> {
         let (simd, deflation) = (operator.simd(), self.deflation(solver.rule));
-        let Self { forecast, all, cholesky, .. } = self;
-        let to_come = solver.max_atoms - pursuit.support.len();
-        if !forecast.drafts(operator, all, cholesky, (atom, deflation), to_come) {
-            all.panel.draft(simd, operator.gram_column(atom, &mut pursuit.product), cholesky);
+        let Self { lookahead, all, cholesky, .. } = self;
+        let to_come = solver.max_atoms - iterate.support.len();
+        if !lookahead.drafts(operator, all, cholesky, (atom, deflation), to_come) {
+            all.panel.draft(simd, operator.gram_column(atom, &mut iterate.product), cholesky);
         }
         all.advance(simd, deflation)
     }
 
     /// Leaves the newest orthogonalised atom as the query.
-    fn ask_for_column(&self, pursuit: &mut Pursuit<T>) {
-        pursuit.query.clear();
-        pursuit.query.resize(self.parts.len() - 1);
-        pursuit.query.push(T::ONE);
-        self.cholesky.backward(&mut pursuit.query);
+    fn ask_for_column(&self, iterate: &mut Iterate<T>) {
+        iterate.query.clear();
+        iterate.query.resize(self.parts.len() - 1);
+        iterate.query.push(T::ONE);
+        self.cholesky.backward(&mut iterate.query);
     }
 
     /// Brings the values and the residual up to date. If the support is ill-conditioned, corrects
     /// the fit against the atoms themselves, which wins back the digits that a Gram matrix loses.
-    fn fit(&mut self, operator: &Operator<T>, pursuit: &mut Pursuit<T>) {
+    fn fit(&mut self, operator: &Operator<T>, iterate: &mut Iterate<T>) {
         let simd = operator.simd();
-        pursuit.values.assign(&self.parts);
-        self.cholesky.backward(&mut pursuit.values);
-        pursuit.update_residual(operator);
-        let values = pursuit.values.padded();
+        iterate.values.assign(&self.parts);
+        self.cholesky.backward(&mut iterate.values);
+        iterate.update_residual(operator);
+        let values = iterate.values.padded();
         let mut error = self.condition.max(simd.dot(values, values)) * T::epsilon();
         let mut last_change = T::infinity();
         while error > T::of(tol::REFINE) * T::epsilon() {
-            let Pursuit { support, residual, values, .. } = pursuit;
+            let Iterate { support, residual, values, .. } = iterate;
             self.scratch.resize(support.len());
             operator.correlate_some(&mut self.scratch, support, residual.padded());
             self.cholesky.solve(simd, &mut self.scratch);
@@ -413,8 +416,9 @@ impl<T: Real> State<T> {
                 break;
             }
             simd.add(values.padded_mut(), T::ONE, self.scratch.padded());
-            pursuit.update_residual(operator);
-            (error, last_change) = (change, change);
+            iterate.update_residual(operator);
+            error = change;
+            last_change = change;
         }
     }
 }

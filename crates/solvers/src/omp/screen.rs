@@ -6,7 +6,7 @@
 
 use super::Rule;
 use super::candidates::Candidates;
-use super::forecast::{Forecast, HORIZON};
+use super::lookahead::{HORIZON, Lookahead};
 use crate::Real;
 use crate::atoms::Operator;
 use crate::factor::Cholesky;
@@ -25,7 +25,7 @@ const MOST_RIVALS: usize = 12;
 pub(super) struct Screen {
     cholesky: Cholesky<f32>,
     all: Candidates<f32>,
-    forecast: Forecast<f32>,
+    lookahead: Lookahead<f32>,
     column: Vector<f32>,
     rivals: Vec<usize>,
     /// The largest errors that have been seen.
@@ -44,7 +44,7 @@ impl Screen {
     pub fn start<T: Real>(&mut self, operator: &Operator<T>, correlations: &[T], support: usize) {
         self.cholesky.reset(support + HORIZON);
         self.all.panel.reset(operator.len(), support + HORIZON);
-        self.forecast.reset(operator, support);
+        self.lookahead.reset(operator, support);
         self.all.correlations.resize(operator.len());
         operator.simd().convert(&mut self.all.correlations, correlations);
         self.all.free.resize(operator.len());
@@ -62,7 +62,7 @@ impl Screen {
         rule: Rule,
         to_come: usize,
     ) -> Option<usize> {
-        let Self { cholesky, all, forecast, column, .. } = self;
+        let Self { cholesky, all, lookahead, column, .. } = self;
         let inverse_pivot = (1.0 - cholesky.draft(all.panel.row(atom))).recip();
         let part = all.correlations[atom] * inverse_pivot;
         self.size += part * part * cholesky.estimated_gain();
@@ -70,7 +70,7 @@ impl Screen {
         all.free[atom] = f32::NEG_INFINITY;
         let deflation =
             Deflation { part, inverse_pivot, by_free_norm: rule == Rule::OrderRecursive };
-        if !forecast.drafts(operator, all, cholesky, (atom, deflation), to_come) {
+        if !lookahead.drafts(operator, all, cholesky, (atom, deflation), to_come) {
             let gram = operator.whole_gram()?.column(atom);
             column.resize(operator.len());
             operator.simd().convert(column, gram);

@@ -13,7 +13,7 @@ use crate::problems::{
 in_both_types!(
     gram_policies_simd_levels_and_batches_agree,
     large_problems_agree_too,
-    omp_is_not_misled_by_its_forecasts,
+    omp_is_not_misled_by_its_lookahead,
     a_code_does_not_depend_on_earlier_solves,
     memory_order_does_not_matter,
     tiny_signals_side_by_side_match_lone_ones,
@@ -72,8 +72,8 @@ fn large_problems_agree_too<T: Real>() {
     }
 }
 
-/// Long supports among many atoms have their steps forecast; without Gram columns, none are.
-fn omp_is_not_misled_by_its_forecasts<T: Real>() {
+/// Long supports among many atoms have their steps guessed ahead; without Gram columns, none are.
+fn omp_is_not_misled_by_its_lookahead<T: Real>() {
     for kind in [Kind::Gaussian, Kind::RankDeficient] {
         let problem = Case { kind, rows: 128, atoms: 4100, seed: 5 }.build::<T>();
         let signal = column(&cast(Case::gaussian(128, 1, 6).build::<f64>().atoms.as_ref()), 0);

@@ -88,7 +88,12 @@ fn somp_codes_each_set_as_if_alone() {
     signals.col_mut(3).fill(0.0);
     let solver = Somp(Omp::residual(6.0).max_atoms(9));
     let solve = |signals: &Mat<f64>, sizes: &[usize], par| {
-        solver.solve_sets(&problem.dictionary, signals.as_ref(), sizes, par, &|| false)
+        solver.solve_sets(
+            &problem.dictionary,
+            signals.as_ref(),
+            sizes,
+            &Options { par, ..Options::default() },
+        )
     };
     let alone = Dictionary::new(problem.atoms.as_ref()).unwrap();
     let (codes, mut first) = (solve(&signals, &sizes, Par::Seq).unwrap(), 0);
@@ -179,13 +184,51 @@ fn the_group_lasso_takes_any_atoms_units_start_or_mask() {
     }
     assert_eq!(solver.solve_from(&problem.dictionary, signal, &code).unwrap().steps, 0);
 
-    let taller = Dictionary::new(Mat::from_fn(13, 20, |i, j| problem.atoms[(i % 12, j)]).as_ref());
+    let taller =
+        Dictionary::new(Mat::from_fn(13, 20, |i, j| problem.atoms[(i % 12, j)]).as_ref()).unwrap();
     let holed = Mat::from_fn(13, 1, |i, _| signal.get(i).copied().unwrap_or(f64::NAN));
     let (known, mut codes) = (Mat::from_fn(13, 1, |i, _| i < 12), [Code::default()]);
     let options = Options { mask: Some(known.as_ref()), ..Options::default() };
     let workspace = &mut Workspace::new();
-    solver.solve_into(&taller.unwrap(), holed.as_ref(), &mut codes, &options, workspace).unwrap();
+    solver.solve_into(&taller, holed.as_ref(), &mut codes, &options, workspace).unwrap();
     assert_dense(&codes[0], &expected);
+    let warm = Options { warm: true, ..options };
+    solver.solve_into(&taller, holed.as_ref(), &mut codes, &warm, workspace).unwrap();
+    assert_eq!(codes[0].steps, 0);
+    let cancel = Options { cancel: &|| true, ..options };
+    let outcome = solver.solve_into(&taller, holed.as_ref(), &mut codes, &cancel, workspace);
+    assert_eq!(outcome, Err(Error::Cancelled));
+}
+
+#[test]
+fn groups_of_unlike_scales_reach_the_optimum() {
+    for seed in 0..24 {
+        let mut problem = Case::gaussian(60, 200, seed).build::<f64>();
+        problem.signal = (0..60).map(|i| (0..10).map(|j| problem.atoms[(i, j)]).sum()).collect();
+        let size = [1, 2, 5][seed as usize % 3];
+        // The scale changes with each atom, or with each group.
+        for atoms in Vec::from_iter(0..200).chunks([1, size][seed as usize % 2]) {
+            let scale = 10_f64.powf(problem.rng.random_range(-2.0..3.0));
+            atoms
+                .iter()
+                .flat_map(|&j| (0..60).map(move |i| (i, j)))
+                .for_each(|at| problem.atoms[at] *= scale);
+        }
+        problem.dictionary = Dictionary::new(problem.atoms.as_ref()).unwrap();
+        let groups = Vec::from_iter((0..200).map(|atom| atom / size));
+        let code = problem.solve(&GroupLasso::new(6.0, &groups[..]));
+        let (objective, gap) = objective_and_gap(&problem, &code, &groups, &vec![6.0; 200 / size]);
+        assert!(code.stop == Stop::Penalty && gap <= 2e-8 * objective, "seed {seed}: {gap:e}");
+    }
+}
+
+#[test]
+fn groups_too_large_to_decompose_reach_the_optimum() {
+    let problem = Case::gaussian(40, 1560, 6).build::<f64>().with_noise();
+    let (groups, lambda) = (Vec::from_iter((0..1560).map(|atom| atom % 3)), problem.peak());
+    let code = problem.solve(&GroupLasso::new(lambda, &groups[..]));
+    let (objective, gap) = objective_and_gap(&problem, &code, &groups, &[lambda; 3]);
+    assert!(code.stop == Stop::Penalty && !code.support.is_empty() && gap <= 2e-8 * objective);
 }
 
 #[test]

@@ -8,7 +8,9 @@ mod greedy;
 mod group;
 mod hard_cases;
 mod lasso;
+mod oracle;
 mod polynomial;
+mod precise;
 mod problems;
 mod routes;
 

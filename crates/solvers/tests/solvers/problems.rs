@@ -24,6 +24,10 @@ pub enum Kind {
     BadlyScaled,
     /// Standardised products of up to three of a few variables that lie far from zero.
     Polynomial,
+    /// Wide bumps, far more than the rows can tell apart.
+    Smooth,
+    /// The first few powers of one variable, as they come.
+    Powers,
 }
 
 pub const KINDS: [Kind; 5] =
@@ -144,6 +148,16 @@ impl Case {
                 let centred = Mat::from_fn(rows, count, |i, j| raw[(i, j)] - means[j]);
                 let norms: Vec<f64> = centred.col_iter().map(|a| a.norm_l2()).collect();
                 Mat::from_fn(rows, count, |i, j| centred[(i, j)] / norms[j])
+            }
+            Kind::Smooth => {
+                let width = rng.random_range(1.0..4.0);
+                let offset = |i, j| (i as f64 - (j * rows) as f64 / count as f64) / width;
+                Mat::from_fn(rows, count, |i, j| (-0.5 * offset(i, j).powi(2)).exp())
+            }
+            Kind::Powers => {
+                let range = 10f64.powf(rng.random_range(0.0..2.0));
+                let points: Vec<f64> = (0..rows).map(|_| rng.random_range(0.0..range)).collect();
+                Mat::from_fn(rows, count, |i, j| points[i].powi(j as i32 % 12 + 1))
             }
             Kind::BadlyScaled => {
                 let norms: Vec<f64> =

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rand::RngExt;
 use sparsid_solvers::faer::ColRef;
 use sparsid_solvers::{
-    Code, Error, Fmp, Gram, Homotopy, Omp, Options, Real, Solver, Stop, Workspace,
+    Code, Error, Fmp, Gram, GroupLasso, Homotopy, Omp, Options, Real, Solver, Stop, Workspace,
 };
 
 use crate::in_both_types;
@@ -75,13 +75,18 @@ fn any_start_leads_to_the_optimum<T: Real>() {
 fn a_grid_is_optimal_at_each_penalty<T: Real>() {
     let check = |case: Case| {
         let mut problem = case.build::<T>();
-        let (solver, _) = with_options(Homotopy::penalty(0.0), &mut problem);
+        let (solver, _) = with_options(Homotopy::new(), &mut problem);
         let (count, ratio) =
             (problem.rng.random_range(1..20), f64::from(problem.rng.random_bool(0.4)));
         let peak = problem.peak();
         let mut penalty = || peak * 10f64.powf(problem.rng.random_range(-2.5..0.1));
         let penalties: Vec<_> = (0..count).map(|_| penalty()).map(|l| (l, ratio * l)).collect();
-        let codes = solver.solve_grid(&problem.dictionary, &problem.signal, &penalties, &|| false);
+        let codes = solver.solve_grid(
+            &problem.dictionary,
+            &problem.signal,
+            &penalties,
+            &Options::default(),
+        );
         for (code, (lambda, ridge)) in codes.unwrap().iter().zip(penalties) {
             assert!(code.penalty == T::of(lambda) || code.stop == Stop::Stalled);
             assert_optimal(&problem, &solver.clone().ridge(ridge), code);
@@ -132,7 +137,10 @@ fn every_solver_can_be_cancelled_midway() {
     let problem = Case::gaussian(300, 400, 4).build::<f32>().with_noise();
     let (signal, mut workspace) = (ColRef::from_slice(&problem.signal).as_mat(), Workspace::new());
     let (lasso, exact) = (Homotopy::penalty(0.01), Homotopy::residual(0.01));
-    for solver in [&lasso as &dyn Solver<f32>, &exact, &Omp::new(200), &Fmp::new(200).beta(0.05)] {
+    let groups = GroupLasso::new(1.0, Vec::from_iter((0..400).map(|atom| atom / 4)));
+    for solver in
+        [&lasso as &dyn Solver<f32>, &exact, &groups, &Omp::new(200), &Fmp::new(200).beta(0.05)]
+    {
         for patience in [0, 2, 7] {
             let asked = AtomicUsize::new(0);
             let cancel = || asked.fetch_add(1, Ordering::Relaxed) >= patience;
@@ -145,8 +153,11 @@ fn every_solver_can_be_cancelled_midway() {
         let code = solver.solve_in(&problem.dictionary, &problem.signal, &mut workspace).unwrap();
         assert_ne!(code.stop, Stop::Stalled);
     }
-    assert_eq!(
-        lasso.path_unless(&problem.dictionary, &problem.signal, &|| true),
-        Err(Error::Cancelled)
-    );
+    let (Problem { dictionary, signal, .. }, cancelled) = (problem, Some(Error::Cancelled));
+    let options = Options { cancel: &|| true, ..Options::default() };
+    assert_eq!(lasso.path_with(&dictionary, &signal, &options).err(), cancelled);
+    assert_eq!(lasso.solve_grid(&dictionary, &signal, &[(0.1, 0.0)], &options).err(), cancelled);
+    let warm = Options { warm: true, ..Options::default() };
+    assert!(lasso.path_with(&dictionary, &signal, &warm).unwrap_err().to_string().contains("warm"));
+    assert_eq!(dictionary.keeping_with(Gram::Whole, &options).err(), cancelled);
 }

@@ -11,9 +11,9 @@ const DAMPING: f64 = 1e-7;
 
 #[derive(Debug, Default)]
 pub(super) struct Anderson {
-    /// Where each of the last sweeps ended, that point's image, and how far the sweep moved.
+    /// Where each of the last sweeps ended, that point's response, and how far the sweep moved.
     points: Columns<f64>,
-    images: Columns<f32>,
+    responses: Columns<f32>,
     moves: Columns<f64>,
     /// The products of the moves.
     products: [[f64; DEPTH]; DEPTH],
@@ -21,21 +21,21 @@ pub(super) struct Anderson {
 }
 
 impl Anderson {
-    pub fn reset(&mut self, atoms: usize, image_len: usize) {
+    pub fn reset(&mut self, atoms: usize, response_len: usize) {
         self.points.reset(atoms);
         self.moves.reset(atoms);
-        self.images.reset(image_len);
+        self.responses.reset(response_len);
         self.sweeps = 0;
     }
 
-    /// Notes a sweep, and writes the change from its end to the extrapolated point, with its image.
+    /// Notes a sweep, and writes the change from its end to the extrapolated point, with its response.
     /// Returns false if there is none yet.
     pub fn extrapolate(
         &mut self,
         simd: SimdLevel,
-        (point, moved, image): (&Vector<f64>, &Vector<f64>, &Vector<f32>),
+        (point, moved, response): (&Vector<f64>, &Vector<f64>, &Vector<f32>),
         change: &mut Vector<f64>,
-        change_image: &mut Vector<f32>,
+        change_response: &mut Vector<f32>,
     ) -> bool {
         let (newest, count) = (self.sweeps % DEPTH, DEPTH.min(self.sweeps + 1));
         self.sweeps += 1;
@@ -43,11 +43,12 @@ impl Anderson {
             columns.resize(count);
             columns.column_mut(newest).copy_from_slice(vector.padded());
         }
-        self.images.resize(count);
-        self.images.column_mut(newest).copy_from_slice(image.padded());
+        self.responses.resize(count);
+        self.responses.column_mut(newest).copy_from_slice(response.padded());
         for other in 0..count {
             let product = simd.long_dot(self.moves.column(other), moved.padded());
-            (self.products[newest][other], self.products[other][newest]) = (product, product);
+            self.products[newest][other] = product;
+            self.products[other][newest] = product;
         }
         let Some(weights) = self.weights(count).filter(|_| count > 1) else {
             return false;
@@ -55,12 +56,12 @@ impl Anderson {
         // Differences keep the digits that large weights of both signs would cancel.
         change.clear();
         change.resize(point.len());
-        change_image.clear();
-        change_image.resize(image.len());
+        change_response.clear();
+        change_response.resize(response.len());
         for other in (0..count).filter(|&other| other != newest) {
             let weight = weights[other] as f32;
             simd.add_difference(change, weight.into(), self.points.column(other), point);
-            simd.add_difference(change_image, weight, self.images.column(other), image);
+            simd.add_difference(change_response, weight, self.responses.column(other), response);
         }
         true
     }

@@ -1,7 +1,7 @@
 //! The working set of coordinate descent, in `f32`.
 //!
 //! Descent needs the product of each atom with Ad, for the step d from where the round began. It
-//! keeps the *image* of d: Ad itself, or AᵀAd once the working set's Gram matrix has paid for itself.
+//! keeps the *response* to d: Ad itself, or AᵀAd once the working set's Gram matrix has paid for itself.
 //! Each round begins from correlations in the solve's own type, so the model's rounding errors cost
 //! only a millionth of the round's step, as in iterative refinement.
 
@@ -10,29 +10,24 @@ use std::ops::Range;
 use faer::Par;
 
 use crate::atoms::{Operator, SparseAtom};
+use crate::lasso::cost::{PRODUCT_SPEED, SPARSE_ENTRY, UPDATE};
 use crate::storage::{Columns, Vector};
 use crate::tolerances::MODEL_ERROR;
 use crate::{Cancel, Real, SimdLevel, gram};
-
-/// How many multiply-adds a matrix product in `f32` does while a sweep reads one entry.
-pub(in crate::lasso) const PRODUCT_SPEED: f64 = 6.0;
-/// How many dense entries a sweep reads in the time of a sparse one.
-pub(in crate::lasso) const SPARSE_COST: usize = 10;
-/// What updating a coordinate costs beside its entries, in entries.
-const UPDATE_COST: usize = 300;
 
 #[derive(Debug)]
 enum Entries {
     /// A column of `dense`.
     Dense(usize),
     /// Part of `indices` and `values`. With an offset o along a shared unit vector u, two atoms have
-    /// the product sᵀs′ − p·p′ + q·q′, where p = sᵀu and q = p − o. The image ends with Σd·p and Σd·q.
+    /// the product sᵀs′ − p·p′ + q·q′, where p = sᵀu and q = p − o. The response ends with Σd·p and Σd·q.
     Sparse { range: Range<usize>, centring: [f32; 2] },
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Model {
-    pub atoms: Vec<usize>,
+    /// The number of atoms.
+    len: usize,
     entries: Vec<Entries>,
     dense: Columns<f32>,
     indices: Vec<u32>,
@@ -46,27 +41,29 @@ pub(super) struct Model {
 
 impl Model {
     pub fn clear(&mut self) {
-        self.atoms.clear();
+        self.len = 0;
         self.entries.clear();
         self.indices.clear();
         self.values.clear();
         self.gram.reset(0);
-        (self.uses_gram, self.forgone) = (false, 0.0);
+        self.uses_gram = false;
+        self.forgone = 0.0;
     }
 
-    /// Takes in the atoms that have been pushed to `atoms` since there were `old`.
-    pub fn extend<T: Real>(&mut self, operator: &Operator<T>, old: usize) {
-        let (simd, count) = (operator.simd(), self.atoms.len());
+    /// Takes in those of `atoms` that are new, which come last.
+    pub fn extend<T: Real>(&mut self, operator: &Operator<T>, atoms: &[usize]) {
+        let (simd, count) = (operator.simd(), atoms.len());
+        let old = std::mem::replace(&mut self.len, count);
         let narrow = |value: T| value.into() as f32;
         if let Some(whole) = operator.whole_gram() {
             self.uses_gram = true;
             self.gram.grow_rows(count);
-            for &atom in &self.atoms[old..] {
+            for &atom in &atoms[old..] {
                 let (column, source) = (self.gram.push(), whole.column(atom));
-                column.iter_mut().zip(&self.atoms).for_each(|(to, &row)| *to = narrow(source[row]));
+                column.iter_mut().zip(atoms).for_each(|(to, &row)| *to = narrow(source[row]));
             }
-            let (_, block, mut image, _) = self.gram.as_mat_mut().split_at_mut(old, old);
-            return image.copy_from(block.as_ref().transpose());
+            let (_, block, mut mirror, _) = self.gram.as_mat_mut().split_at_mut(old, old);
+            return mirror.copy_from(block.as_ref().transpose());
         }
         if old == 0 {
             self.rows = operator.rows();
@@ -76,7 +73,7 @@ impl Model {
             // Address space alone, so that growing need not move what is there.
             self.dense.reserve(self.rows, operator.len().min(2 * self.rows).max(count));
         }
-        for &atom in &self.atoms[old..] {
+        for &atom in &atoms[old..] {
             let Some(sparse) = operator.atoms().sparse_atom(atom) else {
                 let mut unit = Vector::default();
                 let (entries, factor) = operator.atoms().dense_atom(atom).unwrap_or_else(|| {
@@ -102,15 +99,15 @@ impl Model {
     }
 
     /// Builds or extends the Gram matrix if sweeps have lost as much as that costs, and then brings
-    /// `image` of `step` into its terms. Returns whether it did.
+    /// `response` of `step` into its terms. Returns whether it did.
     pub fn switch_to_gram(
         &mut self,
         simd: SimdLevel,
         step: impl Iterator<Item = f64>,
-        image: &mut Vector<f32>,
+        response: &mut Vector<f32>,
         cancel: Cancel,
     ) -> bool {
-        let (count, known) = (self.atoms.len(), self.gram.len());
+        let (count, known) = (self.len, self.gram.len());
         let products = (count * count - known * known) as f64 / 2.0 * self.rows as f64;
         if self.uses_gram || self.dense.len() < count || self.forgone < products / PRODUCT_SPEED {
             return false;
@@ -119,23 +116,24 @@ impl Model {
         let Some(gram) = gram::extend(known, self.dense.as_mat(), Par::Seq, cancel) else {
             return false;
         };
-        (self.gram, self.uses_gram) = (gram, true);
+        self.gram = gram;
+        self.uses_gram = true;
         self.forgone -= products / PRODUCT_SPEED;
         let step: Vec<f32> = step.map(|step| step as f32).collect();
-        image.resize(count);
-        simd.combine(image.padded_mut(), &self.gram, |i| i, &step);
+        response.resize(count);
+        simd.combine(response.padded_mut(), &self.gram, |i| i, &step);
         true
     }
 
     /// Counts a sweep that read `read` atoms and moved `moved`. Returns its cost in entries.
     pub fn count_sweep(&mut self, read: usize, moved: usize) -> f64 {
-        let count = self.atoms.len();
-        let by_gram = (moved * (count + UPDATE_COST)) as f64;
+        let count = self.len;
+        let by_gram = (moved * (count + UPDATE)) as f64;
         if self.uses_gram {
             return by_gram;
         }
-        let stored = self.dense.len() * self.rows + SPARSE_COST * self.values.len();
-        let cost = ((read + moved / 2) * (stored / count.max(1) + UPDATE_COST)) as f64;
+        let stored = self.dense.len() * self.rows + SPARSE_ENTRY * self.values.len();
+        let cost = ((read + moved / 2) * (stored / count.max(1) + UPDATE)) as f64;
         self.forgone += (cost - by_gram).max(0.0);
         cost
     }
@@ -145,65 +143,72 @@ impl Model {
         self.uses_gram
     }
 
-    pub fn image_len(&self) -> usize {
-        if self.uses_gram { self.atoms.len() } else { self.rows + 2 }
+    pub fn response_len(&self) -> usize {
+        if self.uses_gram { self.len } else { self.rows + 2 }
     }
 
     /// The product of an atom with Ad.
-    #[inline]
-    pub fn product(&self, simd: SimdLevel, place: usize, image: &[f32]) -> f32 {
+    #[inline(always)]
+    pub fn product(&self, simd: SimdLevel, place: usize, response: &[f32]) -> f32 {
         if self.uses_gram {
-            return image[place];
+            return response[place];
         }
         match &self.entries[place] {
-            &Entries::Dense(slot) => simd.long_dot(self.dense.column(slot), image),
+            &Entries::Dense(slot) => simd.long_dot(self.dense.column(slot), response),
             Entries::Sparse { range, centring: [p, q] } => {
-                self.sparse(range).dot(image) - p * image[self.rows] + q * image[self.rows + 1]
+                self.sparse(range).dot(response) - p * response[self.rows]
+                    + q * response[self.rows + 1]
             }
         }
     }
 
     /// Moves one coordinate of d.
-    #[inline]
-    pub fn add(&self, simd: SimdLevel, place: usize, step: f32, image: &mut [f32]) {
+    #[inline(always)]
+    pub fn add(&self, simd: SimdLevel, place: usize, step: f32, response: &mut [f32]) {
         if self.uses_gram {
-            return simd.add(image, step, self.gram.column(place));
+            return simd.add(response, step, self.gram.column(place));
         }
         match &self.entries[place] {
-            &Entries::Dense(slot) => simd.add(image, step, self.dense.column(slot)),
+            &Entries::Dense(slot) => simd.add(response, step, self.dense.column(slot)),
             Entries::Sparse { range, centring: [p, q] } => {
-                self.sparse(range).add_to(image, step);
-                image[self.rows] += step * p;
-                image[self.rows + 1] += step * q;
+                self.sparse(range).add_to(response, step);
+                response[self.rows] += step * p;
+                response[self.rows + 1] += step * q;
             }
         }
     }
 
-    /// How much ½‖Ad‖² grows as d moves by `change`, whose image is `change_image`.
+    /// How much ½‖Ad‖² grows as d moves by `change`, whose response is `change_response`.
     pub fn growth(
         &self,
         simd: SimdLevel,
-        image: &[f32],
+        response: &[f32],
         change: &[f64],
-        change_image: &[f32],
+        change_response: &[f32],
     ) -> f64 {
-        let midway = |i: usize| f64::from(image[i] + 0.5 * change_image[i]);
+        let midway = |i: usize| f64::from(response[i] + 0.5 * change_response[i]);
         if self.uses_gram {
             return change.iter().enumerate().map(|(i, change)| change * midway(i)).sum();
         }
-        let dot = |other| f64::from(simd.long_dot(change_image, other));
-        dot(image) + 0.5 * dot(change_image)
-            - 2.0 * f64::from(change_image[self.rows]) * midway(self.rows)
+        let dot = |other| f64::from(simd.long_dot(change_response, other));
+        dot(response) + 0.5 * dot(change_response)
+            - 2.0 * f64::from(change_response[self.rows]) * midway(self.rows)
     }
 
     /// An upper bound on ‖Ad‖.
-    pub fn distance(&self, simd: SimdLevel, step: impl Iterator<Item = f64>, image: &[f32]) -> f64 {
+    pub fn distance(
+        &self,
+        simd: SimdLevel,
+        step: impl Iterator<Item = f64>,
+        response: &[f32],
+    ) -> f64 {
         let (mut square, mut step_square) = (0.0, 0.0);
-        for (step, &entry) in step.zip(image.iter().chain(std::iter::repeat(&0.0))) {
-            (square, step_square) = (square + step * f64::from(entry), step_square + step * step);
+        for (step, &entry) in step.zip(response.iter().chain(std::iter::repeat(&0.0))) {
+            square += step * f64::from(entry);
+            step_square += step * step;
         }
         if !self.uses_gram {
-            square = simd.long_dot(image, image).into();
+            square = simd.long_dot(response, response).into();
         }
         (square.abs() + MODEL_ERROR * step_square).sqrt()
     }

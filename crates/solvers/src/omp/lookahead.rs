@@ -2,7 +2,7 @@
 //!
 //! OMP's time goes to reading: the whole panel at each step, and all atoms for each Gram column
 //! that is not at hand. One pass can serve several steps for little more than the cost of one, if
-//! their atoms are known. So the steps are rehearsed on the few most correlated atoms. The real
+//! their atoms are known. So the steps are simulated on the few most correlated atoms. The real
 //! steps still choose among all, and a column has the same bits however it was made, so a wrong
 //! guess costs only time.
 
@@ -15,13 +15,13 @@ use crate::storage::{Columns, Vector};
 
 /// The most steps that one pass serves.
 pub(super) const HORIZON: usize = MAX_TILES * TILE;
-/// The atoms to rehearse on, for each step.
+/// The atoms to simulate on, for each step.
 const CANDIDATES: usize = 8;
 /// The size in bytes from which a pass over the panel waits for memory.
 const SLOW: usize = 512 << 10;
 
 #[derive(Debug, Default)]
-pub(super) struct Forecast<T: Real> {
+pub(super) struct Lookahead<T: Real> {
     /// The atoms whose columns are drafted, and how many of them have been chosen.
     expected: Vec<usize>,
     met: usize,
@@ -31,7 +31,7 @@ pub(super) struct Forecast<T: Real> {
     grams: Columns<T>,
 }
 
-impl<T: Real> Forecast<T> {
+impl<T: Real> Lookahead<T> {
     pub fn reset<U: Real>(&mut self, operator: &Operator<U>, support: usize) {
         self.expected.clear();
         self.met = 0;
@@ -47,7 +47,7 @@ impl<T: Real> Forecast<T> {
         }
     }
 
-    /// Whether the column of `atom`, the newest, is drafted. If it is not, and a forecast is likely
+    /// Whether the column of `atom`, the newest, is drafted. If it is not, and a guess is likely
     /// to pay, this drafts it along with the next few, of which `most` at most can be needed.
     pub fn drafts<U: Real>(
         &mut self,
@@ -64,7 +64,7 @@ impl<T: Real> Forecast<T> {
                 return false;
             }
             let known = cholesky.len();
-            self.rehearse(operator, all, cholesky, (atom, deflation), steps);
+            self.simulate(operator, all, cholesky, (atom, deflation), steps);
             cholesky.truncate(known);
             if self.expected.is_empty() {
                 return false;
@@ -77,14 +77,14 @@ impl<T: Real> Forecast<T> {
         true
     }
 
-    /// How many steps to forecast, judging by the last forecast.
+    /// How many steps to guess, judging by the last guess.
     fn horizon(&self, most: usize) -> usize {
         let bolder = if self.met == self.expected.len() { TILE } else { 0 };
         (self.met + bolder).min(most).next_multiple_of(TILE).clamp(TILE, HORIZON)
     }
 
     /// Runs OMP on the candidates alone. It leaves the expected atoms' rows drafted in `cholesky`.
-    fn rehearse<U: Real>(
+    fn simulate<U: Real>(
         &mut self,
         operator: &Operator<U>,
         all: &Candidates<T>,

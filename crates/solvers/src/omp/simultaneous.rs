@@ -6,7 +6,7 @@
 //! exact and never grow. The atoms' energies only guide the choice. They are updated from Gram
 //! columns, and computed afresh when a chosen atom shows that they have drifted.
 
-use faer::{MatRef, Par};
+use faer::MatRef;
 
 use crate::atoms::{Operator, to_unit_norm};
 use crate::driver::parallel;
@@ -14,7 +14,7 @@ use crate::error::{check_length, check_non_negative};
 use crate::gram::Effort;
 use crate::storage::{Columns, Vector};
 use crate::tolerances::{SOMP_DEPENDENT, SOMP_DRIFT};
-use crate::{Cancel, Code, Dictionary, Error, Omp, Real, Result, Rule, Stop};
+use crate::{Code, Dictionary, Error, Omp, Options, Real, Result, Rule, Stop};
 
 /// Small sets are correlated together, until they make a matrix product this wide.
 const BLOCK: usize = 96;
@@ -47,7 +47,7 @@ impl Somp {
         dictionary: &Dictionary<T>,
         signals: MatRef<T>,
     ) -> Result<Vec<Code<T>>> {
-        self.solve_sets(dictionary, signals, &[signals.ncols()], Par::Seq, &|| false)
+        self.solve_sets(dictionary, signals, &[signals.ncols()], &Options::default())
     }
 
     /// Cuts the columns of `signals` into consecutive sets of these `sizes`, and codes each set
@@ -57,9 +57,10 @@ impl Somp {
         dictionary: &Dictionary<T>,
         signals: MatRef<T>,
         sizes: &[usize],
-        par: Par,
-        cancel: Cancel,
+        options: &Options,
     ) -> Result<Vec<Code<T>>> {
+        options.check_plain()?;
+        let Options { par, cancel, .. } = *options;
         check_non_negative("residual", self.0.residual.unwrap_or(0.0))?;
         let total = sizes.iter().fold(0_usize, |total, &size| total.saturating_add(size));
         if total != signals.ncols() {

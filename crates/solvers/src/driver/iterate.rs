@@ -3,13 +3,14 @@
 use faer::ColRef;
 
 use crate::atoms::{Operator, normalise};
+use crate::error::check_length;
 use crate::storage::Vector;
-use crate::{Code, Real, SimdLevel, Stop};
+use crate::{Code, Error, Real, Result, SimdLevel, Stop};
 
 /// The signal and the atoms have unit norm here, so that no scale
 /// can overflow and tolerances are plain multiples of the type's epsilon.
 #[derive(Debug, Default)]
-pub(crate) struct Pursuit<T: Real> {
+pub(crate) struct Iterate<T: Real> {
     pub signal: Vector<T>,
     /// The norm of the signal as given.
     pub scale: T,
@@ -21,6 +22,10 @@ pub(crate) struct Pursuit<T: Real> {
     pub has_columns: bool,
     pub support: Vec<usize>,
     pub values: Vector<T>,
+    /// The λ at which a lasso's code is meant to be optimal.
+    pub lambda: T,
+    /// Whether a lasso's support is at its limit, and another atom is about to join.
+    pub is_full: bool,
     pub query: Vector<T>,
     /// The atoms whose entries of the product are needed, if the others may stay as they are.
     pub needed: Vec<usize>,
@@ -29,6 +34,7 @@ pub(crate) struct Pursuit<T: Real> {
     pub product: Vector<T>,
     pub residual: Vector<T>,
     pub residual_norm: T,
+    /// The last λ, in the caller's units.
     pub penalty: T,
     pub steps: usize,
     /// Whether this is a second try in `f64`, whose code will be rounded to `f32`.
@@ -37,7 +43,7 @@ pub(crate) struct Pursuit<T: Real> {
     pub was_rescued: bool,
 }
 
-impl<T: Real> Pursuit<T> {
+impl<T: Real> Iterate<T> {
     /// Starts on a signal whose `signal`, `scale` and `initial` are in place, with an empty support.
     pub fn begin(&mut self, operator: &Operator<T>, has_columns: bool) {
         self.has_columns = has_columns;
@@ -50,7 +56,10 @@ impl<T: Real> Pursuit<T> {
         self.product.resize(operator.len());
         self.residual.resize(operator.rows());
         self.residual_norm = if self.scale > T::ZERO { T::ONE } else { T::ZERO };
-        (self.penalty, self.steps, self.was_rescued) = (T::ZERO, 0, false);
+        self.lambda = T::ZERO;
+        self.penalty = T::ZERO;
+        self.steps = 0;
+        self.was_rescued = false;
     }
 
     /// Takes the support and values of a checked code. Entries for the same atom add up.
@@ -65,6 +74,15 @@ impl<T: Real> Pursuit<T> {
                 self.values.push(value);
             }
         }
+    }
+
+    /// Each atom of the support with its value.
+    pub fn terms(&self) -> impl ExactSizeIterator<Item = (usize, T)> {
+        self.support.iter().copied().zip(self.values.iter().copied())
+    }
+
+    pub fn l1_norm(&self) -> T {
+        self.values.iter().map(|value| value.abs()).sum()
     }
 
     /// The ε of the type that the caller gets.
@@ -121,9 +139,8 @@ impl<T: Real> Pursuit<T> {
     /// Each non-zero coefficient, in the caller's units.
     pub fn coefficients(&self, operator: &Operator<T>) -> impl Iterator<Item = (usize, T)> {
         let inverse_norms = &operator.inverse_norms()[..];
-        let entries = self.support.iter().zip(self.values.iter());
-        entries
-            .map(move |(&atom, &value)| (atom, value * self.scale * inverse_norms[atom]))
+        self.terms()
+            .map(move |(atom, value)| (atom, value * self.scale * inverse_norms[atom]))
             .filter(|&(_, value)| value != T::ZERO)
     }
 
@@ -139,7 +156,8 @@ impl<T: Real> Pursuit<T> {
             finite &= value.is_finite();
         }
         code.residual_norm = self.residual_norm * self.scale;
-        (code.penalty, code.steps) = (self.penalty, self.steps);
+        code.penalty = self.penalty;
+        code.steps = self.steps;
         code.stop = if finite { stop } else { Stop::Stalled };
     }
 
@@ -163,12 +181,21 @@ impl<T: Real> Pursuit<T> {
         }
     }
 
-    /// Takes in a signal of the right length, and correlates it. `None` if it is not finite.
-    pub fn load(&mut self, operator: &Operator<T>, signal: ColRef<T>) -> Option<()> {
+    /// Checks a lone signal, and takes it in.
+    pub fn take_signal(&mut self, operator: &Operator<T>, signal: &[T]) -> Result<()> {
+        check_length("signal", operator.rows(), signal.len())?;
         self.signal.resize(operator.rows());
-        self.scale = normalise(operator.simd(), self.signal.padded_mut(), signal)?;
+        let scale =
+            normalise(operator.simd(), self.signal.padded_mut(), ColRef::from_slice(signal));
+        self.scale = scale.ok_or(Error::NotFinite { argument: "signal", index: 0 })?;
+        Ok(())
+    }
+
+    /// Does so, and correlates it.
+    pub fn load(&mut self, operator: &Operator<T>, signal: &[T]) -> Result<()> {
+        self.take_signal(operator, signal)?;
         operator.correlate(&mut self.initial, self.signal.padded());
-        Some(())
+        Ok(())
     }
 }
 
