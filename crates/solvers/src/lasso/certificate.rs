@@ -147,7 +147,7 @@ impl<T: Real> Certificate<T> {
         };
         let is_near =
             self.is_exact() || self.violation() <= T::of(share) * problem.allowed_violation;
-        if !(is_near || problem.stops_at_gap) {
+        if !(is_near || problem.tolerance > T::ZERO) {
             return None;
         }
         let Heading::Arrived(stop) = problem.goal.heading(operator, problem, iterate) else {

@@ -40,7 +40,7 @@ pub(super) struct Problem<T: Real> {
     pub allowed_gap: T,
     /// A duality gap that the caller is content with, however small the objective is.
     pub tolerance: T,
-    /// Whether a small gap is enough, whatever the violation.
+    /// Whether only the gap is promised, and not the violation.
     pub stops_at_gap: bool,
     /// Whether this is one of a grid of penalties, over likely atoms whose Gram matrix is known.
     pub is_on_grid: bool,

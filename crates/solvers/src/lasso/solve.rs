@@ -61,6 +61,8 @@ impl<T: Real> State<T> {
     fn standard(&self) -> Standard {
         match self.route {
             Route::Descent => Standard::Close,
+            // Blocks start here, and leave for descent at once.
+            Route::Homotopy if self.problem.blocks.is_some() => Standard::Close,
             _ if self.progress.idle_rounds > 0 => Standard::Accurate,
             _ => Standard::Exact,
         }

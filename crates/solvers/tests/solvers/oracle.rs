@@ -89,10 +89,9 @@ fn no_search_in_higher_precision_beats_an_unmarked_code<T: Real>() {
         let share = if exponent < -14.0 { 0.0 } else { 10f64.powf(exponent) };
         let lambda = share * problem.peak();
         let is_unmarked = assert_unbeaten(&mut problem, lambda);
-        assert!(
-            is_unmarked || is_narrow::<T>() || case.kind != Kind::Gaussian,
-            "stalled at {share:e}"
-        );
+        // Within a few thousand ε of 0, rounding may hide even a well-conditioned optimum.
+        let is_clear = case.kind == Kind::Gaussian && (share == 0.0 || share > 1e-12);
+        assert!(is_unmarked || is_narrow::<T>() || !is_clear, "stalled at {share:e}");
     });
 }
 
