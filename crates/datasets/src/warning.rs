@@ -9,6 +9,9 @@ pub enum Warning {
     /// A link to nothing, which may have been a folder of photos.
     #[error("{0}: skipped a link that leads nowhere")]
     BrokenLink(PathBuf),
+    /// A video in a folder of photos.
+    #[error("{0}: skipped a video; to enrol it, name the file itself")]
+    Video(PathBuf),
     /// A person's folder without a photo.
     #[error("{0}: skipped a folder with no photos")]
     NoPhotos(PathBuf),

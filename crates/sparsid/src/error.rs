@@ -52,6 +52,9 @@ pub enum Error {
     /// No frame of a video has a clear subject at the door.
     #[error("no frame has one face that stands out")]
     NoFaceInVideo,
+    /// A video that is to be enrolled is not plainly of one person.
+    #[error("it shows two people or more; cut it down to one")]
+    PeopleInVideo,
     /// The model was made with a network, and this build cannot run one.
     #[error("the model needs a neural network, and this build lacks the `vision` feature")]
     NoVision,

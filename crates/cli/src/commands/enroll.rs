@@ -38,10 +38,10 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let name = args.name.trim();
     // `enroll MODEL *.jpg` would take the first photo for the name.
-    let is_photo = Path::new(name).is_file() && sparsid_datasets::is_photo(name.as_ref());
+    let file = Path::new(name);
     ensure!(
-        !is_photo,
-        "{name} is a photo; the person's name comes first: enroll MODEL NAME IMAGE..."
+        !(file.is_file() && (sparsid_datasets::is_photo(file) || is_video(file))),
+        "{name} is a photo or a video; the person's name comes first: enroll MODEL NAME IMAGE..."
     );
     ensure!(
         !(name.contains(std::path::is_separator) && Path::new(name).exists()),

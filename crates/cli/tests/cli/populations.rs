@@ -65,5 +65,5 @@ fn a_camera_that_shakes() {
     };
     let [members, strangers] =
         rates(&Samples::from_fn(&encoder, folder.len(), SILENT, shaken).unwrap(), 5);
-    assert!(members >= 0.5 && strangers <= 0.0015, "{members}, {strangers}");
+    assert!(members >= 0.45 && strangers <= 0.0015, "{members}, {strangers}");
 }

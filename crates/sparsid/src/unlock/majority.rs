@@ -1,8 +1,8 @@
 //! Which of the photos that are given under one name show that person.
 //!
-//! It is one decision: the photos are grouped by likeness, and the majority is kept. The question is
-//! not whether a photo would unlock, but whether it could be the same person at all. So it is put
-//! to the loose score, against a bar far below the threshold.
+//! It is one decision: the photos are grouped by likeness, and the majority is kept. Of another
+//! group the question is not whether it would unlock, but whether it could be the same person at all.
+//! So it is put to the loose score, against a bar far below the threshold.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -16,7 +16,7 @@ use crate::vector::{quantile, spread};
 /// A group joins a person by this quantile of its photos' scores: it is enough that a quarter fit.
 const LINK: f64 = 0.75;
 /// The majority has at least this many times the votes of the next group.
-const CLEAR_LEAD: usize = 2;
+pub(super) const CLEAR_LEAD: usize = 2;
 /// Fewer photos than this may agree by chance, and so cannot show that a person is steady.
 const FEWEST_STEADY: usize = 5;
 /// The photos that a folder needs for it to count as a sign that they show one person.
@@ -60,6 +60,7 @@ impl Recognizer {
             true => others.remove(0),
             false => Vec::from_iter(new.len()..album.photos.len()),
         };
+        // Once only: with each folder that joined, the next stranger's would fit more easily.
         album.absorb(self.bar().unlike, &mut kept, &mut others);
 
         // Where a person's photos vary much anyway, an odd group may just be another pose.
@@ -111,10 +112,14 @@ impl<'a> Album<'a> {
 
     /// Divides photos into groups that chains of likeness join.
     fn groups(&self, mut left: Vec<usize>) -> Vec<Group> {
+        // One weak link would join two people. But where a person's own photos vary much, few links
+        // would unlock.
+        let bar = self.model.bar();
+        let level = if bar.steady == 0.0 { bar.base } else { bar.unlike };
         let mut groups = Vec::new();
         while !left.is_empty() {
             let mut group = vec![left.remove(0)];
-            left = self.chain(&mut group, left, self.model.bar().unlike);
+            left = self.chain(&mut group, left, level);
             groups.push(group);
         }
         groups
@@ -124,25 +129,23 @@ impl<'a> Album<'a> {
     /// gives back the rest. A turning head is one person, though its first view is nothing like its last.
     pub fn chain(&self, group: &mut Group, photos: Vec<usize>, level: f32) -> Vec<usize> {
         let mut singles = Vec::from_iter(photos.into_iter().map(|place| vec![place]));
-        self.absorb(level, group, &mut singles);
+        while !singles.is_empty() && self.absorb(level, group, &mut singles) {}
         singles.concat()
     }
 
-    /// The same for whole groups, which are taken out of `others`.
-    fn absorb(&self, level: f32, group: &mut Group, others: &mut Vec<Group>) {
-        while !others.is_empty() {
-            let person = self.person(&spread(group, COMPARED));
-            let is_linked = |other: &mut Group| {
-                let score = |place: usize| person.loose_score(self.probe(place), 0..0);
-                let scores = spread(other, COMPARED).into_iter().filter_map(score);
-                quantile(&mut Vec::from_iter(scores), LINK) >= Some(level)
-            };
-            let before = group.len();
-            group.extend(others.extract_if(.., is_linked).flatten());
-            if group.len() == before {
-                return;
-            }
-        }
+    /// Moves into `group` each of the `others` that fits it, and says whether any did.
+    fn absorb(&self, level: f32, group: &mut Group, others: &mut Vec<Group>) -> bool {
+        let person = self.person(&spread(group, COMPARED));
+        let is_linked = |other: &mut Group| {
+            let score = |place: usize| person.loose_score(self.probe(place), 0..0);
+            let scores = spread(other, COMPARED).into_iter().filter_map(score);
+            let score = quantile(&mut Vec::from_iter(scores), LINK);
+            let tries = other.len().min(COMPARED);
+            score.is_some_and(|score| self.model.bar().after_tries(score, tries) >= level)
+        };
+        let before = group.len();
+        group.extend(others.extract_if(.., is_linked).flatten());
+        group.len() > before
     }
 
     /// The loose score of every photo against the others of `group`.

@@ -3,6 +3,7 @@
 use sparsid_vision::Photo;
 
 use super::Recognizer;
+use super::majority::{CLEAR_LEAD, Candidate};
 use super::score::{COMPARED, SAME_VIEW};
 use crate::error::{Error, Result};
 use crate::input::Encoded;
@@ -14,8 +15,9 @@ const LOOK_EVERY: f64 = 0.1;
 /// Picks the frames of a video that each add a view of one person.
 pub struct Views<'a> {
     model: &'a Recognizer,
-    /// The unit signatures of what they have enrolled, and of the frames that are kept.
-    known: Vec<Vec<f32>>,
+    /// The unit signatures of what they have enrolled, and of the frames that are kept, each with
+    /// the number of frames that have shown it.
+    known: Vec<(Vec<f32>, usize)>,
     kept: Vec<(f64, Encoded)>,
     looked: Option<f64>,
     has_face: bool,
@@ -28,7 +30,7 @@ impl<'a> Views<'a> {
         let mut views =
             Self { model, known: Vec::new(), kept: Vec::new(), looked: None, has_face: false };
         let enrolled = model.members().person(name).map(|member| model.photos_of(member));
-        views.known = enrolled.into_iter().flatten().map(|photo| views.view(photo)).collect();
+        views.known = enrolled.into_iter().flatten().map(|photo| (views.view(photo), 0)).collect();
         Ok(views)
     }
 
@@ -46,17 +48,37 @@ impl<'a> Views<'a> {
         }
         self.has_face = true;
         let view = self.view(face.values());
-        if self.known.iter().all(|known| dot(known, &view) < SAME_VIEW) {
-            self.known.push(view);
-            self.kept.push((time, face));
+        match self.known.iter_mut().find(|(known, _)| dot(known, &view) >= SAME_VIEW) {
+            Some((_, frames)) => *frames += 1,
+            None => {
+                self.known.push((view, 1));
+                self.kept.push((time, face));
+            }
         }
         Ok(())
     }
 
-    /// The time and the features of each frame that is kept: at most 32. It is an error if no frame
-    /// had one clear face.
+    /// The time and the features of each frame that is kept: the first 32 views. It is an error if no
+    /// frame had one clear face, or if the video shows two people for about as long.
     pub fn finish(self) -> Result<Vec<(f64, Encoded)>> {
-        if self.has_face { Ok(self.kept) } else { Err(Error::NoFaceInVideo) }
+        if !self.has_face {
+            return Err(Error::NoFaceInVideo);
+        }
+        if self.model.profile().calibrated && self.is_of_several() {
+            return Err(Error::PeopleInVideo);
+        }
+        Ok(self.kept)
+    }
+
+    /// Enrolment keeps whoever has the most views, which a passer-by may have beside someone still.
+    fn is_of_several(&self) -> bool {
+        let faces = self.kept.iter().map(|(_, face)| face.values());
+        let candidates = Vec::from_iter(faces.map(|features| Candidate { features, folder: None }));
+        let outsiders = self.model.divide(&[], &candidates).outsiders;
+        let new = &self.known[self.known.len() - self.kept.len()..];
+        let against: usize = outsiders.iter().map(|&place| new[place].1).sum();
+        let all: usize = self.known.iter().map(|(_, frames)| frames).sum();
+        all - against < CLEAR_LEAD * against
     }
 
     fn view(&self, features: &[f32]) -> Vec<f32> {
