@@ -1,5 +1,7 @@
 //! The native methods of `Watch.java`.
 
+#![allow(clippy::too_many_arguments, reason = "the constructor of `Event.java` takes each field")]
+
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 

@@ -43,6 +43,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut watch = if args.no_liveness { Watch::without_liveness() } else { Watch::new() };
     let mut outage = None;
     let mut failed = false;
+    let mut has_seen_face = false;
     let watched = video::each_frame(&Source::new(&args.source), |time, frame| {
         let fault = super::refresh(&mut model).err().map(|error| format!("{error:#}"));
         if let Some(fault) = fault.as_ref().filter(|_| fault != outage) {
@@ -55,12 +56,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         let before = watch.state();
         args.print(watch.see_with(&model, time, || video::photo(frame))?)?;
+        has_seen_face |= watch.state() != State::Empty;
         if watch.state() == State::TurnYourHead && before != State::TurnYourHead {
             console::note(format_args!("{time:.2}: {}", watch.state()));
         }
         Ok(())
     });
     watched.and(args.print(watch.finish()))?;
+    if !has_seen_face && !failed {
+        console::note(format_args!("No upright face came near the camera."));
+    }
     Ok(if failed { ExitCode::from(FAILED) } else { ExitCode::SUCCESS })
 }
 

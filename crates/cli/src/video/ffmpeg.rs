@@ -94,6 +94,8 @@ impl Ffmpeg {
                 command.args(transport.into_iter().flatten()).args(["-i", address])
             }
         };
+        // Some cameras' pixels are not square.
+        command.args(["-vf", "scale=iw*sar:ih"]);
         command.args(["-an", "-pix_fmt", "yuv420p", "-f", "yuv4mpegpipe", "-"]);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().map_err(|cause| match cause.kind() {

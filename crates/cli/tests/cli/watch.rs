@@ -71,6 +71,12 @@ fn outcomes(events: &[Value]) -> Vec<&str> {
     events.iter().map(|it| it["label"].as_str().or(it["verdict"].as_str()).unwrap()).collect()
 }
 
+#[track_caller]
+fn assert_not_live(events: &[Value]) {
+    let outcomes = outcomes(events);
+    assert!(outcomes.contains(&"not-live") && !outcomes.contains(&"ada"), "{events:?}");
+}
+
 impl Desk {
     fn enrol<'a>(&self, name: &str, photos: impl IntoIterator<Item = &'a PathBuf>) {
         let mut command = self.command(&format!("enroll m {name} --detect"));
@@ -124,7 +130,8 @@ fn members_who_turn_are_accepted_once() {
         }
     }
     println!("{accepted:?} of 20 heads are accepted");
-    assert!(accepted.iter().all(|&accepted| accepted >= 19), "{accepted:?}");
+    // At 30 frames a second the whole turn takes 0.6 s.
+    assert!(accepted[0] >= 19 && accepted[1] >= 18, "{accepted:?}");
 }
 
 #[test]
@@ -174,16 +181,18 @@ fn photos_that_are_tilted_or_swapped_or_stand_beside_a_turning_head_are_not_live
         let video =
             Vec::from_iter((-20..=20).map(|step| room(&[&tilted(&photo, 3.0 * step as f32)])));
         let events = desk.watch(&video, 15, "");
-        assert!(outcomes(&events).contains(&"not-live") && !outcomes(&events).contains(&"ada"));
+        assert_not_live(&events);
     }
     let stranger = turning(&files(OTHER));
     for frames in folders("umist").iter().filter(|frames| **frames != files(OTHER)).step_by(2) {
         let (desk, member) = (Desk::with_member(frames), turning(frames));
         let swapped = Vec::from_iter((0..24).map(|i| room(&[&member[[18, 8][i / 3 % 2]]])));
         let beside = Vec::from_iter(stranger.iter().map(|head| room(&[&member[18], head])));
+        let aslant = room(&[&member[14]]);
+        let aslant = Vec::from_iter((-12..=12).map(|step| tilted(&aslant, 5.0 * step as f32)));
+        assert!(!outcomes(&desk.watch(&aslant, 10, "")).contains(&"ada"), "{:?}", frames[0]);
         for video in [swapped, beside] {
-            let events = desk.watch(&video, 10, "");
-            assert!(outcomes(&events).contains(&"not-live") && !outcomes(&events).contains(&"ada"));
+            assert_not_live(&desk.watch(&video, 10, ""));
         }
     }
 }
@@ -259,6 +268,15 @@ fn a_video_file_is_enrolled_and_watched_and_refused_elsewhere() {
     assert!(desk.ok("enroll m ada ada:1.mp4").contains("Enrolled 0"));
     desk.fails("enroll m bo room.mkv", "room.mkv: no frame has one face");
     desk.fails("enroll m bo door.mjpeg", "looks like \"ada\"");
+
+    let other = alone(&turning(&files(OTHER)));
+    desk.film(&other, "other.mp4");
+    desk.film(&[&video[..], &other].concat(), "both.mp4");
+    desk.film(&[vec![video[18].clone(); 60], other].concat(), "passer.mp4");
+    desk.fails("enroll m ada other.mp4", "someone else");
+    desk.fails("enroll n cy both.mp4", "two people");
+    desk.fails("enroll n cy passer.mp4", "two people");
+    desk.fails("enroll n both.mp4 other.mp4", "name comes first");
 
     assert_eq!(outcomes(&desk.json("watch m door.mjpeg")), ["ada"]);
     for line in [

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use sparsid_vision::{Face, Photo};
+use sparsid_vision::{Face, Patch, Photo};
 
-use super::turn::{NOTABLE_STEP, Swing};
+use super::turn::{NOTABLE_STEP, Pose, Swing};
 use super::{Event, PATIENCE, ROUNDING, State};
 use crate::error::Result;
 use crate::input::Encoded;
@@ -29,6 +29,7 @@ pub(super) struct Look {
     pub face: Face,
     frame_size: (usize, usize),
     time: f64,
+    patch: Patch,
     encoded: Encoded,
     who: Identification,
 }
@@ -36,7 +37,8 @@ pub(super) struct Look {
 impl Look {
     pub fn new(model: &Recognizer, frame: &Photo<'_>, face: Face, time: f64) -> Result<Self> {
         let encoded = model.encoder().encode_face(frame, &Some(face))?;
-        Ok(Self { face, frame_size: frame.size(), time, who: model.identify(&encoded)?, encoded })
+        let (patch, who) = (Patch::new(frame, &face)?, model.identify(&encoded)?);
+        Ok(Self { face, frame_size: frame.size(), time, patch, encoded, who })
     }
 }
 
@@ -65,6 +67,8 @@ pub(super) struct Visit {
     evidence: BTreeMap<String, Evidence>,
     is_promising: bool,
     accepted_as: Option<String>,
+    /// Whether it is accepted, as someone who is still a member.
+    is_welcome: bool,
     /// Whether it is a picture that was hidden for a while, and has had its event.
     was_reported: bool,
 }
@@ -81,6 +85,7 @@ impl Visit {
             evidence: BTreeMap::new(),
             is_promising: false,
             accepted_as: None,
+            is_welcome: false,
             was_reported,
         };
         visit.weigh(model);
@@ -94,7 +99,7 @@ impl Visit {
 
     /// Takes in the last look.
     fn weigh(&mut self, model: &Recognizer) {
-        let Look { face, time, encoded, who, .. } = &self.last;
+        let Look { face, time, patch, encoded, who, .. } = &self.last;
         self.face = *face;
         self.seen = *time;
         self.frames += 1;
@@ -102,6 +107,9 @@ impl Visit {
         add_scaled(&mut self.sum, 1.0, encoded.values());
         self.is_promising = self.accepted_as.is_none() && who.score >= model.bar().unlike;
 
+        self.evidence.retain(|name, _| model.members().person(name).is_some());
+        self.is_welcome &=
+            self.accepted_as.as_ref().is_some_and(|it| self.evidence.contains_key(it));
         let evidence = self.evidence.entry(who.best.clone()).or_default();
         evidence.best[BEST - 1] = evidence.best[BEST - 1].max(who.score);
         evidence.best.sort_by(|a, b| b.total_cmp(a));
@@ -112,7 +120,7 @@ impl Visit {
         }
         if who.is_accepted() {
             evidence.is_recognised |= self.frames >= BEST && score >= model.threshold();
-            evidence.swing.add(*time, face.nose_angle());
+            evidence.swing.add(Pose { time: *time, nose: face.nose_angle(), patch: patch.clone() });
         }
     }
 
@@ -185,6 +193,7 @@ impl Visit {
             ..self.event(time, Verdict::Accepted, evidence.score)
         };
         self.accepted_as.clone_from(&event.label);
+        self.is_welcome = true;
         self.is_promising = false;
         // A turn shows that it is no picture after all.
         (wants_turn || !self.was_reported).then_some(event)
@@ -216,9 +225,9 @@ impl Visit {
 
     pub fn state(&self) -> State {
         match self.accepted_as {
-            Some(_) => State::Welcome,
+            Some(_) if self.is_welcome => State::Welcome,
             None if self.is_recognised() => State::TurnYourHead,
-            None => State::Looking,
+            _ => State::Looking,
         }
     }
 
