@@ -29,7 +29,7 @@ pub struct Omp {
 /// Which atom OMP adds next. Neither rule depends on the atoms' norms.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Rule {
-    /// The one most correlated with the residual: the textbook rule, and scikit-learn's.
+    /// The one most correlated with the residual: the textbook rule, and scikit-learn's for unit atoms.
     #[default]
     Correlation,
     /// The one that lowers the residual most once all are fitted again: SPAMS's rule, also called

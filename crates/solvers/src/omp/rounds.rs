@@ -33,7 +33,7 @@ pub(crate) struct State<T: Real> {
     cholesky: Cholesky<T>,
     all: Candidates<T>,
     lookahead: Lookahead<T>,
-    /// With `is_screened`, it stands in for `all` and `guess`.
+    /// With `is_screened`, it stands in for `all` and `lookahead`.
     screen: Screen,
     is_screened: bool,
     /// The atom whose row is drafted in `cholesky`, and its measure.
