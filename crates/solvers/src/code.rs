@@ -1,7 +1,7 @@
 //! What a solver returns.
 
 use crate::error::check_length;
-use crate::{Error, Real, Result};
+use crate::{Complex, Error, Real, Result};
 
 /// A sparse code x with y ≈ Ax, for the atoms as the caller gave them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,6 +45,11 @@ impl<T: Real> Code<T> {
             dense[atom] = value;
         }
         dense
+    }
+
+    /// The same over a [complex dictionary](crate::Dictionary::complex) of `atoms` complex atoms.
+    pub fn to_complex(&self, atoms: usize) -> Vec<Complex<T>> {
+        bytemuck::cast_slice(&self.to_dense(2 * atoms)).to_vec()
     }
 }
 

@@ -2,15 +2,16 @@
 
 use std::sync::{Arc, OnceLock};
 
-use faer::MatRef;
+use faer::{MatRef, Par};
 
 use crate::atoms::{
-    Borrowed, Dense, Derived, MatrixFree, Operator, Sparse, UnitAtoms, WithIdentity,
+    Borrowed, Dense, Derived, MatrixFree, Operator, RealForm, Sparse, UnitAtoms, WithIdentity,
+    real_form,
 };
 use crate::error::check_length;
 use crate::gram::{self, Change};
 use crate::{
-    Atoms, Cancel, Csc, Error, Gram, Matrix, Options, Real, Result, SimdLevel, SparseParts,
+    Atoms, Cancel, Complex, Csc, Error, Gram, Matrix, Options, Real, Result, SimdLevel, SparseParts,
 };
 
 /// A matrix A of atoms, prepared once and shared by any number of solves and threads.
@@ -23,6 +24,7 @@ pub struct Dictionary<T: Real> {
     derived: Derived<T>,
     /// A dense copy of atoms that are stored in another way, if someone has asked to see it.
     dense: OnceLock<Dense<T>>,
+    is_complex: bool,
     simd: SimdLevel,
 }
 
@@ -50,8 +52,13 @@ impl<T: Real> Dictionary<T> {
 
     /// Copies the columns of `atoms`, which may have any norm and any memory order.
     pub fn new(atoms: MatRef<T>) -> Result<Self> {
+        Self::new_on(atoms, Par::Seq)
+    }
+
+    /// As [`new`](Self::new), on several threads.
+    pub fn new_on(atoms: MatRef<T>, par: Par) -> Result<Self> {
         Self::check_shape(atoms.nrows(), atoms.ncols())?;
-        Ok(Self::holding(Stored::Dense(Dense::new(SimdLevel::default(), atoms)?)))
+        Ok(Self::holding(Stored::Dense(Dense::new(SimdLevel::default(), atoms, par)?)))
     }
 
     /// As [`new`](Self::new), with a Gram policy of the caller's choice.
@@ -62,17 +69,51 @@ impl<T: Real> Dictionary<T> {
     /// Uses the columns of `atoms` where they are, which saves a copy. They are copied all the same
     /// if a column's entries are not adjacent, or their squares are out of the float type's range.
     pub fn shared(atoms: impl Matrix<T> + 'static) -> Result<Self> {
+        Self::shared_on(atoms, Par::Seq)
+    }
+
+    /// As [`shared`](Self::shared), on several threads.
+    pub fn shared_on(atoms: impl Matrix<T> + 'static, par: Par) -> Result<Self> {
         Self::check_shape(atoms.view().nrows(), atoms.view().ncols())?;
-        let atoms = Borrowed::or_copied(SimdLevel::default(), Box::new(atoms))?;
+        let atoms = Borrowed::or_copied(SimdLevel::default(), Box::new(atoms), par)?;
         Ok(Self::from_unit_atoms(atoms))
     }
 
-    /// Uses atoms of the caller's own type. A mask, an edit, [`with_identity`](Self::with_identity), a
-    /// whole Gram matrix and a second try in `f64` each make a dense copy of them.
+    /// Uses matrix-free atoms of the caller's own type, once they pass a dot test.
+    ///
+    /// No solve makes them dense or measures each one. So the greedy solvers rank them by their plain
+    /// products, which favours long atoms, and [`norms`](Self::norms) are all their estimated mean.
     pub fn from_atoms(atoms: impl Atoms<T> + 'static) -> Result<Self> {
         let (rows, len) = atoms.shape();
         Self::check_shape(rows, len)?;
-        Ok(Self::from_unit_atoms(Box::new(MatrixFree::new(SimdLevel::default(), Box::new(atoms))?)))
+        Ok(Self::from_unit_atoms(Box::new(MatrixFree::new(SimdLevel::default(), Arc::new(atoms))?)))
+    }
+
+    /// Copies complex atoms, for the lasso, whose penalty is then on moduli, and for OMP.
+    ///
+    /// Signals, masks and codes hold each value's real part and then its imaginary part, so
+    /// [`rows`](Self::rows) and [`len`](Self::len) count two for each. Weights, groups and limits on
+    /// atoms count complex atoms.
+    ///
+    /// ```
+    /// use sparsid_solvers::{Complex, Dictionary, Homotopy, Solver, as_real, faer::Mat};
+    ///
+    /// let wave = |i: usize, j: usize| Complex::new(0.0, (i * j) as f64 / 4.0).exp();
+    /// let dictionary = Dictionary::complex(Mat::from_fn(8, 24, wave).as_ref())?;
+    /// let signal = Vec::from_iter((0..8).map(|i| Complex::new(3.0, 4.0) * wave(i, 5)));
+    /// let code = Homotopy::penalty(8.0).solve(&dictionary, as_real(&signal))?;
+    /// assert!((code.to_complex(24)[5] - Complex::new(2.4, 3.2)).norm() < 1e-6);
+    /// # Ok::<(), sparsid_solvers::Error>(())
+    /// ```
+    pub fn complex(atoms: MatRef<Complex<T>>) -> Result<Self> {
+        Self::check_shape(atoms.nrows(), atoms.ncols().saturating_mul(2))?;
+        let dense = real_form(SimdLevel::default(), atoms)?;
+        Ok(Self { is_complex: true, ..Self::holding(Stored::Dense(dense)) })
+    }
+
+    /// As [`from_atoms`](Self::from_atoms), for a [`complex`](Self::complex) dictionary.
+    pub fn from_complex_atoms(atoms: impl Atoms<Complex<T>> + 'static) -> Result<Self> {
+        Ok(Self { is_complex: true, ..Self::from_atoms(RealForm(atoms))? })
     }
 
     /// Copies the non-zero entries of the columns of `atoms`.
@@ -105,13 +146,13 @@ impl<T: Real> Dictionary<T> {
     /// The dictionary \[A I\]: a copy of these atoms, then one unit vector for each row, which is
     /// not stored. A code's entries from [`len`](Self::len) on are gross errors in the signal.
     pub fn with_identity(&self) -> Result<Self> {
+        self.operator(&|| false).check_stored("`with_identity`")?;
         Self::check_shape(self.rows(), self.len() + self.rows())?;
         let inner: Box<dyn UnitAtoms<T>> = match &self.atoms {
             Stored::Sparse(atoms) => Box::new(atoms.clone()),
             _ => Box::new(self.dense_copy()),
         };
-        let dictionary = Self::holding(Stored::Fixed(Arc::new(WithIdentity::new(inner))));
-        dictionary.with_simd(self.simd).keeping(Gram::None)
+        self.alike(Box::new(WithIdentity::new(inner))).keeping(Gram::None)
     }
 
     /// Changes the Gram policy.
@@ -124,6 +165,7 @@ impl<T: Real> Dictionary<T> {
         options.check_plain()?;
         let mut whole = None;
         if policy == Gram::Whole {
+            self.operator(options.cancel).check_stored("a whole Gram matrix")?;
             whole = gram::build(self.atoms.get(), self.simd, options.par, options.cancel);
             self.operator(options.cancel).check_cancelled()?;
             whole.as_ref().ok_or(Error::GramTooLarge { atoms: self.len() })?;
@@ -196,12 +238,13 @@ impl<T: Real> Dictionary<T> {
     /// Adds atoms at the end. A whole Gram matrix gains only their rows and columns. On an error
     /// the dictionary is unchanged.
     pub fn append(&mut self, atoms: MatRef<T>) -> Result<()> {
+        self.check_editable()?;
         check_length("atoms", self.rows(), atoms.nrows())?;
         let (old, len, simd) = (self.len(), self.len() + atoms.ncols(), self.simd);
         Self::check_shape(self.rows(), len)?;
         self.edit(
             |dense| dense.append(simd, atoms),
-            |sparse| Ok(sparse.rearranged(simd, Some(&Dense::new(simd, atoms)?), 0..len)),
+            |sparse| Ok(sparse.rearranged(simd, Some(&Dense::new(simd, atoms, Par::Seq)?), 0..len)),
         )?;
         let followed = self.follow(Change::Appended);
         followed.or_else(|error| self.keep(&Vec::from_iter(0..old)).and(Err(error)))
@@ -210,6 +253,7 @@ impl<T: Real> Dictionary<T> {
     /// Puts `atoms` in the place of as many from `first` on. A whole Gram matrix changes only in
     /// their rows and columns. If they are refused, the dictionary is unchanged.
     pub fn replace(&mut self, first: usize, atoms: MatRef<T>) -> Result<()> {
+        self.check_editable()?;
         check_length("atoms", self.rows(), atoms.nrows())?;
         let (len, simd, changed) =
             (self.len(), self.simd, first..first.saturating_add(atoms.ncols()));
@@ -217,7 +261,7 @@ impl<T: Real> Dictionary<T> {
             let (expected, found) = ("low enough for the new atoms to fit", first as f64);
             return Err(Error::Setting { argument: "first", expected, found });
         }
-        let new = Dense::new(simd, atoms)?;
+        let new = Dense::new(simd, atoms, Par::Seq)?;
         let source = |atom| if changed.contains(&atom) { len + atom - first } else { atom };
         self.edit(
             |dense| {
@@ -232,6 +276,7 @@ impl<T: Real> Dictionary<T> {
     /// Keeps the atoms whose index passes `keep`, in their order. At least one must remain; if none
     /// would, the dictionary is unchanged.
     pub fn retain(&mut self, mut keep: impl FnMut(usize) -> bool) -> Result<()> {
+        self.check_editable()?;
         let kept: Vec<usize> = (0..self.len()).filter(|&atom| keep(atom)).collect();
         Self::check_shape(self.rows(), kept.len())?;
         self.keep(&kept)?;
@@ -240,10 +285,25 @@ impl<T: Real> Dictionary<T> {
 
     /// The dictionary as one call of a solver sees it.
     pub(crate) fn operator<'a>(&'a self, cancel: Cancel<'a>) -> Operator<'a, T> {
-        Operator::new(self.atoms.get(), &self.derived, self.simd, cancel)
+        Operator::new(self.atoms.get(), &self.derived, self.simd, cancel).complex(self.is_complex)
     }
 
-    pub(crate) fn from_unit_atoms(atoms: Box<dyn UnitAtoms<T>>) -> Self {
+    /// The same for one signal, whose passes the threads share.
+    pub(crate) fn operator_for<'a>(&'a self, options: &Options<'a>) -> Operator<'a, T> {
+        self.operator(options.cancel).sharing(options.par)
+    }
+
+    /// A dictionary that is made from this one.
+    pub(crate) fn alike(&self, atoms: Box<dyn UnitAtoms<T>>) -> Self {
+        Self { is_complex: self.is_complex, simd: self.simd, ..Self::from_unit_atoms(atoms) }
+    }
+
+    fn check_editable(&self) -> Result<()> {
+        let (operator, feature) = (self.operator(&|| false), "changing the atoms");
+        operator.check_real(feature).and(operator.check_stored(feature))
+    }
+
+    fn from_unit_atoms(atoms: Box<dyn UnitAtoms<T>>) -> Self {
         Self::holding(Stored::Fixed(atoms.into()))
     }
 
@@ -259,7 +319,13 @@ impl<T: Real> Dictionary<T> {
 
     fn holding(atoms: Stored<T>) -> Self {
         let derived = Derived::new(Gram::default());
-        Self { atoms, derived, dense: OnceLock::new(), simd: SimdLevel::default() }
+        Self {
+            atoms,
+            derived,
+            dense: OnceLock::new(),
+            is_complex: false,
+            simd: SimdLevel::default(),
+        }
     }
 
     fn dense_copy(&self) -> Dense<T> {
@@ -315,6 +381,6 @@ impl<T: Real> Clone for Dictionary<T> {
     fn clone(&self) -> Self {
         let gram = gram::Store::holding(self.gram(), self.derived.gram.whole().cloned());
         let derived = Derived::with_gram(gram);
-        Self { atoms: self.atoms.clone(), derived, dense: OnceLock::new(), simd: self.simd }
+        Self { atoms: self.atoms.clone(), derived, dense: OnceLock::new(), ..*self }
     }
 }

@@ -58,6 +58,25 @@ pub enum Error {
         /// The option's name.
         argument: &'static str,
     },
+    /// This kind of atoms lacks a feature.
+    #[error("{feature} is not available for {kind} atoms")]
+    Unavailable {
+        /// What was asked for.
+        feature: &'static str,
+        /// `"matrix-free"` or `"complex"`.
+        kind: &'static str,
+    },
+    /// The two products of some [`Atoms`](crate::Atoms) are not those of one matrix.
+    #[error(
+        "`atoms` fails the dot test, so its second product is not the adjoint of its first: \
+         ⟨Ax, y⟩ is {forward:.6e}, and ⟨x, Aᴴy⟩ is {backward:.6e}"
+    )]
+    NotAdjoint {
+        /// ⟨Ax, y⟩, for some x and y.
+        forward: f64,
+        /// ⟨x, Aᴴy⟩.
+        backward: f64,
+    },
     /// The whole Gram matrix was asked for, and the system has no room for it.
     #[error("`gram`: no memory for the whole Gram matrix of {atoms} atoms")]
     GramTooLarge {

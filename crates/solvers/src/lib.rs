@@ -16,7 +16,7 @@ mod storage;
 mod tolerances;
 mod views;
 
-pub use atoms::{Atoms, Csc, Matrix, SparseParts};
+pub use atoms::{Atoms, Csc, Matrix, SparseParts, as_real};
 pub use code::{Code, Stop};
 pub use dictionary::Dictionary;
 pub use error::{Error, Result};
@@ -24,7 +24,8 @@ pub use faer::{self, Par};
 pub use fmp::Fmp;
 pub use gram::Gram;
 pub use kernels::{Real, SimdLevel};
-pub use lasso::{GroupLasso, Homotopy, Knot, Path};
+pub use lasso::{GroupLasso, Homotopy, JointLasso, Knot, Path};
+pub use num_complex::Complex;
 pub use omp::{Omp, Rule, Somp};
 pub use solver::{Cancel, Options, Solver, Workspace};
 pub use views::{column_major, row_major};

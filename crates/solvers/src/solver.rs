@@ -14,7 +14,7 @@ use crate::{
 /// saying so; the call then ends with [`Error::Cancelled`](crate::Error::Cancelled).
 pub type Cancel<'a> = &'a (dyn Fn() -> bool + Sync);
 
-/// How a long call runs. Only [`Solver::solve_into`] takes a mask or a warm start.
+/// How a long call runs. Only [`Solver::solve_into`] takes a mask, goals or a warm start.
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
     /// The threads. The result does not depend on their number.
@@ -22,6 +22,9 @@ pub struct Options<'a> {
     /// Of the signals' shape, and true where a value is known. The other values, which may be NaN,
     /// count neither in the fit nor in the residual.
     pub mask: Option<MatRef<'a, bool>>,
+    /// A value for each signal, in the place of the solver's: the lasso's penalty or bound, or a greedy
+    /// solver's residual bound.
+    pub goals: Option<&'a [f64]>,
     /// Whether to start from the codes that are there. The lasso at a given penalty reaches the
     /// same optimum, sooner if they are near it. OMP takes their atoms first. Others ignore them.
     pub warm: bool,
@@ -31,16 +34,17 @@ pub struct Options<'a> {
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { par: Par::Seq, mask: None, warm: false, cancel: &|| false }
+        Self { par: Par::Seq, mask: None, goals: None, warm: false, cancel: &|| false }
     }
 }
 
 impl Options<'_> {
-    /// Refuses a mask and a warm start, for a call that takes neither.
+    /// Refuses what only a batch takes.
     pub(crate) fn check_plain(&self) -> Result<()> {
-        match (self.mask, self.warm) {
-            (Some(_), _) => Err(Error::Unsupported { argument: "options.mask" }),
-            (_, true) => Err(Error::Unsupported { argument: "options.warm" }),
+        match (self.mask, self.goals, self.warm) {
+            (Some(_), ..) => Err(Error::Unsupported { argument: "options.mask" }),
+            (_, Some(_), _) => Err(Error::Unsupported { argument: "options.goals" }),
+            (.., true) => Err(Error::Unsupported { argument: "options.warm" }),
             _ => Ok(()),
         }
     }
@@ -170,7 +174,7 @@ macro_rules! solve_in_rounds {
             fn solve_borrowed(&self, atoms: MatRef<T>, signal: &[T]) -> Result<Code<T>> {
                 Dictionary::<T>::check_shape(atoms.nrows(), atoms.ncols())?;
                 let (simd, derived) = (SimdLevel::default(), Derived::new(Gram::Auto { budget: 0 }));
-                let atoms = Borrowed::or_copied(simd, Box::new(atoms))?;
+                let atoms = Borrowed::or_copied(simd, Box::new(atoms), Par::Seq)?;
                 let operator = Operator::new(&*atoms, &derived, simd, &|| false);
                 driver::solve_in(self, &operator, signal, &mut Workspace::new()).cloned()
             }
@@ -183,7 +187,9 @@ macro_rules! solve_in_rounds {
                 options: &Options,
                 workspace: &mut Workspace<T>,
             ) -> Result<()> {
-                let operator = dictionary.operator(options.cancel);
+                // A batch shares out its signals, and a lone signal its passes.
+                let par = if codes.len() == 1 { options.par } else { Par::Seq };
+                let operator = dictionary.operator(options.cancel).sharing(par);
                 batch::solve(self, &operator, signals, codes, options, workspace)
             }
         }

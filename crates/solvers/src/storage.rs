@@ -345,7 +345,7 @@ impl<T: Real> Columns<T> {
 
     /// The columns, with their padding.
     #[inline(always)]
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut [T]> {
+    pub fn iter_mut(&mut self) -> impl ExactSizeIterator<Item = &mut [T]> {
         self.data.chunks_exact_mut(self.stride)
     }
 

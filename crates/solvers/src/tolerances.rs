@@ -30,6 +30,9 @@ pub const MODEL_ERROR: f64 = 1e-2;
 /// An `f32` solve that is done again in `f64` takes λ to be at least this many of `f32`'s ε. Below
 /// that it would fit the errors with which the atoms were rounded.
 pub const LEAST_NARROW_PENALTY: f64 = 4.0;
+/// Routes that solve at one λ take this share of the accuracy for zero. An exact fit's residual is some
+/// tens of times λ, and so is then within the accuracy too.
+pub const FLOOR: f64 = 0.01;
 
 // The homotopy.
 
@@ -108,3 +111,9 @@ pub const SOMP_DRIFT: f64 = 0.01;
 /// The Hessian of a code's blocks can be singular, so its diagonal grows by this share, which is above
 /// the rounding error of thousands of terms.
 pub const NEWTON_DAMPING: f64 = 1e-12;
+
+// Matrix-free atoms.
+
+/// The two sides of the dot test may differ by this share: an operator may work in `f32` within, or
+/// interpolate, as a non-uniform FFT does.
+pub const ADJOINT: f64 = 1e-4;

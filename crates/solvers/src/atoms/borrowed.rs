@@ -6,7 +6,8 @@ use faer::linalg::matmul::matmul;
 use faer::reborrow::ReborrowMut;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
-use super::{Dense, Norms, UnitAtoms, group, is_in_range};
+use super::{Dense, Norms, SHARE, UnitAtoms, group, is_in_range};
+use crate::driver::parallel;
 use crate::kernels::STREAMS;
 use crate::storage::{Columns, Vector, column_slices, whole_lines};
 use crate::{Real, Result, SimdLevel};
@@ -41,10 +42,11 @@ impl<'a, T: Real> Borrowed<'a, T> {
     pub fn or_copied(
         simd: SimdLevel,
         matrix: Box<dyn Matrix<T> + 'a>,
+        par: Par,
     ) -> Result<Box<dyn UnitAtoms<T> + 'a>> {
-        Ok(match measure(simd, matrix.view()) {
+        Ok(match measure(simd, matrix.view(), par) {
             Some(norms) => Box::new(Self { matrix, norms }),
-            None => Box::new(Dense::new(simd, matrix.view())?),
+            None => Box::new(Dense::new(simd, matrix.view(), par)?),
         })
     }
 
@@ -84,19 +86,21 @@ impl<'a, T: Real> Borrowed<'a, T> {
 }
 
 /// The atoms' norms, if they can be borrowed.
-fn measure<T: Real>(simd: SimdLevel, matrix: MatRef<T>) -> Option<Norms<T>> {
+fn measure<T: Real>(simd: SimdLevel, matrix: MatRef<T>, par: Par) -> Option<Norms<T>> {
     matrix.try_as_col_major()?;
-    let (mut norms, count) = (Norms::default(), matrix.ncols());
-    norms.resize(count);
-    for first in (0..count).step_by(STREAMS) {
-        let atoms = group(first, count);
-        let columns = atoms.map(|atom| column(matrix, atom));
-        for (atom, squares) in atoms.into_iter().zip(simd.squared_norms(columns)) {
-            let is_zero = || column(matrix, atom).iter().all(|&entry| entry == T::ZERO);
-            (is_in_range(squares) || is_zero()).then(|| norms.set(atom, squares.sqrt()))?;
+    let mut squares = vec![T::ZERO; matrix.ncols()];
+    let width = SHARE.div_ceil(matrix.nrows()).next_multiple_of(STREAMS);
+    parallel::for_each(par, squares.chunks_mut(width).enumerate(), |(), (piece, squares)| {
+        for (first, squares) in (piece * width..).step_by(STREAMS).zip(squares.chunks_mut(STREAMS))
+        {
+            let columns = group(first, matrix.ncols()).map(|atom| column(matrix, atom));
+            squares.copy_from_slice(&simd.squared_norms(columns)[..squares.len()]);
         }
-    }
-    Some(norms)
+    });
+    let is_zero = |atom| column(matrix, atom).iter().all(|&entry| entry == T::ZERO);
+    let are_sound =
+        squares.iter().enumerate().all(|(atom, &sum)| is_in_range(sum) || is_zero(atom));
+    are_sound.then(|| squares.into_iter().map(T::sqrt).collect())
 }
 
 fn as_matrix<T>(column: &mut [T]) -> MatMut<'_, T> {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
-use super::{Norms, UnitAtoms, group, is_in_range, to_unit_norm};
+use super::{Norms, SHARE, UnitAtoms, group, is_in_range, to_unit_norm};
+use crate::driver::parallel;
 use crate::kernels::STREAMS;
 use crate::storage::{Columns, Vector};
 use crate::{Error, Real, Result, SimdLevel};
@@ -17,9 +18,38 @@ pub(crate) struct Dense<T: Real> {
 }
 
 impl<T: Real> Dense<T> {
-    pub fn new(simd: SimdLevel, atoms: MatRef<T>) -> Result<Self> {
-        let mut dense = Self::empty(atoms.nrows());
-        dense.append(simd, atoms).map(|()| dense)
+    pub fn new(simd: SimdLevel, atoms: MatRef<T>, par: Par) -> Result<Self> {
+        let (rows, len) = atoms.shape();
+        if par.degree() == 1 || rows * len < 2 * SHARE {
+            let mut dense = Self::empty(rows);
+            return dense.append(simd, atoms).map(|()| dense);
+        }
+        // Each thread prepares a few atoms in its cache, and is the first to touch their place.
+        let mut columns =
+            Columns::try_zeros(rows, len).unwrap_or_else(|| Columns::zeros(rows, len));
+        let (stride, mut norms) = (columns.strided().stride, vec![T::nan(); len]);
+        let width = SHARE.div_ceil(rows).next_multiple_of(2 * STREAMS);
+        let pieces = columns.entries_mut().chunks_mut(width * stride).zip(norms.chunks_mut(width));
+        parallel::for_each(
+            par,
+            pieces.enumerate(),
+            |few: &mut Option<Self>, (piece, (out, norms))| {
+                let few = few.get_or_insert_with(|| Self::empty(rows));
+                let groups =
+                    out.chunks_mut(2 * STREAMS * stride).zip(norms.chunks_mut(2 * STREAMS));
+                for (first, (out, norms)) in (piece * width..).step_by(2 * STREAMS).zip(groups) {
+                    few.truncate(0);
+                    if few.append(simd, atoms.subcols(first, norms.len())).is_ok() {
+                        out.copy_from_slice(few.columns.strided().entries);
+                        norms.copy_from_slice(&few.norms.given);
+                    }
+                }
+            },
+        );
+        if norms.iter().any(|norm| norm.is_nan()) {
+            return Self::new(simd, atoms, Par::Seq);
+        }
+        Ok(Self { columns, norms: norms.into_iter().collect() })
     }
 
     /// `write` fills in a finite vector, and returns the factor by which the atom is longer.

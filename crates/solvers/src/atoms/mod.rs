@@ -1,11 +1,13 @@
 //! What a solver may ask of a dictionary, and the kinds of atoms that can answer.
 
 mod borrowed;
+mod complex;
 mod dense;
 mod identity;
 mod masked;
 mod matrix_free;
 mod operator;
+mod repeated;
 mod sparse;
 mod subset;
 
@@ -18,15 +20,21 @@ use crate::storage::{Columns, Vector, column_slices};
 use crate::{Real, SimdLevel};
 pub(crate) use borrowed::Borrowed;
 pub use borrowed::Matrix;
+pub use complex::as_real;
+pub(crate) use complex::{RealForm, real_form};
 pub(crate) use dense::Dense;
 pub(crate) use identity::WithIdentity;
 pub(crate) use masked::{Masked, Rows};
 pub use matrix_free::Atoms;
 pub(crate) use matrix_free::MatrixFree;
 pub(crate) use operator::{Derived, Operator};
+pub(crate) use repeated::Repeated;
 pub use sparse::{Csc, SparseParts};
 pub(crate) use sparse::{Sparse, SparseAtom};
 pub(crate) use subset::Subset;
+
+/// The entries that a thread prepares at a time: two huge pages of `f64`.
+const SHARE: usize = 1 << 19;
 
 /// A matrix A whose columns have unit norm, or are zero.
 ///
@@ -56,6 +64,17 @@ pub(crate) trait UnitAtoms<T: Real>: Debug + Send + Sync {
     /// The entries that a pass over all atoms reads.
     fn stored(&self) -> usize {
         self.rows() * self.len()
+    }
+
+    /// Whether they are known only by their products. Their norms are then 1 only on average, and any
+    /// product costs as much as a pass.
+    fn is_matrix_free(&self) -> bool {
+        false
+    }
+
+    /// The atoms that these repeat for each of several signals, and the number of those.
+    fn repeats(&self) -> Option<(&dyn UnitAtoms<T>, usize)> {
+        None
     }
 
     /// The atoms, if they are stored as a dense matrix at unit norm.
@@ -151,6 +170,15 @@ impl<T: Real> Norms<T> {
     fn resize(&mut self, len: usize) {
         self.given.resize(len);
         self.inverse.resize(len);
+    }
+}
+
+impl<T: Real> FromIterator<T> for Norms<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(given: I) -> Self {
+        let given = Vector::from_slice(&Vec::from_iter(given));
+        let mut inverses = given.clone();
+        inverses.iter_mut().for_each(|norm| *norm = inverse(*norm));
+        Self { given, inverse: inverses }
     }
 }
 

@@ -7,14 +7,19 @@ use std::sync::OnceLock;
 use faer::{MatMut, Par};
 
 use super::{Dense, Rows, UnitAtoms};
+use crate::driver::parallel;
 use crate::gram::{Effort, Store};
 use crate::kernels::prefetch;
-use crate::storage::{Columns, Vector, column_slices, gather};
+use crate::storage::{Columns, Vector, column_slices, gather, padded};
 use crate::{Cancel, Error, Gram, Real, Result, SimdLevel};
 
 /// The size in bytes from which the atoms outgrow a core's own cache, so that a pass over them
 /// costs about the same for one vector as for four.
 const LARGE: usize = 2 << 20;
+/// The entries that a thread reads at a time: some 50 µs, which is several times what waking it takes,
+const PIECE: usize = 1 << 18;
+/// and at least this many for each row.
+const ROWS_A_PIECE: usize = 32;
 /// From this many atoms on each side, a matrix product repays copying them side by side.
 const MANY: usize = 96;
 
@@ -48,7 +53,11 @@ pub(crate) struct Operator<'a, T: Real> {
     norms: &'a super::Norms<T>,
     rows: usize,
     is_large: bool,
+    is_matrix_free: bool,
+    is_complex: bool,
     simd: SimdLevel,
+    /// The threads that share a pass.
+    par: Par,
     cancel: Cancel<'a>,
 }
 
@@ -61,7 +70,29 @@ impl<'a, T: Real> Operator<'a, T> {
     ) -> Self {
         let (whole, norms, rows) = (derived.gram.whole(), atoms.norms(), atoms.rows());
         let is_large = atoms.stored() * size_of::<T>() >= LARGE;
-        Self { atoms, derived, whole, norms, rows, is_large, simd, cancel }
+        Self {
+            atoms,
+            derived,
+            whole,
+            norms,
+            rows,
+            is_large,
+            is_matrix_free: atoms.is_matrix_free(),
+            is_complex: false,
+            simd,
+            par: Par::Seq,
+            cancel,
+        }
+    }
+
+    /// Shares the passes over large atoms among threads.
+    pub fn sharing(self, par: Par) -> Self {
+        Self { par, ..self }
+    }
+
+    /// Says whether the atoms are the real form of complex ones.
+    pub fn complex(self, is_complex: bool) -> Self {
+        Self { is_complex, ..self }
     }
 
     /// The same call on other atoms.
@@ -71,6 +102,8 @@ impl<'a, T: Real> Operator<'a, T> {
         derived: &'b Derived<U>,
     ) -> Operator<'b, U> {
         Operator::new(atoms, derived, self.simd, self.cancel)
+            .complex(self.is_complex)
+            .sharing(self.par)
     }
 
     pub fn atoms(&self) -> &'a dyn UnitAtoms<T> {
@@ -87,6 +120,10 @@ impl<'a, T: Real> Operator<'a, T> {
 
     pub fn simd(&self) -> SimdLevel {
         self.simd
+    }
+
+    pub fn par(&self) -> Par {
+        self.par
     }
 
     pub fn norms(&self) -> &'a Vector<T> {
@@ -109,6 +146,35 @@ impl<'a, T: Real> Operator<'a, T> {
         self.atoms.sparse_atom(0).is_some()
     }
 
+    pub fn is_matrix_free(&self) -> bool {
+        self.is_matrix_free
+    }
+
+    /// Whether every entry of the atoms is stored, so that their Gram matrix can pay.
+    pub fn is_dense(&self) -> bool {
+        !(self.is_matrix_free || self.is_sparse())
+    }
+
+    pub fn is_complex(&self) -> bool {
+        self.is_complex
+    }
+
+    /// How many real atoms stand for one of the caller's.
+    pub fn parts(&self) -> usize {
+        if self.is_complex { 2 } else { 1 }
+    }
+
+    /// Refuses a `feature` that needs real atoms.
+    pub fn check_real(&self, feature: &'static str) -> Result<()> {
+        if self.is_complex { Err(Error::Unavailable { feature, kind: "complex" }) } else { Ok(()) }
+    }
+
+    /// Refuses a `feature` that needs the atoms' entries or norms.
+    pub fn check_stored(&self, feature: &'static str) -> Result<()> {
+        let kind = "matrix-free";
+        if self.is_matrix_free { Err(Error::Unavailable { feature, kind }) } else { Ok(()) }
+    }
+
     pub fn whole_gram(&self) -> Option<&'a Columns<T>> {
         self.whole
     }
@@ -119,6 +185,11 @@ impl<'a, T: Real> Operator<'a, T> {
 
     pub fn check_cancelled(&self) -> Result<()> {
         if self.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// Whether a solve that stalls can be done again in `f64`.
+    pub fn has_second_try(&self) -> bool {
+        T::IS_NARROW && !self.is_matrix_free
     }
 
     /// The atoms in `f64`.
@@ -148,7 +219,7 @@ impl<'a, T: Real> Operator<'a, T> {
         let capacity = gram.policy().cached_columns(self);
         if capacity == 0 {
             let shares_passes = self.is_large && effort.uses_each_column();
-            return gram.policy() != Gram::None && shares_passes && !self.is_sparse();
+            return gram.policy() != Gram::None && shares_passes && self.is_dense();
         }
         let is_first = gram.cache.open(self.len(), capacity, !effort.uses_each_column());
         !(is_first && self.is_large && 4.0 * effort.passes < effort.columns)
@@ -157,12 +228,36 @@ impl<'a, T: Real> Operator<'a, T> {
     /// out ← Aᵀv.
     pub fn correlate(&self, out: &mut Vector<T>, vector: &[T]) {
         out.resize(self.len());
+        if self.par.degree() > 1 && self.piece(self.len()).is_some() {
+            return self.correlate_some(out, &Vec::from_iter(0..self.len()), vector);
+        }
         self.atoms.correlate(self.simd, out.padded_mut(), vector);
     }
 
     /// out\[i\] ← the product of `atoms[i]` and `vector`.
     pub fn correlate_some(&self, out: &mut [T], atoms: &[usize], vector: &[T]) {
-        self.atoms.correlate_some(self.simd, out, atoms, vector);
+        let Some(piece) = self.piece(atoms.len()) else {
+            return self.atoms.correlate_some(self.simd, out, atoms, vector);
+        };
+        parallel::for_each(
+            self.par,
+            atoms.chunks(piece).zip(out.chunks_mut(piece)),
+            |(), piece| {
+                self.atoms.correlate_some(self.simd, piece.1, piece.0, vector);
+            },
+        );
+    }
+
+    /// How many of `count` atoms a thread takes at a time, if they are worth sharing out. It does not
+    /// depend on the threads, and so neither does any sum.
+    fn piece(&self, count: usize) -> Option<usize> {
+        if !self.is_large || self.is_matrix_free || self.atoms.repeats().is_some() {
+            return None;
+        }
+        // A piece of sparse atoms also costs a pass over the rows.
+        let entries = PIECE.max(ROWS_A_PIECE * self.rows);
+        let piece = (entries / self.atoms.stored().div_ceil(self.len())).next_multiple_of(8);
+        (count >= 2 * piece).then_some(piece)
     }
 
     /// out ← Aᵀ·vectors.
@@ -176,7 +271,15 @@ impl<'a, T: Real> Operator<'a, T> {
 
     /// out ← Σ weight · atom.
     pub fn synthesise(&self, out: &mut [T], support: &[usize], weights: &[T]) {
-        self.atoms.synthesise(self.simd, out, support, weights);
+        let Some(piece) = self.piece(support.len()) else {
+            return self.atoms.synthesise(self.simd, out, support, weights);
+        };
+        let mut sums = Columns::zeros(self.rows, support.len().div_ceil(piece));
+        let pieces = sums.iter_mut().zip(support.chunks(piece).zip(weights.chunks(piece)));
+        parallel::for_each(self.par, pieces, |(), (sum, (support, weights))| {
+            self.atoms.synthesise(self.simd, &mut sum[..padded::<T>(self.rows)], support, weights);
+        });
+        self.simd.combine(out, &sums, |i| i, &vec![T::ONE; sums.len()]);
     }
 
     /// out ← Σ weight · Gram column. Returns false if the policy has no room for those columns.
@@ -274,6 +377,18 @@ impl<'a, T: Real> Operator<'a, T> {
         }
     }
 
+    /// As [`overlaps`](Self::overlaps). Returns the atom's squared norm.
+    pub fn overlaps_and_square(&self, out: &mut Vector<T>, atom: usize, others: &[usize]) -> T {
+        out.resize(others.len());
+        if !self.is_matrix_free {
+            self.overlaps(out, atom, others);
+            return T::ONE;
+        }
+        let entries = self.atoms.atom(self.simd, atom);
+        self.correlate_some(out, others, entries.padded());
+        self.simd.long_dot(&entries, &entries)
+    }
+
     /// Column j of `out` ← the products of `atoms[j]` with `others`. With `has_columns`, Gram
     /// columns are expected to be at hand.
     pub fn overlaps_many(
@@ -283,12 +398,12 @@ impl<'a, T: Real> Operator<'a, T> {
         others: &[usize],
         has_columns: bool,
     ) {
-        let is_dense = |atoms: &[usize]| atoms.iter().all(|&j| self.atoms.sparse_atom(j).is_none());
+        let is_dense = |atoms: &[usize]| atoms.iter().all(|&j| self.atoms.dense_atom(j).is_some());
         if has_columns || self.whole.is_some() {
             column_slices(out).zip(atoms).for_each(|(out, &atom)| self.overlaps(out, atom, others));
         } else if atoms.len().min(others.len()) >= MANY && is_dense(atoms) {
             let [atoms, others] = [atoms, others].map(|j| Dense::copy_of(self.simd, self.atoms, j));
-            crate::gram::multiply(out, others.columns(), atoms.columns(), self.cancel);
+            crate::gram::multiply(out, others.columns(), atoms.columns(), self.par, self.cancel);
         } else {
             self.atoms.overlaps_many(self.simd, out, atoms, others);
         }

@@ -13,8 +13,7 @@ pub(crate) struct Subset<'a, T: Real> {
 impl<'a, T: Real> Subset<'a, T> {
     /// `chosen` ascends.
     pub fn new(all: &'a dyn UnitAtoms<T>, chosen: &'a [usize]) -> Self {
-        let mut norms = Norms::default();
-        chosen.iter().for_each(|&atom| norms.push(all.norms().given[atom]));
+        let norms = chosen.iter().map(|&atom| all.norms().given[atom]).collect();
         Self { all, chosen, norms }
     }
 

@@ -6,7 +6,7 @@ use faer::{ColRef, MatRef};
 
 use super::{Rounds, parallel, rescue, run};
 use crate::atoms::{Derived, Masked, Operator, UnitAtoms, normalise};
-use crate::error::check_length;
+use crate::error::{check_length, check_non_negative};
 use crate::storage::{Columns, Vector};
 use crate::{Code, Dictionary, Error, Gram, Options, Real, Result, Solver, Stop, Workspace};
 
@@ -46,7 +46,7 @@ pub(crate) fn solve<T: Real>(
                     return Ok(());
                 };
                 let (simd, atoms) = (operator.simd(), operator.atoms());
-                let is_small = !(operator.is_large() || operator.is_sparse());
+                let is_small = operator.is_dense() && !operator.is_large();
                 let atoms: Box<dyn UnitAtoms<T>> = match is_small {
                     true => Box::new(Masked::new(simd, atoms, operator.by_rows(), known)),
                     false => atoms.restrict(simd, known),
@@ -61,7 +61,7 @@ pub(crate) fn solve<T: Real>(
     }
     let operator = &operator.expect_batch(count, solver.effort(), options.par);
     let has_gram = operator.whole_gram().is_some();
-    let in_step = !(has_gram || options.warm || operator.is_sparse()) && solver.shares_passes();
+    let in_step = !(has_gram || options.warm) && operator.is_dense() && solver.shares_passes();
     // Wide enough for a fast product, yet narrow enough that a block's correlations stay smaller
     // than the dictionary and that a short batch still has pieces to share out.
     let rank = operator.rows().min(operator.len());
@@ -73,6 +73,7 @@ pub(crate) fn solve<T: Real>(
     let width = count.div_ceil(count.div_ceil(widest).next_multiple_of(2));
     in_blocks(codes, width, options, |block: &mut Block<T>, range, codes| {
         block.load(operator, signals.subcols(range.start, range.len()))?;
+        block.goals = options.goals.map_or_else(Vec::new, |goals| goals[range].to_vec());
         match in_step {
             true => block.solve_in_step(solver, operator, codes),
             false => block.solve_in_turn(solver, operator, options.warm, codes),
@@ -89,11 +90,14 @@ pub(crate) fn one_by_one<T: Real>(
     options: &Options,
     workspace: &mut Workspace<T>,
 ) -> Result<()> {
+    if options.goals.is_some() {
+        return Err(Error::Unsupported { argument: "options.goals" });
+    }
     let operator = dictionary.operator(options.cancel);
     check_batch(&operator, signals, codes, options)?;
     each_alone(signals, codes, options, workspace, &|workspace, signal, known, code| {
         let restricted = known.map(|known| operator.atoms().restrict(operator.simd(), known));
-        let restricted = restricted.map(Dictionary::from_unit_atoms);
+        let restricted = restricted.map(|atoms| dictionary.alike(atoms));
         let dictionary = restricted.as_ref().unwrap_or(dictionary);
         solver.solve_in(dictionary, signal, workspace).map(|found| code.clone_from(found))
     })
@@ -112,6 +116,10 @@ fn check_batch<T: Real>(
     if let Some(mask) = options.mask.filter(|_| signals.ncols() > 0) {
         check_length("mask", signals.nrows(), mask.nrows())?;
         check_length("mask", signals.ncols(), mask.ncols())?;
+    }
+    if let Some(goals) = options.goals {
+        check_length("goals", signals.ncols(), goals.len())?;
+        goals.iter().try_for_each(|&goal| check_non_negative("goals", goal))?;
     }
     for (index, start) in codes.iter().enumerate().filter(|_| options.warm) {
         start.check("start", operator.len())?;
@@ -144,6 +152,7 @@ fn each_alone<T: Real>(
             } else {
                 values.extend(signal.iter());
             }
+            workspace.iterate.goal = options.goals.map(|goals| goals[index]);
             let solved = solve(workspace, &values, options.mask.map(|_| &known[..]), code);
             solved.map_err(|error| in_batch(error, place))?;
         }
@@ -225,6 +234,8 @@ struct Block<T: Real> {
     /// Aᵀ·vectors.
     products: Columns<T>,
     scales: Vec<T>,
+    /// Empty unless each signal has its own.
+    goals: Vec<f64>,
     residual: Vector<T>,
     workspaces: Vec<Workspace<T>>,
 }
@@ -255,6 +266,7 @@ impl<T: Real> Block<T> {
         iterate.signal.assign(&self.vectors.column(index)[..self.vectors.rows()]);
         iterate.initial.assign(&self.products.column(index)[..self.products.rows()]);
         iterate.scale = self.scales[index];
+        iterate.goal = self.goals.get(index).copied();
         &mut self.workspaces[lane]
     }
 
@@ -267,7 +279,7 @@ impl<T: Real> Block<T> {
         codes: &mut [Code<T>],
     ) -> Result<()> {
         let mut is_solved = [false; BLOCK];
-        if !warm {
+        if !warm && self.goals.is_empty() {
             solver.solve_easy(operator, &self.products, &mut |index, support, values| {
                 let (signal, scale) = (self.vectors.column(index), self.scales[index]);
                 is_solved[index] = write_easy(

@@ -14,6 +14,8 @@ pub(crate) struct Iterate<T: Real> {
     pub signal: Vector<T>,
     /// The norm of the signal as given.
     pub scale: T,
+    /// Its own penalty or bound, which replaces the solver's.
+    pub goal: Option<f64>,
     /// Aᵀy.
     pub initial: Vector<T>,
     /// ‖Aᵀy‖∞.
@@ -34,6 +36,8 @@ pub(crate) struct Iterate<T: Real> {
     pub product: Vector<T>,
     pub residual: Vector<T>,
     pub residual_norm: T,
+    /// Whether `residual` is the query's, as a product from the atoms leaves it.
+    has_query_residual: bool,
     /// The last λ, in the caller's units.
     pub penalty: T,
     pub steps: usize,
@@ -60,6 +64,7 @@ impl<T: Real> Iterate<T> {
         self.penalty = T::ZERO;
         self.steps = 0;
         self.was_rescued = false;
+        self.has_query_residual = false;
     }
 
     /// Takes the support and values of a checked code. Entries for the same atom add up.
@@ -112,6 +117,11 @@ impl<T: Real> Iterate<T> {
         if length == 0.0 { T::ZERO } else { T::of(length / self.scale.into()).min(T::max_value()) }
     }
 
+    /// The signal's own bound, or else the solver's, in our units.
+    pub fn bound(&self, solver_s: Option<f64>) -> Option<T> {
+        self.goal.or(solver_s).map(|bound| self.scaled(bound))
+    }
+
     /// Turns the product into Aᵀ(y − A·query).
     pub fn product_to_correlations(&mut self, simd: SimdLevel) {
         if self.support.is_empty() {
@@ -129,11 +139,27 @@ impl<T: Real> Iterate<T> {
 
     /// Computes y − Ax from the atoms, which is precise however small it is, and returns its norm.
     pub fn update_residual(&mut self, operator: &Operator<T>) -> T {
-        let (simd, residual) = (operator.simd(), self.residual.padded_mut());
-        operator.synthesise(residual, &self.support, &self.values);
-        simd.mix(residual, -T::ONE, T::ONE, self.signal.padded());
-        self.residual_norm = simd.dot(residual, residual).sqrt();
+        self.has_query_residual &= self.query[..] == self.values[..];
+        if !self.has_query_residual {
+            operator.synthesise(self.residual.padded_mut(), &self.support, &self.values);
+            self.subtract_from_signal(operator.simd());
+        }
+        let residual = self.residual.padded();
+        self.residual_norm = operator.simd().dot(residual, residual).sqrt();
         self.residual_norm
+    }
+
+    /// Turns a fit into its residual.
+    fn subtract_from_signal(&mut self, simd: SimdLevel) {
+        simd.mix(self.residual.padded_mut(), -T::ONE, T::ONE, self.signal.padded());
+    }
+
+    /// Multiplies the code, and its product and residual with it.
+    pub fn multiply_code(&mut self, simd: SimdLevel, factor: T) {
+        for vector in [&mut self.values, &mut self.query, &mut self.product] {
+            simd.scale(vector.padded_mut(), factor);
+        }
+        simd.mix(self.residual.padded_mut(), factor, T::ONE - factor, self.signal.padded());
     }
 
     /// Each non-zero coefficient, in the caller's units.
@@ -164,21 +190,23 @@ impl<T: Real> Iterate<T> {
     /// Answers the query without help from other signals.
     pub fn multiply(&mut self, operator: &Operator<T>) {
         let product = self.product.padded_mut();
-        if !(self.has_columns && operator.combine_gram(product, &self.support, &self.query)) {
-            operator.synthesise(self.residual.padded_mut(), &self.support, &self.query);
-            if self.needed.is_empty() {
-                return operator.correlate(&mut self.product, self.residual.padded());
-            }
+        self.has_query_residual =
+            !(self.has_columns && operator.combine_gram(product, &self.support, &self.query));
+        if !self.has_query_residual {
+            return;
+        }
+        operator.synthesise(self.residual.padded_mut(), &self.support, &self.query);
+        let fit = self.residual.padded();
+        if self.needed.is_empty() {
+            operator.correlate(&mut self.product, fit);
+        } else {
             self.needed_products.resize(self.needed.len(), T::ZERO);
-            operator.correlate_some(
-                &mut self.needed_products,
-                &self.needed,
-                self.residual.padded(),
-            );
+            operator.correlate_some(&mut self.needed_products, &self.needed, fit);
             for (atom, &product) in self.needed.drain(..).zip(&self.needed_products) {
                 self.product[atom] = product;
             }
         }
+        self.subtract_from_signal(operator.simd());
     }
 
     /// Checks a lone signal, and takes it in.

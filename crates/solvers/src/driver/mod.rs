@@ -60,6 +60,7 @@ pub(crate) fn solve_in<'w, T: Real>(
     workspace: &'w mut Workspace<T>,
 ) -> Result<&'w Code<T>> {
     solver.check(operator)?;
+    workspace.iterate.goal = None;
     workspace.iterate.load(operator, signal)?;
     let stop = run(solver, operator, workspace, operator.offer_columns(solver.effort()), None)?;
     let Workspace { iterate, code, .. } = workspace;

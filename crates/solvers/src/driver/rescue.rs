@@ -22,7 +22,7 @@ pub(super) fn rescue<T: Real>(
         return Ok(stop);
     }
     operator.check_cancelled()?;
-    if !T::IS_NARROW {
+    if !operator.has_second_try() {
         return Ok(stop);
     }
     let narrow_cost = solver.cost(operator, workspace);
@@ -36,6 +36,7 @@ pub(super) fn rescue<T: Real>(
         return Ok(stop);
     }
     wide.iterate.is_for_f32 = true;
+    wide.iterate.goal = narrow.goal;
     let (support, values) = (narrow.support.clone(), vec![1.0; narrow.support.len()]);
     let start = solver.continues_in_f64().then(|| Code { support, values, ..Code::default() });
     let stop = run(solver, &wide_operator, wide, false, start.as_ref())?;

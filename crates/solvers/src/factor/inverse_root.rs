@@ -54,7 +54,7 @@ impl<T: Real> InverseRoot<T> {
     /// The factor of a whole matrix, which is of no use if the call is cancelled.
     pub fn of(simd: SimdLevel, matrix: &Columns<T>, cancel: Cancel) -> Self {
         let (mut factor, column) = (Self::default(), |j| matrix.column(j));
-        factor.rebuild(simd, (matrix.len(), &column, &|row| row), false, &mut Vec::new(), cancel);
+        factor.rebuild(simd, (matrix.len(), &column, &|row| row), None, &mut Vec::new(), cancel);
         factor
     }
 
@@ -102,14 +102,14 @@ impl<T: Real> InverseRoot<T> {
 
     /// Factors the Gram matrix of `count` atoms anew, and leaves in `kept` those that it holds.
     ///
-    /// `column(j)` is a column with entry (i, j) at `rows(i)`. An atom in the span of those before
-    /// it is left out with `drops`, and is otherwise taken to lie just outside. So are all the rest
-    /// left out, once the call is cancelled.
+    /// `column(j)` is a column with entry (i, j) at `rows(i)`. With a `least_pivot`, an atom that
+    /// lies so near the span of those before it, or in it, is left out. Without, it is taken to lie just
+    /// outside. All the rest are left out once the call is cancelled.
     pub fn rebuild<'a>(
         &mut self,
         simd: SimdLevel,
         (count, column, row): Entries<'a, '_, T>,
-        drops: bool,
+        least_pivot: Option<T>,
         kept: &mut Vec<usize>,
         cancel: Cancel,
     ) {
@@ -142,7 +142,7 @@ impl<T: Real> InverseRoot<T> {
                 }
                 let gain = square + simd.dot(self.fit.padded(), self.fit.padded());
                 let pivot = Pivot { square: square - within, gain };
-                if !(drops && pivot.is_dependent()) {
+                if !least_pivot.is_some_and(|least| pivot.square <= least || pivot.is_dependent()) {
                     self.accept(simd, pivot.square.max(pivot.noise()));
                     kept.push(atom);
                 }

@@ -73,7 +73,8 @@ pub(crate) struct State<T: Real> {
 }
 
 impl Rounds for Fmp {
-    fn check<T: Real>(&self, _: &Operator<T>) -> Result<()> {
+    fn check<T: Real>(&self, operator: &Operator<T>) -> Result<()> {
+        operator.check_real("FMP")?;
         check_fraction("alpha", self.alpha)?;
         check_fraction("beta", self.beta)?;
         check_non_negative("residual", self.residual.unwrap_or(0.0))?;
@@ -147,7 +148,7 @@ impl Fmp {
     }
 
     fn reached<T: Real>(&self, iterate: &Iterate<T>) -> Option<Stop> {
-        if self.residual.is_some_and(|bound| iterate.residual_norm <= iterate.scaled(bound)) {
+        if iterate.bound(self.residual).is_some_and(|bound| iterate.residual_norm <= bound) {
             return Some(Stop::Residual);
         }
         (iterate.steps >= self.k).then_some(Stop::Iterations)
@@ -209,7 +210,7 @@ impl Fmp {
         let doubt = T::of(tol::ENERGY_ROUNDING)
             * T::epsilon()
             * (T::ONE + simd.dot(values.padded(), values.padded()));
-        if energy <= iterate.scaled(self.residual.unwrap_or(0.0)).powi(2) + doubt {
+        if energy <= iterate.bound(self.residual).unwrap_or_default().powi(2) + doubt {
             return iterate.update_residual(operator);
         }
         iterate.residual_norm = energy.sqrt();

@@ -88,7 +88,7 @@ impl<T: Real> Store<T> {
     pub fn expect_batch(&self, operator: &Operator<T>, signals: usize, effort: Effort, par: Par) {
         const PRICE: u64 = 1_000_000_000;
         let (rows, atoms) = (operator.rows(), operator.len());
-        if self.whole().is_some() || !self.policy.allows_whole::<T>(atoms) || operator.is_sparse() {
+        if self.whole().is_some() || !self.policy.allows_whole::<T>(atoms) || !operator.is_dense() {
             return;
         }
         let share = signals as f64 * effort.saving(rows, atoms);

@@ -44,8 +44,9 @@ impl Gram {
     pub(crate) fn cached_columns<T: Real>(self, operator: &Operator<T>) -> usize {
         let atoms = operator.len();
         match self {
+            _ if operator.is_matrix_free() => 0,
             Self::Columns { budget } => atoms.min(budget / Columns::<T>::column_bytes(atoms)),
-            _ if self.allows_whole::<T>(atoms) && !operator.is_sparse() => atoms,
+            _ if self.allows_whole::<T>(atoms) && operator.is_dense() => atoms,
             _ => 0,
         }
     }

@@ -38,15 +38,21 @@ pub(crate) fn multiply<T: Real>(
     out: MatMut<T>,
     rows: &Columns<T>,
     columns: &Columns<T>,
+    par: Par,
     cancel: Cancel,
 ) {
-    let mut rest = (out, columns.as_mat());
-    while rest.1.ncols() > 0 && !cancel() {
+    let (mut rest, mut bands) = ((out, columns.as_mat()), Vec::new());
+    while rest.1.ncols() > 0 {
         let width = rest.1.ncols().min(Tile::<T>::SIDE);
         let (out, columns) = (rest.0.split_at_col_mut(width), rest.1.split_at_col(width));
-        matmul(out.0, Accum::Replace, rows.as_mat().transpose(), columns.0, T::ONE, Par::Seq);
+        bands.push((out.0, columns.0));
         rest = (out.1, columns.1);
     }
+    parallel::for_each(par, bands.into_iter(), |(), (out, columns)| {
+        if !cancel() {
+            matmul(out, Accum::Replace, rows.as_mat().transpose(), columns, T::ONE, Par::Seq);
+        }
+    });
 }
 
 /// Computes the rows and columns `changed` anew.

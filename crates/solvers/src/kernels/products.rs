@@ -8,7 +8,7 @@ use pulp::Simd;
 
 use super::wide::{Wide, packs, packs_mut, splat};
 use super::{Real, SimdLevel, dispatch};
-use crate::storage::{Columns, Strided, column_slices, padded};
+use crate::storage::{Columns, Strided, Vector, column_slices, padded};
 
 /// How many columns [`SimdLevel::eliminate`] holds in registers at once.
 pub(crate) const TILE: usize = 4;
@@ -92,6 +92,18 @@ impl SimdLevel {
     pub(crate) fn add_difference<T: Real>(self, y: &mut [T], scale: T, a: &[T], b: &[T]) {
         let terms = y.iter_mut().zip(a).zip(b);
         dispatch!(self, |_simd| terms.for_each(|((y, &a), &b)| *y += scale * (a - b)))
+    }
+
+    /// xᵀ(a − b), which keeps the digits that two products would cancel.
+    pub(crate) fn dot_difference<T: Real>(self, x: &Vector<T>, a: &Vector<T>, b: &Vector<T>) -> T {
+        dispatch!(self, |simd| {
+            let mut sum = splat(simd, T::ZERO);
+            let terms = packs(simd, a.padded()).iter().zip(packs(simd, b.padded()));
+            for (&x, (&a, &b)) in packs(simd, x.padded()).iter().zip(terms) {
+                sum = (Wide::new(simd, a) - Wide::new(simd, b)).mul_add(Wide::new(simd, x), sum);
+            }
+            sum.sum()
+        })
     }
 
     /// y\[i\] ← factors\[i\]·y\[i\].

@@ -251,6 +251,13 @@ impl SimdLevel {
                     break;
                 }
             }
+        });
+        self.above(out, values, low);
+    }
+
+    /// Appends the positions of the magnitudes above `low`, in order.
+    pub(crate) fn above<T: Real>(self, out: &mut Vec<usize>, values: &[T], low: T) {
+        dispatch!(self, |_simd| {
             for (block, values) in values.chunks(64).enumerate() {
                 let mut hits = 0u64;
                 for (bit, value) in values.iter().enumerate() {

@@ -26,7 +26,9 @@ pub(super) struct Blocks {
     atoms: Vec<usize>,
     starts: Vec<usize>,
     block_of: Vec<usize>,
-    curvatures: Vec<OnceLock<Curvature>>,
+    curvatures: Vec<OnceLock<Box<Curvature>>>,
+    /// The curvature of all, if each holds orthogonal atoms of one norm.
+    shared: Option<Curvature>,
     /// Whether each signal sees other rows of the atoms, and so other curvatures.
     is_masked: bool,
 }
@@ -43,27 +45,45 @@ impl Blocks {
             starts.push(starts[block] + members.len());
         }
         let curvatures = vec![OnceLock::new(); starts.len() - 1];
-        Self { atoms, starts, block_of, curvatures, is_masked }
+        Self { atoms, starts, block_of, curvatures, shared: None, is_masked }
+    }
+
+    /// Each run of `size` atoms is a block. They are orthogonal, and have one norm.
+    pub fn orthogonal<T: Real>(operator: &Operator<T>, size: usize) -> Self {
+        let labels = Vec::from_iter((0..operator.len()).map(|atom| atom / size));
+        let ones = vec![1.0; size];
+        let unit = Curvature { scales: ones.clone(), values: ones, vectors: None };
+        Self { shared: (!operator.is_matrix_free()).then_some(unit), ..Self::new(&labels, false) }
     }
 
     /// The blocks for one signal. Those on the same atoms share their curvatures.
     pub fn for_solve(self: &Arc<Self>, is_widened: bool) -> Arc<Self> {
-        if !(self.is_masked || is_widened) {
+        if !(self.is_masked || is_widened) || self.shared.is_some() {
             return Arc::clone(self);
         }
         let curvatures = vec![OnceLock::new(); self.len()];
         let (atoms, starts) = (self.atoms.clone(), self.starts.clone());
-        Arc::new(Self { atoms, starts, block_of: self.block_of.clone(), curvatures, ..**self })
+        Arc::new(Self {
+            atoms,
+            starts,
+            block_of: self.block_of.clone(),
+            curvatures,
+            shared: None,
+            ..**self
+        })
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.curvatures.len()
     }
 
+    #[inline]
     pub fn block_of(&self, atom: usize) -> usize {
         self.block_of[atom]
     }
 
+    #[inline]
     pub fn atoms_of(&self, block: usize) -> &[usize] {
         &self.atoms[self.starts[block]..self.starts[block + 1]]
     }
@@ -71,7 +91,8 @@ impl Blocks {
     /// The curvature of the block that holds `atom`.
     pub fn curvature<T: Real>(&self, operator: &Operator<T>, atom: usize) -> &Curvature {
         let block = self.block_of(atom);
-        self.curvatures[block].get_or_init(|| Curvature::new(operator, self.atoms_of(block)))
+        let measure = || Box::new(Curvature::new(operator, self.atoms_of(block)));
+        self.shared.as_ref().unwrap_or_else(|| self.curvatures[block].get_or_init(measure))
     }
 }
 

@@ -140,52 +140,76 @@ impl<T: Real> Certificate<T> {
         iterate: &mut Iterate<T>,
         standard: Standard,
     ) -> Option<Stop> {
-        let share = match standard {
-            Standard::Exact => 0.0,
-            Standard::Close => tol::CLOSE,
-            Standard::Accurate => 1.0,
-        };
-        let is_near =
-            self.is_exact() || self.violation() <= T::of(share) * problem.allowed_violation;
-        if !(is_near || problem.tolerance > T::ZERO) {
+        if !(self.is_near(problem, standard) || problem.has_tolerance()) {
             return None;
         }
         let Heading::Arrived(stop) = problem.goal.heading(operator, problem, iterate) else {
             return None;
         };
+        self.is_optimal(operator, problem, iterate, standard).then_some(stop)
+    }
+
+    fn is_near(&self, problem: &Problem<T>, standard: Standard) -> bool {
+        let share = match standard {
+            Standard::Exact => 0.0,
+            Standard::Close => tol::CLOSE,
+            Standard::Accurate => 1.0,
+        };
+        self.is_exact() || self.violation() <= T::of(share) * problem.allowed_violation
+    }
+
+    /// Whether the code is shown to be optimal at its own λ.
+    pub fn is_optimal(
+        &self,
+        operator: &Operator<T>,
+        problem: &Problem<T>,
+        iterate: &mut Iterate<T>,
+        standard: Standard,
+    ) -> bool {
+        let is_near = self.is_near(problem, standard);
+        if !(is_near || problem.has_tolerance()) {
+            return false;
+        }
         let rounding = self.noise.max(iterate.rounding(operator.simd()));
         let doubt = self.violation() + if iterate.support.is_empty() { T::ZERO } else { rounding };
         let is_accurate = doubt <= T::ZERO || doubt <= problem.allowed_violation;
         if !(is_accurate || problem.stops_at_gap) {
-            return None;
+            return false;
         }
         self.measure_residual(operator, problem, iterate);
         // The gap is that of the code before it is rounded to the caller's type.
         let allowed = || problem.allowed_gap * problem.objective(operator, iterate, iterate.lambda);
         if !is_accurate && rounding * rounding > allowed() {
-            return None;
+            return false;
         }
         let is_final = self.is_exact() || is_near && standard == Standard::Accurate;
-        self.has_small_gap(operator, problem, iterate, is_final).then_some(stop)
+        // A gradient step costs two products, and a refined gap two for each atom.
+        let can_refine = is_final && !(operator.is_matrix_free() && standard == Standard::Close);
+        let allowed = self.allowed_gap(operator, problem, iterate, is_final);
+        allowed.is_infinite()
+            || self.gap(operator, problem, iterate, T::ZERO) <= allowed
+            || can_refine && duality::refined_gap(operator, problem, iterate) <= allowed
     }
 
-    /// With `is_final`, no round will do better, so it is worth working to see past the noise.
-    fn has_small_gap(
+    /// It is infinite if the code needs none. With `is_final`, no round will do better, so it is worth
+    /// seeing past the noise.
+    fn allowed_gap(
         &self,
         operator: &Operator<T>,
         problem: &Problem<T>,
         iterate: &Iterate<T>,
         is_final: bool,
-    ) -> bool {
+    ) -> T {
         let objective = problem.objective(operator, iterate, iterate.lambda);
         let is_exact_fit =
             iterate.lambda == T::ZERO && (objective + objective).sqrt() <= iterate.accuracy();
         if is_exact_fit || iterate.peak == T::ZERO {
-            return true;
+            return T::infinity();
         }
-        let mut allowed = (problem.allowed_gap * objective).max(problem.tolerance);
-        // `f32` gets no benefit of the doubt, since it can fall back on `f64`.
-        if is_final && !T::IS_NARROW {
+        let share = problem.allowed_gap.max(problem.relative_tolerance);
+        let mut allowed = (share * objective).max(problem.tolerance);
+        // `f32` gets no benefit of the doubt where it can fall back on `f64`.
+        if is_final && !operator.has_second_try() {
             // The objective has a rounding error of its own.
             let mass = iterate.l1_norm();
             let error = T::of(tol::EXACT) * T::epsilon() * (T::ONE + mass);
@@ -193,11 +217,14 @@ impl<T: Real> Certificate<T> {
             // By convexity, a code at a distance d is better by at most d times the violation. One far
             // larger than this code would need atoms that differ by little more than rounding.
             if self.is_exact() && (self.violation() + self.noise) * mass <= allowed {
-                return true;
+                return T::infinity();
             }
         }
-        self.gap(operator, problem, iterate, T::ZERO) <= allowed
-            || is_final && duality::refined_gap(operator, problem, iterate) <= allowed
+        if is_final && problem.is_exact_fit_above_zero(iterate) {
+            // The objective is all penalty, and the gap cannot be known to better than the noise.
+            allowed += self.noise * iterate.l1_norm();
+        }
+        allowed
     }
 
     /// A bound on how far the objective is above the least, if these are the correlations of a dual

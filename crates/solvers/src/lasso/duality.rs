@@ -25,7 +25,15 @@ impl Homotopy {
         signal: &[T],
         code: &Code<T>,
     ) -> Result<f64> {
-        let operator = &dictionary.operator(&|| false);
+        self.gap_on(&dictionary.operator(&|| false), signal, code)
+    }
+
+    pub(super) fn gap_on<T: Real>(
+        &self,
+        operator: &Operator<T>,
+        signal: &[T],
+        code: &Code<T>,
+    ) -> Result<f64> {
         self.check(operator)?;
         code.check("code", operator.len())?;
         let mut iterate = Iterate::default();
@@ -36,6 +44,9 @@ impl Homotopy {
         iterate.update_residual(operator);
         let mut problem = Problem::default();
         problem.weigh(self, operator, &iterate);
+        if problem.blocks.is_some() {
+            problem.admit(&mut iterate);
+        }
 
         let mut certificate = Certificate::default();
         operator.correlate(&mut certificate.correlations, iterate.residual.padded());
@@ -46,7 +57,9 @@ impl Homotopy {
         let mut gap = certificate.gap(operator, &problem, &iterate, T::ZERO).min(objective);
         let noise = T::epsilon() + iterate.noise(operator);
         let is_blurred = noise > problem.allowed_gap * iterate.lambda * problem.smallest_weight;
-        if is_blurred && gap > problem.allowed_gap * objective {
+        // Refining takes a factor of the support, which can cost more than the solve did.
+        let is_penalised = iterate.lambda > T::ZERO || problem.ridge > 0.0;
+        if is_blurred && is_penalised && gap > problem.allowed_gap.sqrt() * objective {
             let rounding = T::of(tol::EXACT) * noise * iterate.residual_norm;
             gap = gap.min(refined_gap(operator, &problem, &iterate) + rounding);
         }

@@ -41,6 +41,17 @@ pub(super) enum Remainder<T> {
 }
 
 impl Goal {
+    /// The same kind of goal at a signal's `own` value, if it has one.
+    pub fn with(mut self, own: Option<f64>) -> Self {
+        let (Self::Penalty(value) | Self::Residual(value) | Self::L1Norm(value)) = &mut self;
+        *value = own.unwrap_or(*value);
+        self
+    }
+
+    pub fn is_bound(self) -> bool {
+        !matches!(self, Self::Penalty(_))
+    }
+
     pub fn check(self) -> Result<()> {
         match self {
             Self::Penalty(lambda) => check_non_negative("penalty", lambda),
@@ -65,9 +76,6 @@ impl Goal {
         problem: &Problem<T>,
         iterate: &mut Iterate<T>,
     ) -> Heading<T> {
-        let l1_norm = |iterate: &Iterate<T>| -> T {
-            iterate.terms().map(|(atom, value)| problem.weights[atom] * value.abs()).sum()
-        };
         let (distance, rounding, remainder, stop) = match self {
             Self::Penalty(lambda) => {
                 let is_asked = lambda > 0.0 || problem.max_atoms.is_none();
@@ -85,16 +93,24 @@ impl Goal {
             Self::L1Norm(bound) => {
                 let rounding = T::of(tol::L1_ROUNDING) * T::epsilon() * iterate.scaled(bound);
                 let aim = iterate.scaled(bound) - T::of(tol::BOUND_MARGIN) * rounding;
-                let distance = aim - l1_norm(iterate);
+                let distance = aim - problem.weighted_norm(iterate);
                 (distance, rounding, Remainder::L1Norm(distance), Stop::L1Norm)
             }
         };
-        if distance < T::of(-tol::BOUND_MARGIN) * rounding && l1_norm(iterate) > T::ZERO {
+        if distance < T::of(-tol::BOUND_MARGIN) * rounding
+            && problem.weighted_norm(iterate) > T::ZERO
+        {
             Heading::Up(remainder)
         } else if distance <= rounding {
             Heading::Arrived(stop)
         } else {
-            falling(problem, iterate, Some(remainder), Stop::LeastSquares)
+            let is_met = stop == Stop::Residual && problem.is_exact_fit_above_zero(iterate);
+            falling(
+                problem,
+                iterate,
+                Some(remainder),
+                if is_met { stop } else { Stop::LeastSquares },
+            )
         }
     }
 }
@@ -108,7 +124,7 @@ fn falling<T: Real>(
 ) -> Heading<T> {
     if iterate.is_full {
         Heading::Arrived(Stop::Atoms)
-    } else if iterate.lambda > problem.target {
+    } else if iterate.lambda > problem.target || problem.is_provisional {
         Heading::Down(remainder)
     } else {
         Heading::Arrived(at_target)

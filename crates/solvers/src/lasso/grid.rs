@@ -49,7 +49,7 @@ impl Homotopy {
         options: &Options,
     ) -> Result<Vec<Code<T>>> {
         options.check_plain()?;
-        let operator = &dictionary.operator(options.cancel);
+        let operator = &dictionary.operator_for(options);
         let mut order = Vec::from_iter(0..penalties.len());
         order.sort_by(|&a, &b| penalties[b].0.total_cmp(&penalties[a].0));
         let codes = vec![Code::default(); penalties.len()];
@@ -121,7 +121,7 @@ impl<T: Real> Grid<'_, T> {
         workspace: &mut Workspace<T>,
     ) -> Result<Option<Vec<usize>>> {
         let all = 0..operator.len();
-        if order.len() < FEW {
+        if order.len() < FEW || operator.is_matrix_free() || operator.is_complex() {
             return Ok(None);
         } else if all.len() <= ATOMS_A_PENALTY * order.len() {
             return Ok(Some(all.collect()));
@@ -146,7 +146,7 @@ impl<T: Real> Grid<'_, T> {
     ) -> Result<Vec<bool>> {
         let subset = Subset::new(operator.atoms(), likely);
         let whole =
-            gram::build(&subset, operator.simd(), faer::Par::Seq, &|| operator.is_cancelled());
+            gram::build(&subset, operator.simd(), operator.par(), &|| operator.is_cancelled());
         operator.check_cancelled()?;
         let derived = Derived::with_gram(Store::holding(Gram::None, whole));
         let (part, mut workspace) = (operator.over(&subset, &derived), Workspace::new());

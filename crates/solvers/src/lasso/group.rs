@@ -1,12 +1,15 @@
 //! The group lasso: Yuan and Lin, "Model selection and estimation in regression with grouped
 //! variables", J. R. Statist. Soc. B 68, 2006. It is the lasso with blocks of several atoms.
 
+use std::iter::repeat_n;
+use std::slice;
 use std::sync::Arc;
 
 use faer::MatRef;
 
 use super::Homotopy;
 use super::blocks::Blocks;
+use super::goal::Goal;
 use crate::error::check_length;
 use crate::{Code, Dictionary, Error, Options, Real, Result, Solver, Workspace};
 
@@ -27,7 +30,8 @@ use crate::{Code, Dictionary, Error, Options, Real, Result, Solver, Workspace};
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct GroupLasso {
-    lambda: f64,
+    goal: Goal,
+    tolerance: f64,
     groups: Arc<[usize]>,
     weights: Option<Arc<[f64]>>,
 }
@@ -35,7 +39,17 @@ pub struct GroupLasso {
 impl GroupLasso {
     /// `groups` has a number for each atom. Atoms with the same number form a group.
     pub fn new(lambda: f64, groups: impl Into<Arc<[usize]>>) -> Self {
-        Self { lambda, groups: groups.into(), weights: None }
+        Self { goal: Goal::Penalty(lambda), tolerance: 0.0, groups: groups.into(), weights: None }
+    }
+
+    /// The least Σ w_g‖x_g‖₂ with ‖y − Ax‖₂ ≤ `bound`.
+    pub fn residual(bound: f64, groups: impl Into<Arc<[usize]>>) -> Self {
+        Self { goal: Goal::Residual(bound), ..Self::new(0.0, groups) }
+    }
+
+    /// As [`Homotopy::tolerance`].
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
     }
 
     /// Sets each group's positive weight w_g, in the order of their numbers. The default is 1; the
@@ -44,15 +58,21 @@ impl GroupLasso {
         Self { weights: Some(weights.into()), ..self }
     }
 
-    fn as_lasso(&self, atoms: usize, is_masked: bool) -> Result<Homotopy> {
-        check_positive("penalty", self.lambda)?;
-        check_length("groups", atoms, self.groups.len())?;
-        let blocks = Blocks::new(&self.groups, is_masked);
-        let mut lasso = Homotopy::penalty(self.lambda);
+    fn as_lasso<T: Real>(&self, dictionary: &Dictionary<T>, options: &Options) -> Result<Homotopy> {
+        if let Goal::Penalty(lambda) = self.goal {
+            let penalties = options.goals.unwrap_or(slice::from_ref(&lambda));
+            penalties.iter().try_for_each(|&lambda| check_positive("penalty", lambda))?;
+        }
+        let parts = dictionary.operator(options.cancel).parts();
+        check_length("groups", dictionary.len() / parts, self.groups.len())?;
+        let labels = Vec::from_iter(self.groups.iter().flat_map(|&label| repeat_n(label, parts)));
+        let blocks = Blocks::new(&labels, options.mask.is_some());
+        let mut lasso = Homotopy { goal: self.goal, tolerance: self.tolerance, ..Homotopy::new() };
         if let Some(weights) = &self.weights {
             check_length("weights", blocks.len(), weights.len())?;
             weights.iter().try_for_each(|&weight| check_positive("weights", weight))?;
-            lasso.weights = Some((0..atoms).map(|atom| weights[blocks.block_of(atom)]).collect());
+            let atoms = (0..labels.len()).step_by(parts);
+            lasso.weights = Some(atoms.map(|atom| weights[blocks.block_of(atom)]).collect());
         }
         Ok(Homotopy { blocks: Some(Arc::new(blocks)), ..lasso })
     }
@@ -65,7 +85,7 @@ impl<T: Real> Solver<T> for GroupLasso {
         signal: &[T],
         workspace: &'w mut Workspace<T>,
     ) -> Result<&'w Code<T>> {
-        self.as_lasso(dictionary.len(), false)?.solve_in(dictionary, signal, workspace)
+        self.as_lasso(dictionary, &Options::default())?.solve_in(dictionary, signal, workspace)
     }
 
     fn solve_into(
@@ -76,12 +96,12 @@ impl<T: Real> Solver<T> for GroupLasso {
         options: &Options,
         workspace: &mut Workspace<T>,
     ) -> Result<()> {
-        let lasso = self.as_lasso(dictionary.len(), options.mask.is_some())?;
+        let lasso = self.as_lasso(dictionary, options)?;
         lasso.solve_into(dictionary, signals, codes, options, workspace)
     }
 }
 
-fn check_positive(argument: &'static str, found: f64) -> Result<()> {
+pub(super) fn check_positive(argument: &'static str, found: f64) -> Result<()> {
     if found.is_finite() && found > 0.0 {
         return Ok(());
     }

@@ -6,8 +6,10 @@
 //! - `homotopy` takes a step for each atom that joins or leaves, however ill-conditioned they are.
 //! - `descent` finds a large support in a few sweeps, if they are not.
 //! - `newton` finishes for descent, with blocks or under a ridge that makes the support outnumber the rows.
+//! - `gradient` needs only products with all atoms, and stands in for descent on matrix-free ones.
 //!
-//! Routes share nothing but the iterate. `route` chooses among them by their `cost`.
+//! Routes share nothing but the iterate. `route` chooses among them by their `cost`. The homotopy
+//! meets a bound on its way; for the others, `search` finds the λ that does.
 
 mod blocks;
 mod certificate;
@@ -15,15 +17,18 @@ mod cost;
 mod descent;
 mod duality;
 mod goal;
+mod gradient;
 mod grid;
 mod group;
 mod homotopy;
+mod joint;
 mod newton;
 mod optimality;
 mod path;
 mod problem;
 mod progress;
 mod route;
+mod search;
 mod solve;
 mod working_set;
 
@@ -32,6 +37,7 @@ use std::sync::Arc;
 use blocks::Blocks;
 use goal::Goal;
 pub use group::GroupLasso;
+pub use joint::JointLasso;
 pub use path::{Knot, Path};
 pub(crate) use solve::State;
 
@@ -54,7 +60,7 @@ pub struct Homotopy {
     ridge: f64,
     tolerance: f64,
     weights: Option<Arc<[f64]>>,
-    /// For the group lasso, which has no ridge, sign constraint or other goal.
+    /// For the group lasso, which has no ridge, sign constraint or limit on its atoms.
     blocks: Option<Arc<Blocks>>,
 }
 
@@ -99,8 +105,9 @@ impl Homotopy {
         Self { ridge, ..self }
     }
 
-    /// Lets a solve at a given penalty stop once its duality gap is at most `tolerance`·‖y‖², as
-    /// scikit-learn's `tol` does. That is faster on large supports, and gives up [`Real::ACCURACY`].
+    /// Lets a solve stop once its duality gap is at most `tolerance`·‖y‖², as scikit-learn's `tol` does.
+    /// Under a bound the gap is that share of the objective instead, and the bound is still met. It is
+    /// faster on large supports, and gives up [`Real::ACCURACY`](crate::Real::ACCURACY).
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }

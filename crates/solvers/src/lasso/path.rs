@@ -40,8 +40,9 @@ impl Homotopy {
         options: &Options,
     ) -> Result<Path<T>> {
         options.check_plain()?;
-        let operator = dictionary.operator(options.cancel);
-        if !T::IS_NARROW {
+        let operator = dictionary.operator_for(options);
+        operator.check_real("the path, which is then not piecewise linear,")?;
+        if !operator.has_second_try() {
             return self.follow(&operator, signal, false);
         }
         let derived = Derived::new(dictionary.gram());

@@ -2,6 +2,7 @@
 //!
 //! The penalty is λ·Σ ‖w∘x‖₂ over blocks of atoms. The lasso's blocks are single atoms.
 
+use std::iter::repeat_n;
 use std::ops::Range;
 use std::slice;
 use std::sync::Arc;
@@ -20,7 +21,11 @@ pub(super) struct Problem<T: Real> {
     pub goal: Goal,
     pub max_atoms: Option<usize>,
     /// The λ below which the solve never goes.
+    pub least_lambda: T,
+    /// The λ that the routes make for. It is higher while a search is under way.
     pub target: T,
+    /// Whether that search has further to go, so that reaching the target ends nothing.
+    pub is_provisional: bool,
     pub ridge: f64,
     /// The least sign that a coefficient may have: −1, or 0.
     pub least_sign: T,
@@ -40,6 +45,8 @@ pub(super) struct Problem<T: Real> {
     pub allowed_gap: T,
     /// A duality gap that the caller is content with, however small the objective is.
     pub tolerance: T,
+    /// The same as a share of the objective, under a bound.
+    pub relative_tolerance: T,
     /// Whether only the gap is promised, and not the violation.
     pub stops_at_gap: bool,
     /// Whether this is one of a grid of penalties, over likely atoms whose Gram matrix is known.
@@ -56,7 +63,8 @@ impl<T: Real> Problem<T> {
         self.free_atoms.clear();
         if let Some(given) = &solver.weights {
             self.smallest_weight = T::infinity();
-            for (atom, (weight, &given)) in self.weights.iter_mut().zip(given.iter()).enumerate() {
+            let given = given.iter().flat_map(|weight| repeat_n(weight, operator.parts()));
+            for (atom, (weight, &given)) in self.weights.iter_mut().zip(given).enumerate() {
                 *weight *= T::of(given);
                 if *weight > T::ZERO {
                     self.smallest_weight = self.smallest_weight.min(*weight);
@@ -68,6 +76,9 @@ impl<T: Real> Problem<T> {
         self.largest_weight = operator.simd().largest(self.weights.padded());
         let blocks = solver.blocks.as_ref().filter(|blocks| blocks.len() < operator.len());
         self.blocks = blocks.map(|blocks| blocks.for_solve(iterate.is_for_f32));
+        if operator.is_complex() && self.blocks.is_none() {
+            self.blocks = Some(Arc::new(Blocks::orthogonal(operator, operator.parts())));
+        }
         let is_narrow = T::IS_NARROW || iterate.is_for_f32;
         self.allowed_gap = match solver.blocks {
             Some(_) => iterate.accuracy(),
@@ -78,18 +89,21 @@ impl<T: Real> Problem<T> {
 
     /// Takes up the goal and the ridge of `solver`, for the signal in `iterate`.
     pub fn aim(&mut self, solver: &Homotopy, operator: &Operator<T>, iterate: &Iterate<T>) {
-        self.goal = solver.goal;
+        self.goal = solver.goal.with(iterate.goal);
         self.max_atoms = solver.max_atoms;
         self.ridge = solver.ridge;
-        self.target = solver.goal.least_lambda(iterate);
+        self.least_lambda = self.goal.least_lambda(iterate);
         if iterate.is_for_f32 && self.largest_weight > T::ZERO {
             let least = T::of(tol::LEAST_NARROW_PENALTY) * iterate.output_epsilon() * iterate.peak;
-            self.target = self.target.max(least / self.largest_weight);
+            self.least_lambda = self.least_lambda.max(least / self.largest_weight);
         }
+        self.end_search();
         // The gap says little of unpenalised atoms.
-        let has_tolerance = self.is_at_given_lambda() && self.free_atoms.is_empty();
-        self.tolerance = T::of(if has_tolerance { solver.tolerance } else { 0.0 });
-        self.stops_at_gap = self.tolerance > T::ZERO || solver.blocks.is_some();
+        let has_tolerance = self.max_atoms.is_none() && self.free_atoms.is_empty();
+        let tolerance = T::of(if has_tolerance { solver.tolerance } else { 0.0 });
+        self.tolerance = if self.goal.is_bound() { T::ZERO } else { tolerance };
+        self.relative_tolerance = tolerance - self.tolerance;
+        self.stops_at_gap = self.has_tolerance() || solver.blocks.is_some();
 
         let simd = operator.simd();
         self.scratch.assign(&iterate.initial);
@@ -98,18 +112,39 @@ impl<T: Real> Problem<T> {
         self.allowed_violation = iterate.accuracy() * peak / operator.largest_norm();
     }
 
+    pub fn has_tolerance(&self) -> bool {
+        self.tolerance + self.relative_tolerance > T::ZERO
+    }
+
+    /// The share of the signal, or of its correlations, that counts as zero.
+    pub fn negligible(&self, iterate: &Iterate<T>) -> T {
+        iterate.accuracy().max(self.tolerance + self.relative_tolerance)
+    }
+
+    /// Makes the least λ the target.
+    pub fn end_search(&mut self) {
+        self.target = self.least_lambda;
+        self.is_provisional = false;
+    }
+
+    /// Whether the iterate fits the signal, at a λ that stands in for zero.
+    pub fn is_exact_fit_above_zero(&self, iterate: &Iterate<T>) -> bool {
+        let stands_in = self.target > self.least_lambda && !self.is_provisional;
+        stands_in && iterate.residual_norm <= self.negligible(iterate)
+    }
+
     /// Goes on to the true λ if stopping at the least that `f32` allows costs the objective too much.
     pub fn lowers_target(&mut self, operator: &Operator<T>, iterate: &Iterate<T>) -> bool {
         let lambda = self.goal.least_lambda(iterate);
-        if lambda == self.target || iterate.lambda > self.target {
+        if lambda == self.least_lambda || iterate.lambda > self.least_lambda {
             return false;
         }
         let is_exact_fit = lambda == T::ZERO && iterate.residual_norm <= iterate.accuracy();
         let objective = self.objective(operator, iterate, lambda);
-        let cost = self.objective(operator, iterate, self.target) - objective;
+        let cost = self.objective(operator, iterate, self.least_lambda) - objective;
         let lowers = cost > self.allowed_gap * objective && !is_exact_fit;
         if lowers {
-            self.target = lambda;
+            self.least_lambda = lambda;
         }
         lowers
     }
@@ -117,12 +152,8 @@ impl<T: Real> Problem<T> {
     /// Whether the optimality conditions tell the answer, whatever route led to it. Near λ = 0 they
     /// cannot.
     pub fn has_one_optimum(&self) -> bool {
-        let is_clear = self.target * self.largest_weight > self.allowed_violation;
-        self.is_at_given_lambda() && (is_clear || self.ridge > 0.0)
-    }
-
-    fn is_at_given_lambda(&self) -> bool {
-        matches!(self.goal, Goal::Penalty(_)) && self.max_atoms.is_none()
+        let is_clear = self.least_lambda * self.largest_weight > self.allowed_violation;
+        !self.goal.is_bound() && self.max_atoms.is_none() && (is_clear || self.ridge > 0.0)
     }
 
     /// The most atoms that a support can need.
@@ -188,11 +219,22 @@ impl<T: Real> Problem<T> {
         T::of(0.5) * squares
     }
 
-    pub fn objective(&self, operator: &Operator<T>, iterate: &Iterate<T>, lambda: T) -> T {
+    /// The penalty at λ = 1.
+    pub fn weighted_norm(&self, iterate: &Iterate<T>) -> T {
         let (support, values) = (&iterate.support[..], &iterate.values[..]);
+        if self.blocks.is_none() {
+            let weights = &self.weights[..];
+            return iterate.terms().map(|(atom, value)| weights[atom] * value.abs()).sum();
+        }
+        // In this unit the squares stay in range.
+        let unit = self.largest_weight;
         let penalty =
-            |span: Range<usize>| self.penalty(&support[span.clone()], &values[span], lambda);
-        self.loss(operator, iterate) + self.spans(support).map(penalty).sum::<T>()
+            |span: Range<usize>| self.penalty(&support[span.clone()], &values[span], unit.recip());
+        unit * self.spans(support).map(penalty).sum::<T>()
+    }
+
+    pub fn objective(&self, operator: &Operator<T>, iterate: &Iterate<T>, lambda: T) -> T {
+        self.loss(operator, iterate) + lambda * self.weighted_norm(iterate)
     }
 
     /// Whether the iterate is better than no code at all.
@@ -202,7 +244,8 @@ impl<T: Real> Problem<T> {
 
     /// Makes any code an iterate: of whole blocks, and with no forbidden sign.
     pub fn admit(&mut self, iterate: &mut Iterate<T>) {
-        self.scratch.fill(T::ZERO);
+        self.scratch.clear();
+        self.scratch.resize(self.weights.len());
         let mut blocks = Vec::new();
         for (atom, value) in iterate.terms() {
             if self.magnitude(value) > T::ZERO {

@@ -6,6 +6,7 @@
 use super::certificate::Certificate;
 use super::cost::{self, LARGEST_MATRIX};
 use super::problem::Problem;
+use super::search::Search;
 use crate::Real;
 use crate::atoms::Operator;
 use crate::driver::Iterate;
@@ -22,6 +23,11 @@ const MANY_ROWS: usize = 200;
 const STEPS_A_DESCENT: usize = 10;
 /// An atom that has joined or left in the last few sweeps will cost the homotopy this many steps.
 const STEPS_A_CHANGE: f64 = 4.0;
+/// On matrix-free atoms an exact route takes about this many pairs of products for each atom of the
+/// support, and for as many more,
+const PRODUCTS_AN_ATOM: usize = 8;
+/// up to a support whose factor is too slow and large: 128 MiB.
+const LARGEST_FACTORED: usize = 4096;
 
 /// What moves the code in the next round.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -29,6 +35,7 @@ pub(super) enum Route {
     #[default]
     Homotopy,
     Descent,
+    Gradient,
     DualNewton,
     PrimalNewton,
 }
@@ -46,7 +53,8 @@ pub(super) enum Outcome {
 impl Route {
     /// The route that lands on the optimum from a support of `size`.
     pub fn exact<T: Real>(operator: &Operator<T>, problem: &Problem<T>, size: usize) -> Self {
-        let has_room = operator.rows().saturating_pow(2) <= LARGEST_MATRIX;
+        let has_room =
+            operator.rows().saturating_pow(2) <= LARGEST_MATRIX && !operator.is_matrix_free();
         if problem.blocks.is_some() {
             Self::PrimalNewton
         } else if problem.ridge > 0.0 && size > operator.rows() && has_room {
@@ -62,14 +70,14 @@ impl Route {
         operator: &Operator<T>,
         problem: &Problem<T>,
         certificate: &Certificate<T>,
-        iterate: &Iterate<T>,
+        iterate: &mut Iterate<T>,
         slow_support: Option<usize>,
         has_factor: bool,
     ) -> Self {
         let size = iterate.support.len();
         // Once the support has doubled, the homotopy costs several times what it did.
         let is_worth_a_try = slow_support.is_none_or(|slow| size >= LARGE_SUPPORT.max(2 * slow));
-        let pays = || {
+        let mut pays = || {
             size >= LARGE_SUPPORT && !has_factor
                 || !steps_are_cheap(operator, iterate)
                     && many_will_join(operator, problem, certificate, iterate)
@@ -102,6 +110,16 @@ pub(super) fn price_of_exact<T: Real>(
     }
 }
 
+/// The gradient steps that cost as much as an exact route from a support of `size`.
+pub(super) fn gradient_steps_worth_taking(size: usize) -> usize {
+    if can_factor(size) { PRODUCTS_AN_ATOM * (size + PRODUCTS_AN_ATOM) } else { usize::MAX }
+}
+
+/// Whether an exact route may take up a matrix-free support of `size`.
+pub(super) fn can_factor(size: usize) -> bool {
+    size <= LARGEST_FACTORED
+}
+
 fn steps_are_cheap<T: Real>(operator: &Operator<T>, iterate: &Iterate<T>) -> bool {
     let has_cache = iterate.has_columns && operator.atoms().stored() <= CHEAP_COLUMN;
     let is_short = operator.whole_gram().is_some() || operator.rows() < MANY_ROWS;
@@ -113,8 +131,9 @@ fn many_will_join<T: Real>(
     operator: &Operator<T>,
     problem: &Problem<T>,
     certificate: &Certificate<T>,
-    iterate: &Iterate<T>,
+    iterate: &mut Iterate<T>,
 ) -> bool {
+    let target = Search::first_target(operator, problem, iterate);
     let above = |bar: T| certificate.entry_lambdas.iter().filter(|&&entry| entry > bar).count();
     // Where most atoms are half as near the residual as the best, they are much alike, and descent
     // is slow to share the weight among them.
@@ -122,6 +141,5 @@ fn many_will_join<T: Real>(
     // Descent gathers its working set from a whole Gram matrix; a grid does so once for all its λ.
     let (size, gathers) = (iterate.support.len(), operator.whole_gram().is_some());
     let gathering = if gathers && !problem.is_on_grid { size / 2 } else { 0 };
-    above(problem.target) >= STEPS_A_DESCENT.max(gathering)
-        && (size >= LARGE_SUPPORT / 2 || !are_alike())
+    above(target) >= STEPS_A_DESCENT.max(gathering) && (size >= LARGE_SUPPORT / 2 || !are_alike())
 }

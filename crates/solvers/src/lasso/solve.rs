@@ -4,16 +4,18 @@ use super::Homotopy;
 use super::certificate::{Certificate, Standard};
 use super::descent::Descent;
 use super::goal::Goal;
+use super::gradient::Gradient;
 use super::homotopy::{Follower, candidates};
 use super::newton::{dual, primal::Primal};
 use super::problem::Problem;
 use super::progress::{PATIENCE, Progress};
-use super::route::{Outcome, Route};
+use super::route::{Outcome, Route, can_factor};
+use super::search::{self, Search, Step};
 use crate::atoms::Operator;
 use crate::driver::{Iterate, Rounds, usual_support};
 use crate::error::{check_length, check_non_negative};
 use crate::gram::Effort;
-use crate::{Real, Result, Stop, Workspace};
+use crate::{Error, Real, Result, Stop, Workspace};
 
 /// What a signal usually takes, if its passes are shared.
 const USUAL_EFFORT: Effort = Effort { passes: 8.0, columns: 50.0, overlaps: 20_000.0 };
@@ -29,7 +31,9 @@ pub(crate) struct State<T: Real> {
     route: Route,
     pub(super) homotopy: Follower<T>,
     descent: Descent<T>,
+    gradient: Gradient<T>,
     primal: Primal<T>,
+    search: Search,
     /// Whether the code must stay on the homotopy.
     keeps_to_path: bool,
     /// Whether it has come by the path from zero, and so has no other start left to try.
@@ -44,12 +48,16 @@ impl<T: Real> State<T> {
         self.certificate.measure(operator, &self.problem, iterate);
         self.progress.note(iterate.lambda, self.certificate.violation());
         self.watch(operator, iterate);
-        match self.certificate.verdict(operator, &self.problem, iterate, self.standard()) {
+        match self.verdict(operator, iterate) {
             Some(_) if self.problem.lowers_target(operator, iterate) => self.stay_on_path(iterate),
             Some(stop) => return Some(stop),
             None => {}
         }
-        self.choose_route(operator, iterate);
+        if self.route == Route::Homotopy {
+            self.choose_route(operator, iterate);
+        } else if self.steer(operator, iterate) == Step::Ended {
+            return None;
+        }
         match self.advance(operator, iterate) {
             Outcome::Moved => {}
             Outcome::Gained => self.progress = Progress::default(),
@@ -58,9 +66,44 @@ impl<T: Real> State<T> {
         None
     }
 
+    /// The certificate's, on the code as it is or else as a search would scale it onto its bound.
+    fn verdict(&mut self, operator: &Operator<T>, iterate: &mut Iterate<T>) -> Option<Stop> {
+        let standard = self.standard();
+        let Self { problem, certificate, .. } = self;
+        let stop = certificate.verdict(operator, problem, iterate, standard);
+        if stop.is_some() || self.route == Route::Homotopy || !problem.goal.is_bound() {
+            return stop;
+        }
+        let factor = search::landing(operator, problem, iterate)?;
+        certificate.is_optimal(operator, problem, iterate, standard).then_some(())?;
+        iterate.multiply_code(operator.simd(), factor);
+        certificate.measure(operator, problem, iterate);
+        let stop = certificate.verdict(operator, problem, iterate, standard);
+        if stop.is_none() {
+            iterate.multiply_code(operator.simd(), factor.recip());
+            certificate.measure(operator, problem, iterate);
+        }
+        stop
+    }
+
+    /// Lets the search move λ.
+    fn steer(&mut self, operator: &Operator<T>, iterate: &mut Iterate<T>) -> Step {
+        let step = self.search.step(operator, &mut self.problem, &self.certificate, iterate);
+        match step {
+            Step::Waited => {}
+            Step::Moved => {
+                self.certificate.compare(operator.simd(), &self.problem, iterate);
+                self.progress = Progress::default();
+                self.primal = Primal::default();
+            }
+            Step::Ended => self.stay_on_path(iterate),
+        }
+        step
+    }
+
     fn standard(&self) -> Standard {
         match self.route {
-            Route::Descent => Standard::Close,
+            Route::Descent | Route::Gradient => Standard::Close,
             // Blocks start here, and leave for descent at once.
             Route::Homotopy if self.problem.blocks.is_some() => Standard::Close,
             _ if self.progress.idle_rounds > 0 => Standard::Accurate,
@@ -69,19 +112,21 @@ impl<T: Real> State<T> {
     }
 
     fn choose_route(&mut self, operator: &Operator<T>, iterate: &mut Iterate<T>) {
-        if self.route != Route::Homotopy {
-            return;
-        }
-        let route = if self.problem.blocks.is_some() {
-            Route::Descent
-        } else if self.keeps_to_path {
+        let must_leave = self.problem.blocks.is_some();
+        let route = if self.keeps_to_path && !must_leave {
             Route::Homotopy
+        } else if operator.is_matrix_free() {
+            Route::Gradient
+        } else if must_leave {
+            Route::Descent
         } else {
             let (slow, has_factor) = (self.descent.slow_support(), self.homotopy.has_factor());
             Route::from_path(operator, &self.problem, &self.certificate, iterate, slow, has_factor)
         };
         if route != Route::Homotopy {
             self.take(route, iterate);
+            self.gradient.reset();
+            self.search.begin(operator, &mut self.problem, iterate);
             // A large support would fill the cache with columns that each cost a pass.
             iterate.has_columns = operator.whole_gram().is_some();
         }
@@ -94,19 +139,21 @@ impl<T: Real> State<T> {
         match self.route {
             Route::Homotopy => self.homotopy.advance(&round, iterate),
             Route::Descent => self.descent.advance(&round, iterate),
+            Route::Gradient => self.gradient.advance(&round, iterate),
             Route::DualNewton => dual::advance(&round, iterate),
             Route::PrimalNewton => self.primal.advance(&round, iterate),
         }
     }
 
-    /// Descent hands over to an exact route, and that to the path from zero, which may not lead
-    /// where a warm start or another route did.
+    /// Descent and gradient steps hand over to an exact route, and that to the path from zero, which may
+    /// not lead where a warm start or another route did.
     fn fall_back(&mut self, operator: &Operator<T>, iterate: &mut Iterate<T>) -> Option<Stop> {
         let size = iterate.support.len();
-        let has_second_try = T::IS_NARROW || iterate.is_for_f32;
+        let has_second_try = operator.has_second_try() || iterate.is_for_f32;
         let has_path = self.problem.blocks.is_none() && size <= usual_support(operator);
         iterate.update_residual(operator);
-        if self.route == Route::Descent {
+        if self.route == Route::Descent || self.route == Route::Gradient && can_factor(size) {
+            self.keeps_to_path |= self.route == Route::Gradient;
             self.take(Route::exact(operator, &self.problem, size), iterate);
             // Under a tiny λ descent's model, whose errors are not convex, may have no minimum.
             if !self.problem.beats_zero(operator, iterate) {
@@ -126,6 +173,9 @@ impl<T: Real> State<T> {
         if route != self.route {
             self.homotopy.forget();
         }
+        if route == Route::Homotopy {
+            self.problem.end_search();
+        }
         self.route = route;
         self.progress = Progress::default();
         self.is_from_zero = false;
@@ -143,12 +193,16 @@ impl<T: Real> State<T> {
         let support = usual_support(operator).min(solver.max_atoms.unwrap_or(usize::MAX));
         iterate.reserve(support);
         self.certificate.reserve(support);
-        self.homotopy.reset(operator, &self.problem, iterate, support, !solver.shares_passes());
+        // On matrix-free atoms, watching a few costs as much as watching all.
+        let must_watch_all =
+            !solver.shares_passes() || solver.max_atoms.is_some() && operator.is_matrix_free();
+        self.homotopy.reset(operator, &self.problem, iterate, support, must_watch_all);
         self.descent.reset();
         self.primal = Primal::default();
         self.take(Route::Homotopy, iterate);
-        self.keeps_to_path = !self.problem.has_one_optimum() || self.homotopy.knots.is_some();
-        let is_warm = !iterate.support.is_empty() && !self.keeps_to_path;
+        self.keeps_to_path =
+            must_watch_all || solver.max_atoms.is_some() || self.homotopy.knots.is_some();
+        let is_warm = !iterate.support.is_empty() && self.problem.has_one_optimum();
         if !(is_warm && self.start_warm(operator, iterate)) {
             self.start_from_zero(operator, iterate);
         }
@@ -197,7 +251,7 @@ impl<T: Real> State<T> {
         iterate: &mut Iterate<T>,
     ) -> bool {
         let has_same_ridge = solver.ridge == self.problem.ridge;
-        let was_unique = self.problem.target > T::ZERO || self.problem.ridge > 0.0;
+        let was_unique = self.problem.least_lambda > T::ZERO || self.problem.ridge > 0.0;
         self.problem.aim(solver, operator, iterate);
         if iterate.was_rescued || !(has_same_ridge && was_unique || self.problem.has_one_optimum())
         {
@@ -207,8 +261,7 @@ impl<T: Real> State<T> {
             self.homotopy.forget();
         }
         self.descent.resume(operator, iterate);
-        self.keeps_to_path |= !self.problem.has_one_optimum();
-        let descends = self.route == Route::Descent && !self.keeps_to_path;
+        let descends = self.route == Route::Descent && self.problem.has_one_optimum();
         self.take(if descends { Route::Descent } else { Route::Homotopy }, iterate);
         iterate.lambda = iterate.lambda.max(self.problem.target);
         iterate.steps = 0;
@@ -232,7 +285,7 @@ impl<T: Real> State<T> {
 
     fn conclude(&mut self, operator: &Operator<T>, iterate: &mut Iterate<T>, stop: Stop) {
         let problem = &self.problem;
-        if iterate.lambda <= problem.target {
+        if iterate.lambda <= problem.least_lambda || stop == Stop::LeastSquares {
             iterate.lambda = problem.goal.least_lambda(iterate);
         }
         iterate.penalty = match (problem.goal, stop) {
@@ -267,10 +320,16 @@ impl Rounds for Homotopy {
         self.goal.check()?;
         check_non_negative("ridge", self.ridge)?;
         check_non_negative("tolerance", self.tolerance)?;
+        if self.non_negative || self.ridge > 0.0 || self.max_atoms.is_some() {
+            operator.check_real("a sign constraint, a ridge or a limit on the lasso's atoms")?;
+        }
         let Some(weights) = &self.weights else {
             return Ok(());
         };
-        check_length("weights", operator.len(), weights.len())?;
+        check_length("weights", operator.len() / operator.parts(), weights.len())?;
+        if operator.is_complex() && weights.contains(&0.0) {
+            return Err(Error::Unavailable { feature: "a weight of 0", kind: "complex" });
+        }
         weights.iter().try_for_each(|&weight| check_non_negative("weights", weight))
     }
 
@@ -306,6 +365,6 @@ impl Rounds for Homotopy {
 
     fn cost<T: Real>(&self, operator: &Operator<T>, workspace: &Workspace<T>) -> T {
         let problem = &workspace.lasso.problem;
-        problem.objective(operator, &workspace.iterate, problem.target)
+        problem.objective(operator, &workspace.iterate, problem.least_lambda)
     }
 }

@@ -11,6 +11,8 @@ pub(super) struct Candidates<T: Real> {
     pub correlations: Vector<T>,
     /// Each atom's squared distance from the span of the support.
     pub free: Vector<T>,
+    /// Whether `free` holds fixed divisors of their scores instead.
+    pub has_divisors: bool,
     /// Kept only where Gram columns are; otherwise each of its columns is a query.
     pub panel: Panel<T>,
 }
@@ -26,11 +28,13 @@ impl<T: Real> Candidates<T> {
     pub fn select(&mut self, whole: &Self, atoms: &[usize]) {
         self.correlations.gather(&whole.correlations, atoms);
         self.free.gather(&whole.free, atoms);
+        self.has_divisors = whole.has_divisors;
         self.panel.select(&whole.panel, atoms);
     }
 
     /// Takes the panel's drafted column out of all atoms, and returns the best of them.
     pub fn advance(&mut self, simd: SimdLevel, deflation: Deflation<T>) -> Option<usize> {
+        let deflation = self.adapt(deflation);
         simd.deflate(&mut self.correlations, &mut self.free, self.panel.accept(), deflation)
     }
 
@@ -41,6 +45,12 @@ impl<T: Real> Candidates<T> {
         column: &[T],
         deflation: Deflation<T>,
     ) -> Option<usize> {
+        let deflation = self.adapt(deflation);
         simd.deflate(&mut self.correlations, &mut self.free, column, deflation)
+    }
+
+    fn adapt(&self, deflation: Deflation<T>) -> Deflation<T> {
+        let dividing = Deflation { inverse_pivot: T::ZERO, by_free_norm: true, ..deflation };
+        if self.has_divisors { dividing } else { deflation }
     }
 }

@@ -3,11 +3,15 @@
 
 mod candidates;
 mod lookahead;
+mod non_negative;
 mod panel;
 mod rounds;
 mod screen;
 mod simultaneous;
 
+use crate::atoms::Operator;
+use crate::error::check_non_negative;
+use crate::{Error, Real, Result};
 pub(crate) use rounds::State;
 pub use simultaneous::Somp;
 
@@ -24,6 +28,8 @@ pub struct Omp {
     pub(crate) max_atoms: usize,
     pub(crate) residual: Option<f64>,
     pub(crate) rule: Rule,
+    is_unnormalised: bool,
+    non_negative: bool,
 }
 
 /// Which atom OMP adds next. Neither rule depends on the atoms' norms.
@@ -40,7 +46,8 @@ pub enum Rule {
 impl Omp {
     /// Stops at `k` atoms.
     pub fn new(k: usize) -> Self {
-        Self { max_atoms: k, residual: None, rule: Rule::default() }
+        let rule = Rule::default();
+        Self { max_atoms: k, residual: None, rule, is_unnormalised: false, non_negative: false }
     }
 
     /// Stops once ‖y − Ax‖₂ ≤ `bound`.
@@ -56,5 +63,34 @@ impl Omp {
     /// Chooses atoms by `rule`.
     pub fn rule(self, rule: Rule) -> Self {
         Self { rule, ..self }
+    }
+
+    /// Ranks the atoms by their plain products with the residual, and so favours long ones, as
+    /// scikit-learn does. It needs the default rule, and one signal at a time.
+    pub fn unnormalised(self) -> Self {
+        Self { is_unnormalised: true, ..self }
+    }
+
+    /// Allows no negative coefficient: each fit is by non-negative least squares, and may drop atoms.
+    /// It needs the default rule, and one signal at a time.
+    pub fn non_negative(self) -> Self {
+        Self { non_negative: true, ..self }
+    }
+
+    /// Checks the settings, for signals that are coded alone or `are_simultaneous`.
+    fn check_for<T: Real>(&self, operator: &Operator<T>, are_simultaneous: bool) -> Result<()> {
+        check_non_negative("residual", self.residual.unwrap_or(0.0))?;
+        if self.rule == Rule::OrderRecursive {
+            operator.check_stored("the order-recursive rule")?;
+        }
+        let argument = match (self.non_negative, self.is_unnormalised) {
+            (false, false) => return Ok(()),
+            (true, false) => "non_negative",
+            (false, true) => "unnormalised",
+            (true, true) => return Err(Error::Unsupported { argument: "unnormalised" }),
+        };
+        operator.check_real("a sign constraint or an unnormalised rule")?;
+        let is_plain = self.rule == Rule::Correlation && !are_simultaneous;
+        if is_plain { Ok(()) } else { Err(Error::Unsupported { argument }) }
     }
 }

@@ -2,11 +2,12 @@
 
 use super::candidates::Candidates;
 use super::lookahead::{HORIZON, Lookahead};
+use super::non_negative::NonNegative;
 use super::screen::Screen;
+use super::simultaneous::{self, Scratch};
 use super::{Omp, Rule};
 use crate::atoms::Operator;
 use crate::driver::{Found, Iterate, Rounds, usual_support};
-use crate::error::check_non_negative;
 use crate::factor::Cholesky;
 use crate::gram::Effort;
 use crate::kernels::{Deflation, MOST_STEPS, Measure};
@@ -51,11 +52,13 @@ pub(crate) struct State<T: Real> {
     /// Whether an atom has been passed over for being too near the support's span.
     has_passed_over: bool,
     scratch: Vector<T>,
+    non_negative: NonNegative<T>,
+    complex: Scratch<T>,
 }
 
 impl Rounds for Omp {
-    fn check<T: Real>(&self, _: &Operator<T>) -> Result<()> {
-        check_non_negative("residual", self.residual.unwrap_or(0.0))
+    fn check<T: Real>(&self, operator: &Operator<T>) -> Result<()> {
+        self.check_for(operator, false)
     }
 
     fn effort(&self) -> Effort {
@@ -75,7 +78,9 @@ impl Rounds for Omp {
         found: Found<T>,
     ) {
         let is_tiny = operator.len() <= FEW_ATOMS && (1..=MOST_STEPS).contains(&self.max_atoms);
-        if let Some(gram) = operator.whole_gram().filter(|_| is_tiny && self.residual.is_none()) {
+        let is_plain = !(self.non_negative || operator.is_complex() || self.favours_long(operator));
+        let is_easy = is_tiny && is_plain && self.residual.is_none();
+        if let Some(gram) = operator.whole_gram().filter(|_| is_easy) {
             let by_free_norm = self.rule == Rule::OrderRecursive;
             operator.simd().omp_in_lanes((gram, correlations), self.max_atoms, by_free_norm, found);
         }
@@ -85,19 +90,37 @@ impl Rounds for Omp {
         let Workspace { iterate, omp: state, .. } = workspace;
         state.first_choices.clear();
         state.first_choices.extend(iterate.support.drain(..).rev());
+        iterate.values.clear();
+        if self.non_negative {
+            return state.non_negative.reset();
+        } else if operator.is_complex() {
+            return;
+        }
         let steps = (self.effort().columns as usize).min(operator.rows());
-        state.is_screened =
-            state.first_choices.is_empty() && iterate.has_columns && Screen::pays(operator, steps);
+        // Free norms start from the atoms' own, which matrix-free atoms do not tell.
+        state.all.has_divisors = operator.is_matrix_free() || self.favours_long(operator);
+        state.is_screened = state.first_choices.is_empty()
+            && iterate.has_columns
+            && !state.all.has_divisors
+            && Screen::pays(operator, steps);
         self.begin(operator, iterate, state);
     }
 
     fn round<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) -> Option<Stop> {
         let Workspace { iterate, omp: state, .. } = workspace;
+        if self.non_negative {
+            return state.non_negative.round(self, operator, iterate);
+        } else if operator.is_complex() {
+            return Some(simultaneous::solve_alone(self, operator, iterate, &mut state.complex));
+        }
         let mut best = if iterate.support.is_empty() {
             if let Some(stop) = self.reached(operator, iterate, state) {
                 return Some(stop);
             }
-            operator.simd().arg_largest(iterate.initial.padded())
+            match state.all.has_divisors {
+                true => state.next_best(operator, iterate, self.rule),
+                false => operator.simd().arg_largest(iterate.initial.padded()),
+            }
         } else {
             let deflation = state.deflation(self.rule);
             state.all.deflate(operator.simd(), iterate.product.padded(), deflation)
@@ -143,6 +166,13 @@ impl Rounds for Omp {
 }
 
 impl Omp {
+    /// Whether the rule is unnormalised, and the atoms' norms differ.
+    fn favours_long<T: Real>(&self, operator: &Operator<T>) -> bool {
+        let spread =
+            || operator.largest_norm() * operator.simd().largest(operator.inverse_norms().padded());
+        self.is_unnormalised && spread() > T::of(1.0 + T::ACCURACY)
+    }
+
     fn begin<T: Real>(
         &self,
         operator: &Operator<T>,
@@ -171,6 +201,13 @@ impl Omp {
         state.all.correlations.assign(&iterate.initial);
         state.all.free.resize(operator.len());
         state.all.free.fill(T::ONE);
+        if state.all.has_divisors {
+            let longest = operator.largest_norm();
+            for (divisor, &inverse) in state.all.free.iter_mut().zip(&operator.inverse_norms()[..])
+            {
+                *divisor = (longest * inverse).powi(2);
+            }
+        }
     }
 
     /// Takes the atoms so far again with a panel in full precision, and goes on from there.
@@ -195,7 +232,7 @@ impl Omp {
         let full = iterate.support.len() >= self.max_atoms;
         // The running energy cancels, so it only says when the true residual is worth a look.
         let doubt = T::of(tol::EXACT) * T::epsilon() * (T::ONE + state.size + state.condition);
-        let bound = self.residual.map(|bound| iterate.scaled(bound));
+        let bound = iterate.bound(self.residual);
         if !full && !bound.is_some_and(|bound| state.energy <= bound * bound + doubt) {
             return None;
         }
@@ -217,9 +254,9 @@ impl Omp {
             return Stop::Stalled;
         }
         let rounding = T::of(tol::EXACT) * iterate.noise(operator);
-        if self
-            .residual
-            .is_some_and(|bound| iterate.residual_norm <= iterate.scaled(bound) + rounding)
+        if iterate
+            .bound(self.residual)
+            .is_some_and(|bound| iterate.residual_norm <= bound + rounding)
         {
             return Stop::Residual;
         }
@@ -228,7 +265,9 @@ impl Omp {
         // A unit atom's correlation is at most the residual's norm.
         if iterate.residual_norm > allowed {
             // An atom near the span can lower the residual far more than its correlation shows.
-            if T::IS_NARROW && iterate.support.len() < operator.rows().min(operator.len()) {
+            if operator.has_second_try()
+                && iterate.support.len() < operator.rows().min(operator.len())
+            {
                 return Stop::Stalled;
             }
             operator.correlate(&mut state.all.correlations, iterate.residual.padded());
@@ -254,10 +293,9 @@ impl<T: Real> State<T> {
         } else if let Some((_, measure)) = self.drafted.filter(|drafted| drafted.0 == atom) {
             return measure;
         }
-        self.scratch.resize(iterate.support.len());
-        operator.overlaps(&mut self.scratch, atom, &iterate.support);
+        let square = operator.overlaps_and_square(&mut self.scratch, atom, &iterate.support);
         self.cholesky.forward(operator.simd(), &mut self.scratch);
-        let free = T::ONE - self.cholesky.draft(self.scratch.iter().copied());
+        let free = square - self.cholesky.draft(self.scratch.iter().copied());
         let terms = self.scratch.iter().zip(&self.parts);
         let correlation = match self.is_screened {
             true => {
@@ -329,7 +367,11 @@ impl<T: Real> State<T> {
                     self.all.free.fill(T::ZERO);
                 }
                 let is_real = square > noise * gain;
-                return if T::IS_NARROW && is_real { Verdict::Stall } else { Verdict::PassedOver };
+                return if operator.has_second_try() && is_real {
+                    Verdict::Stall
+                } else {
+                    Verdict::PassedOver
+                };
             }
         }
         let inverse_pivot = pivot.recip();

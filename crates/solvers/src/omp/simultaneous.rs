@@ -5,12 +5,14 @@
 //! The chosen atoms are orthogonalised and taken out of the residuals themselves, so those are
 //! exact and never grow. The atoms' energies only guide the choice. They are updated from Gram
 //! columns, and computed afresh when a chosen atom shows that they have drifted.
+//!
+//! A complex atom is a pair of real ones, which are scored and taken together.
 
 use faer::MatRef;
 
 use crate::atoms::{Operator, to_unit_norm};
-use crate::driver::parallel;
-use crate::error::{check_length, check_non_negative};
+use crate::driver::{Iterate, parallel};
+use crate::error::check_length;
 use crate::gram::Effort;
 use crate::storage::{Columns, Vector};
 use crate::tolerances::{SOMP_DEPENDENT, SOMP_DRIFT};
@@ -61,7 +63,7 @@ impl Somp {
     ) -> Result<Vec<Code<T>>> {
         options.check_plain()?;
         let Options { par, cancel, .. } = *options;
-        check_non_negative("residual", self.0.residual.unwrap_or(0.0))?;
+        self.0.check_for(&dictionary.operator(cancel), true)?;
         let total = sizes.iter().fold(0_usize, |total, &size| total.saturating_add(size));
         if total != signals.ncols() {
             let expected = "numbers whose sum is the number of signals";
@@ -101,7 +103,7 @@ impl Somp {
         first: usize,
         sizes: &[usize],
         codes: &mut [Code<T>],
-        (block, set): &mut (Block<T>, Set<T>),
+        Scratch { block, set }: &mut Scratch<T>,
     ) -> Result<()> {
         op.check_cancelled()?;
         block.signals.reset(op.rows());
@@ -125,15 +127,16 @@ impl Somp {
 
     fn pursue<T: Real>(&self, op: &Operator<T>, set: &mut Set<T>) -> Result<Stop> {
         let rounding = T::of(4.0) * T::epsilon() * set.residual_norm;
+        let most = self.0.max_atoms.saturating_mul(op.parts());
         loop {
             let is_fresh = set.support.len() == set.renewed;
-            if set.support.len() % STEPS_A_CHECK == STEPS_A_CHECK - 1 {
+            if (set.support.len() / op.parts()) % STEPS_A_CHECK == STEPS_A_CHECK - 1 {
                 op.check_cancelled()?;
             }
             let residual_norm = set.residual_norm.into() * set.scale.into();
             if self.0.residual.is_some_and(|bound| residual_norm <= bound) {
                 return Ok(Stop::Residual);
-            } else if set.support.len() == self.0.max_atoms {
+            } else if set.support.len() == most {
                 return Ok(Stop::Atoms);
             } else if set.residual_norm <= rounding {
                 return Ok(Stop::LeastSquares);
@@ -157,17 +160,52 @@ impl Somp {
             } else if gain <= rounding {
                 return Ok(Stop::LeastSquares);
             } else {
-                set.accept(op, atom, length);
-                if set.support.len() < self.0.max_atoms {
-                    set.follow(op, atom, length);
+                set.accept(op, atom, length, most);
+                if op.is_complex() {
+                    // The span was complex, so the other part lies as far from it.
+                    let length = set.orthogonalise(op, atom ^ 1);
+                    set.project(op, length);
+                    set.accept(op, atom ^ 1, length, most);
                 }
             }
         }
     }
 }
 
+/// Codes the signal of an iterate as a set of one.
+pub(super) fn solve_alone<T: Real>(
+    solver: &Omp,
+    op: &Operator<T>,
+    iterate: &mut Iterate<T>,
+    Scratch { block, set }: &mut Scratch<T>,
+) -> Stop {
+    for (columns, vector) in
+        [(&mut block.signals, &iterate.signal), (&mut block.correlations, &iterate.initial)]
+    {
+        columns.reset(vector.len());
+        columns.push_slice(vector);
+    }
+    block.norms = vec![iterate.scale];
+    set.load(op, block, 0, 1);
+    let solver = Somp(Omp { residual: iterate.goal.or(solver.residual), ..*solver });
+    let mut codes = [Code::default()];
+    // The driver reports a stall that came of cancelling.
+    let stop = solver.pursue(op, set).unwrap_or(Stop::Stalled);
+    set.write(op, block, 0, stop, &mut codes);
+    iterate.start_from(op, &codes[0]);
+    iterate.update_residual(op);
+    iterate.steps = codes[0].steps;
+    codes[0].stop
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Scratch<T: Real> {
+    block: Block<T>,
+    set: Set<T>,
+}
+
 /// Signals at unit norm, their norms, and their products with the atoms.
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Block<T: Real> {
     signals: Columns<T>,
     norms: Vec<T>,
@@ -175,7 +213,7 @@ struct Block<T: Real> {
 }
 
 /// One set on its way to its codes, in units of its longest signal.
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Set<T: Real> {
     scale: T,
     residuals: Columns<T>,
@@ -234,7 +272,8 @@ impl<T: Real> Set<T> {
             vector.resize(op.len());
         }
         self.slopes.iter_mut().for_each(|slopes| slopes.resize(op.len()));
-        self.free.fill(T::ONE);
+        // A matrix-free atom's own norm is not known until it is tried.
+        self.free.fill(if op.is_matrix_free() { T::infinity() } else { T::ONE });
         self.direction.resize(op.rows());
         self.part.resize(size);
         self.sum_energies(op);
@@ -254,7 +293,18 @@ impl<T: Real> Set<T> {
     fn best_atom(&mut self, op: &Operator<T>, rule: Rule) -> Option<usize> {
         let least = T::of(SOMP_DEPENDENT) * T::epsilon();
         let by_free_norm = rule == Rule::OrderRecursive;
-        op.simd().best_of_many(self.energies.padded(), self.free.padded(), least, by_free_norm)
+        let mut energies = &self.energies;
+        if op.is_complex() {
+            // The stronger part stands for both.
+            self.spare.assign(energies);
+            for [real, imaginary] in self.spare.as_chunks_mut().0 {
+                let (strong, weak) =
+                    if real >= imaginary { (real, imaginary) } else { (imaginary, real) };
+                *strong += std::mem::take(weak);
+            }
+            energies = &self.spare;
+        }
+        op.simd().best_of_many(energies.padded(), self.free.padded(), least, by_free_norm)
     }
 
     /// Sets `direction` to the part of `atom` outside the support's span, and returns its length.
@@ -266,7 +316,8 @@ impl<T: Real> Set<T> {
         self.overlaps.resize(known);
         self.spare.resize(known);
         self.projection.resize(op.rows());
-        let mut square = T::ONE;
+        let whole = if op.is_matrix_free() { simd.dot(direction, direction) } else { T::ONE };
+        let mut square = whole;
         // Gram–Schmidt is repeated if most of the atom cancels; twice is enough (Kahan).
         for _ in 0..2 {
             simd.dots([&mut self.spare[..]], &self.basis, |i| i, [direction]);
@@ -274,7 +325,7 @@ impl<T: Real> Set<T> {
             simd.add(direction, -T::ONE, self.projection.padded());
             simd.add(self.overlaps.padded_mut(), T::ONE, self.spare.padded());
             square = simd.dot(direction, direction);
-            if square > T::of(0.25) {
+            if square > T::of(0.25) * whole {
                 break;
             }
         }
@@ -289,7 +340,8 @@ impl<T: Real> Set<T> {
         simd.dot(self.part.padded(), self.part.padded()).sqrt()
     }
 
-    fn accept(&mut self, op: &Operator<T>, atom: usize, length: T) {
+    /// Takes an atom into a support of at `most` so many.
+    fn accept(&mut self, op: &Operator<T>, atom: usize, length: T, most: usize) {
         self.support.push(atom);
         self.basis.push_slice(&self.direction);
         self.parts.push_slice(&self.part);
@@ -297,6 +349,9 @@ impl<T: Real> Set<T> {
         op.simd().add_outer(&mut self.residuals, -T::ONE, self.direction.padded(), &self.part);
         let entries = self.residuals.strided().entries;
         self.residual_norm = op.simd().long_dot(entries, entries).sqrt();
+        if self.support.len() + op.parts() <= most {
+            self.follow(op, atom, length);
+        }
     }
 
     /// Brings the energies up to date with the atom that was just accepted.
@@ -355,7 +410,7 @@ impl<T: Real> Set<T> {
                 if code.values.contains(&T::ZERO) {
                     (code.support, code.values) = code.iter().filter(|e| e.1 != T::ZERO).unzip();
                 }
-                (code.residual_norm, code.steps) = (square.sqrt() * self.scale, len);
+                (code.residual_norm, code.steps) = (square.sqrt() * self.scale, len / op.parts());
                 let is_finite = code.values.iter().all(|value| value.is_finite());
                 code.stop = if is_finite { stop } else { Stop::Stalled };
             }

@@ -203,6 +203,22 @@ fn thread_counts_give_the_same_bits() {
     }
 }
 
+#[cfg(feature = "rayon")]
+#[test]
+fn threads_that_share_one_solve_give_the_same_bits() {
+    let problem = crate::problems::Case::gaussian(700, 2000, 1).build::<f32>().with_noise();
+    let signal = sparsid_solvers::column_major(&problem.signal, 700, 1).unwrap();
+    let solvers: [&dyn Solver<f32>; 2] = [&Homotopy::residual(4.0), &Omp::new(20)];
+    for solver in solvers {
+        let [one, three] = [Par::Seq, Par::rayon(3)].map(|par| {
+            let copied = Dictionary::new_on(problem.atoms.as_ref(), par);
+            let shared = Dictionary::shared_on(problem.atoms.clone(), par);
+            [copied, shared].map(|atoms| solver.solve_batch(&atoms.unwrap(), signal, par).unwrap())
+        });
+        assert_eq!(one, three);
+    }
+}
+
 #[test]
 fn the_default_simd_level_is_the_best_available() {
     let chosen = problem_and_signals::<f32>(1, 0).0.dictionary.simd().name();

@@ -3,8 +3,8 @@
 use rand::RngExt;
 use sparsid_solvers::faer::{Mat, MatRef, Par};
 use sparsid_solvers::{
-    Atoms, Code, Csc, Dictionary, Error, Gram, Homotopy, Options, Real, Solver, Workspace,
-    column_major, row_major,
+    Code, Csc, Dictionary, Error, Gram, Homotopy, Options, Real, Solver, Workspace, column_major,
+    row_major,
 };
 
 use crate::agreement::{POLICIES, problem_and_signals};
@@ -16,7 +16,6 @@ in_both_types!(
     shared_and_borrowed_atoms_match_a_copy,
     an_implicit_identity_matches_a_stored_one,
     a_mask_matches_the_rows_that_it_keeps,
-    a_users_type_needs_only_its_shape_and_two_products,
 );
 
 struct Compressed<T>(usize, Vec<usize>, Vec<usize>, Vec<T>);
@@ -94,39 +93,6 @@ fn shared_and_borrowed_atoms_match_a_copy<T: Real>() {
             &solver.solve_borrowed(view, &signal).unwrap(),
             &widen(&expected.to_dense(400)),
         );
-    }
-}
-
-struct Products<T>(Mat<T>);
-
-impl<T: Real> Atoms<T> for Products<T> {
-    fn shape(&self) -> (usize, usize) {
-        self.0.shape()
-    }
-
-    fn apply(&self, code: &[T], signal: &mut [T]) {
-        for (j, &value) in code.iter().enumerate().filter(|term| *term.1 != T::ZERO) {
-            signal.iter_mut().zip(self.0.col_as_slice(j)).for_each(|(sum, &a)| *sum += a * value);
-        }
-    }
-
-    fn apply_transpose(&self, signal: &[T], products: &mut [T]) {
-        for (j, product) in products.iter_mut().enumerate() {
-            *product = self.0.col_as_slice(j).iter().zip(signal).map(|(&a, &y)| a * y).sum();
-        }
-    }
-}
-
-fn a_users_type_needs_only_its_shape_and_two_products<T: Real>() {
-    for count in [50, 400] {
-        let mut atoms = thinned::<T>(37, count);
-        for policy in [Gram::default(), Gram::None] {
-            let dictionary = Dictionary::from_atoms(Products(atoms.clone())).unwrap();
-            assert_solves_like(&dictionary.keeping(policy).unwrap(), atoms.as_ref());
-        }
-        atoms[(3, 0)] = T::nan();
-        let refusal = Dictionary::from_atoms(Products(atoms)).unwrap_err();
-        assert_eq!(refusal, Error::NotFinite { argument: "atoms", index: 0 });
     }
 }
 

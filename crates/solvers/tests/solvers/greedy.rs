@@ -9,6 +9,7 @@ use crate::problems::{Case, KINDS, Kind, Problem, assert_dense, dot, for_cases, 
 in_both_types!(
     omp_chooses_the_best_atom_by_each_rule,
     omp_fits_by_least_squares_and_says_why_it_stopped,
+    non_negative_omp_fits_its_support_and_leaves_no_better_atom,
     fmp_says_why_it_stopped,
     both_recover_a_sparse_signal,
 );
@@ -99,6 +100,43 @@ fn omp_fits_by_least_squares_and_says_why_it_stopped<T: Real>() {
             }
         }
         assert!(unfitted(&problem, &code, &code.support) <= 1.0, "{rule:?}: {code:?}");
+    });
+}
+
+#[test]
+fn unnormalised_omp_chooses_the_largest_product() {
+    for_cases(25, &[Kind::Gaussian, Kind::BadlyScaled], |case| {
+        let problem = Case { rows: case.rows + 8, ..case }.build::<f64>().with_noise();
+        let choices = problem.solve(&Omp::new(6).unnormalised()).support;
+        assert_eq!(choices.len(), case.atoms.min(6));
+        for (step, &chosen) in choices.iter().enumerate() {
+            let residual =
+                least_squares(&unit_atoms(&problem, &choices[..step]), &problem.signal).1;
+            let score = |j| dot(&problem.atom(j), &residual).abs();
+            let others = (0..case.atoms).filter(|j| !choices[..step].contains(j));
+            assert!(score(chosen) >= 0.999_999 * others.map(score).fold(0.0, f64::max));
+        }
+    });
+}
+
+fn non_negative_omp_fits_its_support_and_leaves_no_better_atom<T: Real>() {
+    for_cases(300, &KINDS, |case| {
+        let mut problem = case.build::<T>();
+        let k = problem.rng.random_range(0..=case.rows + 2);
+        let bound = problem.signal_norm() * 10f64.powf(problem.rng.random_range(-3.0..0.1));
+        let code = problem.solve(&Omp::residual(bound).max_atoms(k).non_negative());
+        assert!(code.support.len() <= k && code.values.iter().all(|&value| value > T::ZERO));
+        let residual = problem.residual(&code);
+        let helpful = (0..case.atoms).filter(|&j| dot(&problem.atom(j), &residual) > 0.0);
+        match code.stop {
+            Stop::Atoms => assert_eq!(code.support.len(), k),
+            Stop::Residual => assert!(code.residual_norm.into() <= bound + problem.rounding(&code)),
+            Stop::LeastSquares => {
+                assert!(unfitted(&problem, &code, &Vec::from_iter(helpful)) <= 1.0)
+            }
+            other => return assert!(other == Stop::Stalled && size_of::<T>() == 4, "{code:?}"),
+        }
+        assert!(unfitted(&problem, &code, &code.support) <= 1.0, "{code:?}");
     });
 }
 

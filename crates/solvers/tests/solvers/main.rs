@@ -13,6 +13,7 @@ mod polynomial;
 mod precise;
 mod problems;
 mod routes;
+mod sensing;
 
 /// Runs each generic test in both float types.
 macro_rules! in_both_types {

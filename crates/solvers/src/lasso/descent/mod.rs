@@ -83,7 +83,7 @@ impl<T: Real> Descent<T> {
         let aim = OVERSHOOT * violation_to_pass(round, iterate).min(violation);
         let tolerance = if iterate.lambda > problem.target {
             STAGE_VIOLATION * (iterate.lambda * problem.largest_weight).into()
-        } else if has_missed && !problem.is_on_grid {
+        } else if has_missed && !problem.is_on_grid || problem.goal.is_bound() {
             aim.max(UNSETTLED_VIOLATION * violation)
         } else {
             aim.max(ROUND_VIOLATION * violation)
@@ -181,5 +181,5 @@ fn violation_to_pass<T: Real>(round: &Round<T>, iterate: &Iterate<T>) -> f64 {
     // A violation v leaves a gap of about v·‖x‖₁ + (v/λ)².
     let mass = T::ONE + iterate.l1_norm();
     let loose = (problem.tolerance / mass).min(bound * problem.tolerance.sqrt());
-    exact.max(loose).into()
+    exact.max(loose).max(problem.relative_tolerance * bound).into()
 }

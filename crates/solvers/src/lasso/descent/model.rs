@@ -4,16 +4,16 @@
 //! keeps the *response* to d: Ad itself, or AᵀAd once the working set's Gram matrix has paid for itself.
 //! Each round begins from correlations in the solve's own type, so the model's rounding errors cost
 //! only a millionth of the round's step, as in iterative refinement.
+//!
+//! Atoms that are repeated for several signals are held once, and each signal has its own response.
 
 use std::ops::Range;
 
-use faer::Par;
-
 use crate::atoms::{Operator, SparseAtom};
 use crate::lasso::cost::{PRODUCT_SPEED, SPARSE_ENTRY, UPDATE};
-use crate::storage::{Columns, Vector};
+use crate::storage::{Columns, Vector, padded};
 use crate::tolerances::MODEL_ERROR;
-use crate::{Cancel, Real, SimdLevel, gram};
+use crate::{Real, SimdLevel, gram};
 
 #[derive(Debug)]
 enum Entries {
@@ -26,8 +26,9 @@ enum Entries {
 
 #[derive(Debug, Default)]
 pub(super) struct Model {
-    /// The number of atoms.
+    /// The number of atoms, without their repeats.
     len: usize,
+    signals: usize,
     entries: Vec<Entries>,
     dense: Columns<f32>,
     indices: Vec<u32>,
@@ -52,6 +53,9 @@ impl Model {
 
     /// Takes in those of `atoms` that are new, which come last.
     pub fn extend<T: Real>(&mut self, operator: &Operator<T>, atoms: &[usize]) {
+        let (source, signals) = operator.atoms().repeats().unwrap_or((operator.atoms(), 1));
+        self.signals = signals;
+        let atoms = &Vec::from_iter(atoms.iter().step_by(signals).map(|atom| atom / signals));
         let (simd, count) = (operator.simd(), atoms.len());
         let old = std::mem::replace(&mut self.len, count);
         let narrow = |value: T| value.into() as f32;
@@ -66,18 +70,18 @@ impl Model {
             return mirror.copy_from(block.as_ref().transpose());
         }
         if old == 0 {
-            self.rows = operator.rows();
+            self.rows = source.rows();
             self.dense.reset(self.rows);
         }
-        if !operator.is_sparse() {
+        if source.sparse_atom(0).is_none() {
             // Address space alone, so that growing need not move what is there.
-            self.dense.reserve(self.rows, operator.len().min(2 * self.rows).max(count));
+            self.dense.reserve(self.rows, source.len().min(2 * self.rows).max(count));
         }
         for &atom in &atoms[old..] {
-            let Some(sparse) = operator.atoms().sparse_atom(atom) else {
+            let Some(sparse) = source.sparse_atom(atom) else {
                 let mut unit = Vector::default();
-                let (entries, factor) = operator.atoms().dense_atom(atom).unwrap_or_else(|| {
-                    unit = operator.atoms().atom(simd, atom);
+                let (entries, factor) = source.dense_atom(atom).unwrap_or_else(|| {
+                    unit = source.atom(simd, atom);
                     (&unit, T::ONE)
                 });
                 self.entries.push(Entries::Dense(self.dense.len()));
@@ -100,12 +104,11 @@ impl Model {
 
     /// Builds or extends the Gram matrix if sweeps have lost as much as that costs, and then brings
     /// `response` of `step` into its terms. Returns whether it did.
-    pub fn switch_to_gram(
+    pub fn switch_to_gram<T: Real>(
         &mut self,
-        simd: SimdLevel,
+        operator: &Operator<T>,
         step: impl Iterator<Item = f64>,
         response: &mut Vector<f32>,
-        cancel: Cancel,
     ) -> bool {
         let (count, known) = (self.len, self.gram.len());
         let products = (count * count - known * known) as f64 / 2.0 * self.rows as f64;
@@ -113,15 +116,19 @@ impl Model {
             return false;
         }
         let known = Some(&self.gram).filter(|_| known > 0);
-        let Some(gram) = gram::extend(known, self.dense.as_mat(), Par::Seq, cancel) else {
+        let (simd, cancel) = (operator.simd(), || operator.is_cancelled());
+        let Some(gram) = gram::extend(known, self.dense.as_mat(), operator.par(), &cancel) else {
             return false;
         };
         self.gram = gram;
         self.uses_gram = true;
         self.forgone -= products / PRODUCT_SPEED;
         let step: Vec<f32> = step.map(|step| step as f32).collect();
-        response.resize(count);
-        simd.combine(response.padded_mut(), &self.gram, |i| i, &step);
+        response.resize(self.response_len());
+        for (signal, response) in response.chunks_mut(self.stride()).enumerate() {
+            let step = Vec::from_iter(step[signal..].iter().step_by(self.signals).copied());
+            simd.combine(response, &self.gram, |i| i, &step);
+        }
         true
     }
 
@@ -144,12 +151,29 @@ impl Model {
     }
 
     pub fn response_len(&self) -> usize {
-        if self.uses_gram { self.len } else { self.rows + 2 }
+        self.signals * self.stride()
+    }
+
+    /// The length of one signal's response.
+    #[inline(always)]
+    fn stride(&self) -> usize {
+        padded::<f32>(if self.uses_gram { self.len } else { self.rows + 2 })
+    }
+
+    /// The atom at a place in the working set, and where its signal's response begins.
+    #[inline(always)]
+    fn locate(&self, place: usize) -> (usize, usize) {
+        match self.signals {
+            ..2 => (place, 0),
+            signals => (place / signals, place % signals * self.stride()),
+        }
     }
 
     /// The product of an atom with Ad.
     #[inline(always)]
     pub fn product(&self, simd: SimdLevel, place: usize, response: &[f32]) -> f32 {
+        let (place, first) = self.locate(place);
+        let response = &response[first..];
         if self.uses_gram {
             return response[place];
         }
@@ -165,6 +189,8 @@ impl Model {
     /// Moves one coordinate of d.
     #[inline(always)]
     pub fn add(&self, simd: SimdLevel, place: usize, step: f32, response: &mut [f32]) {
+        let (place, first) = self.locate(place);
+        let response = &mut response[first..];
         if self.uses_gram {
             return simd.add(response, step, self.gram.column(place));
         }
@@ -188,11 +214,17 @@ impl Model {
     ) -> f64 {
         let midway = |i: usize| f64::from(response[i] + 0.5 * change_response[i]);
         if self.uses_gram {
-            return change.iter().enumerate().map(|(i, change)| change * midway(i)).sum();
+            let places = (0..change.len()).map(|place| self.locate(place));
+            return change
+                .iter()
+                .zip(places)
+                .map(|(change, at)| change * midway(at.0 + at.1))
+                .sum();
         }
+        let sums = (self.rows..response.len()).step_by(self.stride());
+        let centring: f64 = sums.map(|i| f64::from(change_response[i]) * midway(i)).sum();
         let dot = |other| f64::from(simd.long_dot(change_response, other));
-        dot(response) + 0.5 * dot(change_response)
-            - 2.0 * f64::from(change_response[self.rows]) * midway(self.rows)
+        dot(response) + 0.5 * dot(change_response) - 2.0 * centring
     }
 
     /// An upper bound on ‖Ad‖.
@@ -203,8 +235,10 @@ impl Model {
         response: &[f32],
     ) -> f64 {
         let (mut square, mut step_square) = (0.0, 0.0);
-        for (step, &entry) in step.zip(response.iter().chain(std::iter::repeat(&0.0))) {
-            square += step * f64::from(entry);
+        for (place, step) in step.enumerate() {
+            if self.uses_gram {
+                square += step * f64::from(self.product(simd, place, response));
+            }
             step_square += step * step;
         }
         if !self.uses_gram {

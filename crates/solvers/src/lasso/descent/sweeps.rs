@@ -72,9 +72,9 @@ impl Sweeps {
         set: &WorkingSet<T>,
         visits_idle: bool,
     ) -> Sweep {
-        let (simd, cancel) = (round.operator.simd(), || round.operator.is_cancelled());
+        let simd = round.operator.simd();
         let step = self.values.iter().zip(&set.coordinates).map(|(value, at)| value - at.start);
-        if self.model.switch_to_gram(simd, step, &mut self.response, &cancel) {
+        if self.model.switch_to_gram(round.operator, step, &mut self.response) {
             self.anderson.reset(self.values.len(), self.response.len());
         }
         let visited_all = visits_idle || self.model.uses_gram();

@@ -156,7 +156,7 @@ impl<T: Real> ActiveSet<T> {
     }
 
     /// Takes up a code that the homotopy did not reach itself. Atoms in the span of earlier ones
-    /// leave the code; returns whether all stayed.
+    /// hand their coefficients to those, and leave; returns whether all stayed.
     pub fn adopt(&mut self, round: &Round<T>, iterate: &mut Iterate<T>) -> bool {
         let (operator, size) = (round.operator, iterate.support.len());
         self.places.clear();
@@ -185,7 +185,12 @@ impl<T: Real> ActiveSet<T> {
             let ridge = round.problem.ridge_of(round.operator, atom);
             self.panel.column_mut(member)[self.places[member]] += ridge;
         }
-        self.rebuild_factor(operator.simd(), true, &|| operator.is_cancelled());
+        // Other routes share a coefficient among near twins, which would spoil the factor.
+        let least_pivot = if round.certificate.is_exact() { T::ZERO } else { T::epsilon().sqrt() };
+        self.rebuild_factor(operator.simd(), Some(least_pivot), &|| operator.is_cancelled());
+        if self.kept.len() < size {
+            self.hand_over(round, iterate);
+        }
         for (to, &from) in self.kept.iter().enumerate().filter(|(to, from)| to != *from) {
             self.panel.copy_column(from, to);
             self.places[to] = self.places[from];
@@ -202,15 +207,30 @@ impl<T: Real> ActiveSet<T> {
         kept == size
     }
 
-    /// Builds the factor anew, which clears the errors that its updates have gathered.
-    fn refactor(&mut self, simd: SimdLevel) {
-        self.rebuild_factor(simd, false, &|| false);
+    /// Gives the kept atoms the fit of the others.
+    fn hand_over(&mut self, round: &Round<T>, iterate: &mut Iterate<T>) {
+        let simd = round.operator.simd();
+        self.direction.assign(&iterate.values);
+        self.kept.iter().for_each(|&member| self.direction[member] = T::ZERO);
+        self.slopes.resize(self.atoms.len());
+        simd.combine(self.slopes.padded_mut(), &self.panel, |i| i, &self.direction);
+        self.scratch.collect(self.kept.iter().map(|&member| self.slopes[self.places[member]]));
+        self.factor.solve(simd, &mut self.direction, &self.scratch);
+        for (&member, &change) in self.kept.iter().zip(self.direction.iter()) {
+            let size = (iterate.values[member] + change) * self.signs[member];
+            iterate.values[member] = size.max(T::ZERO) * self.signs[member];
+        }
     }
 
-    fn rebuild_factor(&mut self, simd: SimdLevel, drops: bool, cancel: Cancel) {
+    /// Builds the factor anew, which clears the errors that its updates have gathered.
+    fn refactor(&mut self, simd: SimdLevel) {
+        self.rebuild_factor(simd, None, &|| false);
+    }
+
+    fn rebuild_factor(&mut self, simd: SimdLevel, least_pivot: Option<T>, cancel: Cancel) {
         let Self { factor, panel, places, kept, .. } = self;
         let (column, row) = (|member| panel.column(member), |member: usize| places[member]);
-        factor.rebuild(simd, (places.len(), &column, &row), drops, kept, cancel);
+        factor.rebuild(simd, (places.len(), &column, &row), least_pivot, kept, cancel);
     }
 
     /// Follows a segment, and adds its `knots` to a path. Returns whether it stopped because another

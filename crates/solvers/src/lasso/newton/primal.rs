@@ -159,8 +159,8 @@ impl<T: Real> Solve<'_, T> {
                 downhill[member] = self.correlations[j] - gradient(j);
                 let column = hessian.column_mut(member);
                 crate::storage::gather(column, self.gram.column(j), &places);
-                // Even a zero atom gets a 1, which keeps the matrix regular.
-                column[member] = 1.0 + at[j].bound.powi(2) / penalty;
+                // A zero atom gets a 1, which keeps the matrix regular.
+                column[member] += f64::from(column[member] == 0.0) + at[j].bound.powi(2) / penalty;
                 for (row, i) in (first..).zip(span.clone()) {
                     column[row] -= gradient(i) * gradient(j) / penalty;
                 }

@@ -1,0 +1,154 @@
+//! The route for matrix-free atoms: FISTA (Beck and Teboulle 2009), with gradient restarts (O'Donoghue
+//! and Candès 2015), a step that may grow, and λ lowered by stages (Xiao and Zhang 2013).
+//!
+//! A round is one step. Correlations are linear in the code, so those of the extrapolated point follow
+//! from the last two iterates', and the step, its check and its certificate share two products.
+//! `cargo xtask bench --peers sensing` shows the effect of the constants.
+
+use std::mem::swap;
+
+use super::blocks::norm;
+use super::route::{Outcome, gradient_steps_worth_taking};
+use super::solve::Round;
+use crate::driver::Iterate;
+use crate::storage::Vector;
+use crate::{Real, SimdLevel};
+
+/// λ falls to this share in a step.
+const STAGE: f64 = 0.7;
+/// A support that outnumbers the rows has wrong atoms, which a smaller λ would be slow to drive out. So
+/// λ then waits until the violation is this share of it.
+const STAGE_VIOLATION: f64 = 0.05;
+/// A step counts on this share of the last one's curvature, unless that one met more.
+const CURVATURE_DECAY: f64 = 0.8;
+/// One that meets this many times the curvature that it counted on is taken again.
+const OVERSHOOT: f64 = 4.0;
+/// The violation falls unevenly. The route is stuck once it has not for this many steps, nor for half
+/// of all.
+const PATIENCE: usize = 100;
+
+/// A dense code, and its correlations.
+#[derive(Debug, Default)]
+struct Point<T: Real> {
+    code: Vector<T>,
+    correlations: Vector<T>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Gradient<T: Real> {
+    now: Point<T>,
+    last: Point<T>,
+    /// Where the last step began.
+    extrapolated: Point<T>,
+    /// The reciprocal of a step's length.
+    curvature: T,
+    /// FISTA's t, or 0 before the first step.
+    momentum: T,
+    steps: usize,
+    scratch: Vector<T>,
+}
+
+impl<T: Real> Gradient<T> {
+    pub fn reset(&mut self) {
+        self.momentum = T::ZERO;
+        self.steps = 0;
+    }
+
+    pub fn advance(&mut self, round: &Round<T>, iterate: &mut Iterate<T>) -> Outcome {
+        let Round { operator, problem, certificate, .. } = *round;
+        let is_idle = round.idle_rounds as usize > PATIENCE.max(self.steps / 2);
+        let is_slow = self.steps > gradient_steps_worth_taking(iterate.support.len());
+        if is_idle || is_slow || !certificate.violation().is_finite() {
+            return Outcome::Stuck;
+        }
+        self.now.correlations.assign(&certificate.correlations);
+        self.now.code.resize(operator.len());
+        let code = &mut self.now.code[..];
+        code.fill(T::ZERO);
+        iterate.terms().for_each(|(atom, value)| code[atom] = value);
+
+        if self.steps == 0 {
+            // The curvature along the signal's correlations is at least this.
+            self.curvature =
+                operator.simd().long_dot(&iterate.initial, &iterate.initial).max(T::ONE);
+            self.last.code.assign(&self.now.code);
+            self.last.correlations.assign(&self.now.correlations);
+            self.extrapolate(operator.simd());
+        } else if self.accepts_step(operator.simd()) {
+            self.extrapolate(operator.simd());
+        }
+        let settled = T::of(STAGE_VIOLATION) * iterate.lambda * problem.largest_weight;
+        if iterate.support.len() < operator.rows() || certificate.violation() <= settled {
+            iterate.lambda = (T::of(STAGE) * iterate.lambda).max(problem.target);
+        }
+        self.shrink(round, iterate);
+        self.steps += 1;
+        iterate.steps += 1;
+        Outcome::Moved
+    }
+
+    /// Learns the curvature from the last step, and drops the momentum if that led uphill.
+    fn accepts_step(&mut self, simd: SimdLevel) -> bool {
+        let Self { now, last, extrapolated, scratch: step, .. } = self;
+        step.assign(&now.code);
+        simd.add(step.padded_mut(), -T::ONE, extrapolated.code.padded());
+        let along = |a, b| simd.dot_difference(step, a, b);
+        let met = along(&extrapolated.correlations, &now.correlations) / simd.long_dot(step, step);
+        let is_overshot = met > T::of(OVERSHOOT) * self.curvature;
+        if !is_overshot && along(&last.code, &now.code) > T::ZERO {
+            self.momentum = T::ONE;
+        }
+        if met.is_finite() {
+            self.curvature = met.max(T::of(CURVATURE_DECAY) * self.curvature);
+        }
+        !is_overshot
+    }
+
+    fn extrapolate(&mut self, simd: SimdLevel) {
+        let Self { now, last, extrapolated, .. } = self;
+        let next = T::of(0.5) + (T::of(0.25) + self.momentum * self.momentum).sqrt();
+        let share = (self.momentum - T::ONE).max(T::ZERO) / next;
+        self.momentum = next;
+        for (out, now, last) in [
+            (&mut extrapolated.code, &now.code, &last.code),
+            (&mut extrapolated.correlations, &now.correlations, &last.correlations),
+        ] {
+            out.assign(now);
+            simd.add_difference(out, share, now, last);
+        }
+        swap(now, last);
+    }
+
+    /// Steps along the correlations, and shrinks each block toward zero.
+    fn shrink(&mut self, round: &Round<T>, iterate: &mut Iterate<T>) {
+        let Round { operator, problem, .. } = *round;
+        let (simd, length) = (operator.simd(), self.curvature.recip());
+        self.scratch.assign(&self.extrapolated.code);
+        simd.add(self.scratch.padded_mut(), length, self.extrapolated.correlations.padded());
+        let (code, weights) = (&mut self.scratch[..], &problem.weights[..]);
+        let threshold = length * iterate.lambda;
+        iterate.support.clear();
+        if let Some(blocks) = &problem.blocks {
+            for atoms in (0..blocks.len()).map(|block| blocks.atoms_of(block)) {
+                // Matrix-free atoms have one norm, so those of a block have one weight.
+                let size = T::of(norm(atoms.iter().map(|&atom| code[atom].into())));
+                let bound = threshold * weights[atoms[0]];
+                if size > bound {
+                    atoms.iter().for_each(|&atom| code[atom] *= T::ONE - bound / size);
+                    iterate.support.extend(atoms);
+                }
+            }
+        } else {
+            let shrink = |(value, &weight): (&mut T, &T)| {
+                let size = problem.magnitude(*value) - threshold * weight;
+                *value = size.max(T::ZERO).copysign(*value);
+            };
+            simd.vectorised(
+                #[inline(always)]
+                || code.iter_mut().zip(weights).for_each(shrink),
+            );
+            simd.above(&mut iterate.support, code, T::ZERO);
+        }
+        iterate.values.gather(code, &iterate.support);
+    }
+}
