@@ -20,7 +20,8 @@ pub(crate) struct Batch<T> {
 }
 
 impl<T: Real> Batch<T> {
-    /// Copies the signals, of which there is at least one, and codes them.
+    /// Copies the signals, of which there is at least one, and codes them. Each code's fit fills in its
+    /// signal's missing values, so that an update which lowers the error on all lowers it on the rest.
     pub fn new(
         drawn: &[Drawn<T>],
         atoms: MatRef<T>,
@@ -30,12 +31,19 @@ impl<T: Real> Batch<T> {
     ) -> Result<Self> {
         let mut signals = Mat::zeros(atoms.nrows(), drawn.len());
         signals.col_iter_mut().zip(drawn).for_each(|(mut to, from)| to.copy_from(from.0));
-        let codes = coding.solve(atoms, signals.as_ref(), options)?;
+        let is_known = |i, j| !signals[(i, j)].is_nan();
+        let known = signals.has_nan().then(|| Mat::from_fn(atoms.nrows(), drawn.len(), is_known));
+        let options = Options { mask: known.as_ref().map(Mat::as_ref), ..*options };
+        let codes = coding.solve(atoms, signals.as_ref(), &options)?;
+        if known.is_some() {
+            fill_in(&mut signals, atoms, &codes);
+        }
         let measure = |code: &Code<T>| {
             let sizes = code.values.iter().map(|&value| value.into().abs() / scale);
             let (l1_norm, squares) = sizes.fold((0.0, 0.0), |sums, x| (sums.0 + x, sums.1 + x * x));
             let error = (code.residual_norm.into() / scale).powi(2);
-            (error / 2.0 + coding.penalty() * l1_norm / scale, error + squares)
+            let atoms = coding.atom_cost(scale) * code.values.len() as f64;
+            (error / 2.0 + coding.penalty() * l1_norm / scale + atoms, error + squares)
         };
         let (costs, energies) = codes.iter().map(measure).unzip();
         let weights = drawn.iter().map(|drawn| drawn.1).collect();
@@ -51,6 +59,14 @@ impl<T: Real> Batch<T> {
         let weights = &self.weights[range.clone()];
         let sum: f64 = weights.iter().zip(&values[range]).map(|(weight, x)| weight * x).sum();
         sum / weights.iter().sum::<f64>()
+    }
+}
+
+fn fill_in<T: Real>(signals: &mut Mat<T>, atoms: MatRef<T>, codes: &[Code<T>]) {
+    for (signal, code) in signals.col_iter_mut().zip(codes) {
+        for (row, entry) in signal.iter_mut().enumerate().filter(|(_, entry)| entry.is_nan()) {
+            *entry = code.iter().map(|(atom, value)| value * atoms[(row, atom)]).sum();
+        }
     }
 }
 

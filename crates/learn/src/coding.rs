@@ -6,6 +6,10 @@ use sparsid_solvers::{Code, Dictionary, Homotopy, Omp, Options, Real, Solver, Wo
 use crate::survey::Survey;
 use crate::{Error, Result};
 
+/// Under a residual bound, codes may have k more atoms once k² times this many signals have been seen for
+/// each atom. That leaves each k about the run that learning with a fixed one takes.
+const SIGNALS_PER_ATOM: u64 = 32;
+
 /// How signals are coded while the atoms are learned. The objective is a code's mean cost.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Coding {
@@ -15,6 +19,18 @@ pub enum Coding {
     NonNegativeLasso(f64),
     /// OMP with this many atoms. A code costs ½‖y − Ax‖².
     Omp(usize),
+    /// The same, with no negative coefficient.
+    NonNegativeOmp(usize),
+    /// OMP until ‖y − Ax‖₂ is within a bound, which is K-SVD denoising's rule. A code also costs half
+    /// the bound's square for each of its atoms. Early batches get fewer atoms than that takes.
+    OmpToResidual {
+        /// The bound.
+        bound: f64,
+        /// The most atoms in a code.
+        max_atoms: usize,
+        /// Whether to allow no negative coefficient.
+        non_negative: bool,
+    },
 }
 
 impl Coding {
@@ -22,17 +38,40 @@ impl Coding {
     /// picture's patches about ten atoms each. It scales with the signals' root mean square norm,
     /// which leaves out blank ones where they are the majority.
     pub fn lasso_for<T: Real>(signals: MatRef<T>) -> Result<Self> {
-        let norm = Survey::new("signals", signals)?.usual_norm;
+        Self::usual_lasso(signals, false)
+    }
+
+    /// The same for signals in which NaN is a [missing value](crate::Learner::missing_values).
+    pub fn lasso_for_incomplete<T: Real>(signals: MatRef<T>) -> Result<Self> {
+        Self::usual_lasso(signals, true)
+    }
+
+    fn usual_lasso<T: Real>(signals: MatRef<T>, are_incomplete: bool) -> Result<Self> {
+        let norm = Survey::new("signals", signals, are_incomplete)?.usual_norm;
         Ok(Self::Lasso(1.2 * (norm / (signals.nrows() as f64).sqrt())))
     }
 
     pub(crate) fn check(self) -> Result<()> {
         let (argument, expected, found) = match self {
-            Self::Omp(0) => ("k", "at least 1", 0.0),
+            Self::Omp(0) | Self::NonNegativeOmp(0) | Self::OmpToResidual { max_atoms: 0, .. } => {
+                ("k", "at least 1", 0.0)
+            }
+            Self::OmpToResidual { bound, .. } if !(bound.is_finite() && bound >= 0.0) => {
+                ("residual", "finite and at least 0", bound)
+            }
             _ if self.penalty().is_finite() && self.penalty() >= 0.0 => return Ok(()),
             _ => ("penalty", "finite and at least 0", self.penalty()),
         };
         Err(Error::Setting { argument, expected, found })
+    }
+
+    /// The coding for a batch of a run that has `seen` so many signals for each atom. Poor atoms meet a
+    /// tight bound with so many of them that the residual holds little to learn from.
+    pub(crate) fn at_age(mut self, seen: u64) -> Self {
+        if let Self::OmpToResidual { max_atoms, .. } = &mut self {
+            *max_atoms = (1 + (seen / SIGNALS_PER_ATOM).isqrt() as usize).min(*max_atoms);
+        }
+        self
     }
 
     pub(crate) fn solve<T: Real>(
@@ -41,10 +80,14 @@ impl Coding {
         signals: MatRef<T>,
         options: &Options,
     ) -> Result<Vec<Code<T>>> {
+        let signed = |omp: Omp| if self.is_non_negative() { omp.non_negative() } else { omp };
         let solver: &dyn Solver<T> = match self {
             Self::Lasso(lambda) => &Homotopy::penalty(lambda),
             Self::NonNegativeLasso(lambda) => &Homotopy::penalty(lambda).non_negative(),
-            Self::Omp(k) => &Omp::new(k),
+            Self::Omp(k) | Self::NonNegativeOmp(k) => &signed(Omp::new(k)),
+            Self::OmpToResidual { bound, max_atoms, .. } => {
+                &signed(Omp::residual(bound).max_atoms(max_atoms))
+            }
         };
         let (dictionary, mut codes) =
             (Dictionary::new(atoms)?, vec![Code::default(); signals.ncols()]);
@@ -55,9 +98,23 @@ impl Coding {
     /// The cheapest coefficient of a unit atom that has this correlation with the rest of a signal.
     pub(crate) fn shrink<T: Real>(self, correlation: T) -> T {
         let excess = |value: T| (value - T::of(self.penalty())).max(T::ZERO);
+        let negative = if self.is_non_negative() { T::ZERO } else { excess(-correlation) };
+        excess(correlation) - negative
+    }
+
+    /// What each atom of a code costs, divided by the square of `scale`.
+    pub(crate) fn atom_cost(self, scale: f64) -> f64 {
         match self {
-            Self::NonNegativeLasso(_) => excess(correlation),
-            _ => excess(correlation) - excess(-correlation),
+            Self::OmpToResidual { bound, .. } => (bound / scale).min(f64::MAX.sqrt()).powi(2) / 2.0,
+            _ => 0.0,
+        }
+    }
+
+    fn is_non_negative(self) -> bool {
+        match self {
+            Self::Lasso(_) | Self::Omp(_) => false,
+            Self::NonNegativeLasso(_) | Self::NonNegativeOmp(_) => true,
+            Self::OmpToResidual { non_negative, .. } => non_negative,
         }
     }
 
@@ -65,7 +122,7 @@ impl Coding {
     pub fn penalty(self) -> f64 {
         match self {
             Self::Lasso(lambda) | Self::NonNegativeLasso(lambda) => lambda,
-            Self::Omp(_) => 0.0,
+            _ => 0.0,
         }
     }
 }

@@ -11,7 +11,7 @@ use sparsid_solvers::{Cancel, Options, Real};
 use crate::batch::Batch;
 use crate::source::Source;
 use crate::state::{State, set_atom};
-use crate::survey::Survey;
+use crate::survey::{Survey, known_part};
 use crate::{Coding, Error, Result, ksvd, online, replace, reservoir};
 
 /// The signals on which [`Learner::fit`] watches the objective. They are the same each time, so
@@ -81,6 +81,7 @@ pub struct Learner {
     coding: Coding,
     method: Method,
     non_negative_atoms: bool,
+    has_missing_values: bool,
     batch_size: Option<usize>,
     max_batches: Option<u64>,
     tolerance: f64,
@@ -98,6 +99,7 @@ impl Learner {
             coding,
             method: Method::default(),
             non_negative_atoms: false,
+            has_missing_values: false,
             batch_size: None,
             max_batches: None,
             tolerance: 2e-3,
@@ -113,6 +115,11 @@ impl Learner {
     /// Allows no negative entry in an atom.
     pub fn non_negative_atoms(self) -> Self {
         Self { non_negative_atoms: true, ..self }
+    }
+
+    /// Takes NaN in a signal for a value that is not known, and so counts in no code or cost.
+    pub fn missing_values(self) -> Self {
+        Self { has_missing_values: true, ..self }
     }
 
     /// Fixes the signals in a batch. By default their number follows the atoms and the run's age,
@@ -148,7 +155,7 @@ impl Learner {
     /// Begins a run, with some of the signals as atoms. Random atoms make up for too few.
     pub fn start<T: Real>(&self, signals: MatRef<T>) -> Result<State<T>> {
         self.check()?;
-        let source = Source::new(signals, &mut self.rng(Draw::Order))?;
+        let source = Source::new(signals, self.has_missing_values, &mut self.rng(Draw::Order))?;
         let drawn = source.sample(self.atoms, &mut self.rng(Draw::FirstAtoms)).into_iter();
         let strong = drawn.map(|drawn| drawn.0).filter(|&signal| !source.survey.is_faint(signal));
         Ok(self.begin(signals.nrows(), strong))
@@ -161,7 +168,7 @@ impl Learner {
             let (expected, found) = (self.atoms, atoms.ncols());
             return Err(Error::Length { argument: "atoms", expected, found });
         }
-        Survey::new("atoms", atoms)?;
+        Survey::new("atoms", atoms, false)?;
         Ok(self.begin(atoms.nrows(), atoms.col_iter()))
     }
 
@@ -276,7 +283,8 @@ impl Learner {
             _ => Vec::new(),
         };
         drawn.extend(replayed.iter().map(|&place| state.reservoir.draw(place)));
-        let mut batch = Batch::new(&drawn, state.atoms.as_ref(), self.coding, scale, options)?;
+        let coding = self.coding.at_age(state.seen / (self.atoms * source.survey.dilution) as u64);
+        let mut batch = Batch::new(&drawn, state.atoms.as_ref(), coding, scale, options)?;
 
         state.rescale(scale);
         reservoir::balance(&mut batch, fresh);
@@ -320,7 +328,7 @@ impl Learner {
         for index in 0..self.atoms {
             let atom = atoms.col_as_slice_mut(index);
             let mut direction = match first.next() {
-                Some(given) => given.iter().copied().collect(),
+                Some(given) => known_part(given),
                 None => vec![T::ZERO; rows],
             };
             while !set_atom(atom, &direction, self.non_negative_atoms) {
@@ -337,7 +345,7 @@ impl Learner {
         signals: MatRef<'a, T>,
     ) -> Result<Source<'a, T>> {
         self.check()?;
-        let source = Source::new(signals, &mut self.rng(Draw::Order))?;
+        let source = Source::new(signals, self.has_missing_values, &mut self.rng(Draw::Order))?;
         state.check(self.atoms, signals)?;
         Ok(source)
     }

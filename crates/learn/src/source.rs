@@ -24,8 +24,8 @@ pub(crate) struct Source<'a, T> {
 }
 
 impl<'a, T: Real> Source<'a, T> {
-    pub fn new(signals: MatRef<'a, T>, rng: &mut ChaCha8Rng) -> Result<Self> {
-        let survey = Survey::new("signals", signals)?;
+    pub fn new(signals: MatRef<'a, T>, are_incomplete: bool, rng: &mut ChaCha8Rng) -> Result<Self> {
+        let survey = Survey::new("signals", signals, are_incomplete)?;
         let count = signals.ncols();
         let mut stride = (count as f64 * (5_f64.sqrt() - 1.0) / 2.0) as usize;
         while greatest_common_divisor(stride, count) != 1 {

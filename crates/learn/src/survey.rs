@@ -33,8 +33,12 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
-    /// Checks the `vectors` too.
-    pub fn new<T: Real>(argument: &'static str, vectors: MatRef<T>) -> Result<Self> {
+    /// Checks the `vectors` too. If they `are_incomplete`, NaN is a missing value.
+    pub fn new<T: Real>(
+        argument: &'static str,
+        vectors: MatRef<T>,
+        are_incomplete: bool,
+    ) -> Result<Self> {
         if vectors.nrows() == 0 || vectors.ncols() == 0 {
             let expected = "at least 1 vector of at least 1 entry";
             return Err(Error::Setting { argument, expected, found: 0.0 });
@@ -42,7 +46,7 @@ impl Survey {
         let mut counts = vec![0; bin(f64::INFINITY)];
         let (mut scale, mut squares) = (T::min_positive_value().into(), 0.0);
         for (index, vector) in vectors.col_iter().enumerate() {
-            let norm: f64 = vector.norm_l2().into();
+            let norm = if are_incomplete { known_norm(vector) } else { vector.norm_l2().into() };
             if !norm.is_finite() {
                 return Err(Error::NotFinite { argument, index });
             }
@@ -69,8 +73,22 @@ impl Survey {
 
     /// Whether `signal` is one of a faint majority.
     pub fn is_faint<T: Real>(&self, signal: ColRef<T>) -> bool {
-        self.dilution > 1 && signal.norm_l2().into() < self.faint_norm
+        self.dilution > 1 && known_norm(signal) < self.faint_norm
     }
+}
+
+/// A copy with zeros for the missing values.
+pub(crate) fn known_part<T: Real>(vector: ColRef<T>) -> Vec<T> {
+    vector.iter().map(|&entry| if entry.is_nan() { T::ZERO } else { entry }).collect()
+}
+
+fn known_norm<T: Real>(vector: ColRef<T>) -> f64 {
+    let norm = if vector.has_nan() {
+        ColRef::from_slice(&known_part(vector)).norm_l2()
+    } else {
+        vector.norm_l2()
+    };
+    norm.into()
 }
 
 /// The root mean square norm where each signal counts by its energy, and outliers are clipped.
