@@ -108,7 +108,7 @@ pub fn columns<'a, T: Element>(name: &str, array: Any<'a, '_>) -> PyResult<MatRe
 
 /// [`columns`] for work that copies them. A broadcast or memory-mapped array can be larger than
 /// memory, and a failed allocation in Rust would end the process.
-pub fn columns_to_copy<'a, T: Float>(name: &str, array: Any<'a, '_>) -> PyResult<MatRef<'a, T>> {
+pub fn columns_to_copy<'a, T: Element>(name: &str, array: Any<'a, '_>) -> PyResult<MatRef<'a, T>> {
     let matrix = columns::<T>(name, array)?;
     let mut trial = Vec::<T>::new();
     match black_box(&mut trial).try_reserve_exact(matrix.nrows() * matrix.ncols()) {

@@ -4,18 +4,21 @@ use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use faer::{MatRef, Par};
 use numpy::prelude::*;
-use numpy::{Element, PyArray1};
+use numpy::{Element, PyArray1, PyArrayDyn};
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::sync::RwLockExt;
 use pyo3::types::PyTuple;
-use sparsid_solvers::{self as solvers, Cancel, Code, Csc, Error, Gram, Options, Somp};
+use sparsid_solvers::{
+    self as solvers, Cancel, Code, Complex, Csc, Error, Gram, JointLasso, Options, Somp,
+};
 
 use crate::arguments::{Any, choice, optional, required};
 use crate::arrays::{
     Float, Shared, columns, columns_to_copy, is_f32, slice, vector, with_workspace,
 };
 use crate::errors::solver_error;
+use crate::operator::{ComplexOperator, Operator};
 use crate::solver::Solver;
 use crate::table::{Rows, Table};
 use crate::threads::{CORES, Threads, cancellable};
@@ -51,11 +54,12 @@ impl Dictionary {
 #[pymethods]
 impl Dictionary {
     #[new]
-    fn new(atoms: Any, copy: Any, gram: Any, gram_budget: Any) -> PyResult<Self> {
+    fn new(atoms: Any, copy: Any, gram: Any, gram_budget: Any, threads: Any) -> PyResult<Self> {
         let (copy, gram) = (required("copy", copy)?, policy(gram, gram_budget)?);
+        let threads = Threads::new(threads)?;
         Ok(Self(RwLock::new(match is_f32(atoms) {
-            true => Typed::Narrow(dense(atoms, copy, gram)?),
-            false => Typed::Wide(dense(atoms, copy, gram)?),
+            true => Typed::Narrow(dense(atoms, copy, gram, threads)?),
+            false => Typed::Wide(dense(atoms, copy, gram, threads)?),
         })))
     }
 
@@ -74,6 +78,31 @@ impl Dictionary {
             (true, false) => Typed::Narrow(sparse::<_, i64>(&atoms, rows, &centre, gram)?),
             (false, true) => Typed::Wide(sparse::<_, i32>(&atoms, rows, &centre, gram)?),
             (false, false) => Typed::Wide(sparse::<_, i64>(&atoms, rows, &centre, gram)?),
+        })))
+    }
+
+    #[staticmethod]
+    fn complex(atoms: Any, gram: Any, gram_budget: Any) -> PyResult<Self> {
+        let gram = policy(gram, gram_budget)?;
+        Ok(Self(RwLock::new(match atoms.cast::<PyArrayDyn<Complex<f32>>>().is_ok() {
+            true => Typed::Narrow(complex(atoms, gram)?),
+            false => Typed::Wide(complex(atoms, gram)?),
+        })))
+    }
+
+    #[staticmethod]
+    fn matrix_free(
+        py: Python<'_>,
+        atoms: Operator,
+        is_narrow: bool,
+        is_complex: bool,
+        gram: Any,
+        gram_budget: Any,
+    ) -> PyResult<Self> {
+        let gram = policy(gram, gram_budget)?;
+        Ok(Self(RwLock::new(match is_narrow {
+            true => Typed::Narrow(matrix_free(py, atoms, is_complex, gram)?),
+            false => Typed::Wide(matrix_free(py, atoms, is_complex, gram)?),
         })))
     }
 
@@ -127,19 +156,20 @@ impl Dictionary {
         solver: &Solver,
         signals: Any<'_, 'py>,
         mask: Option<Any<'_, 'py>>,
+        goals: Option<Any<'_, 'py>>,
         start: Option<Csr<'py>>,
         threads: Any,
     ) -> PyResult<Bound<'py, PyTuple>> {
         let (py, threads) = (signals.py(), Threads::new(threads)?);
         let mask = mask.map(|mask| columns("mask", mask)).transpose()?;
+        let goals = goals.map(|goals| slice("goals", goals)).transpose()?;
         typed!(&*self.read(py), d => {
             let starts = start.as_ref().map(|start| compressed(start, d.len())).transpose()?;
-            let batch = Batch { signals: columns("signals", signals)?, mask, starts };
+            let batch = Batch { signals: columns("signals", signals)?, mask, goals, starts };
             let solve = |par, cancel: Cancel| batch.solve(solver.get(), d, par, cancel);
-            let table = match batch.signals.ncols() {
-                ..2 => cancellable(py, |cancel| solve(Par::Seq, cancel))?,
-                _ => threads.run_cancellable(py, solve)?,
-            };
+            let is_alone = batch.signals.ncols() < 2;
+            let threads = if is_alone { threads.for_work(d.len() * d.rows()) } else { threads };
+            let table = threads.run_cancellable(py, solve)?;
             table.map_err(solver_error)?.into_python(py, d.len())
         })
     }
@@ -164,24 +194,29 @@ impl Dictionary {
         })
     }
 
+    fn joint<'py>(&self, solver: &Solver, signals: Any<'_, 'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let (py, solver) = (signals.py(), JointLasso(solver.homotopy()?.clone()));
+        typed!(&*self.read(py), d => {
+            let signals = columns_to_copy("signals", signals)?;
+            let codes = cancellable(py, |cancel| solver.solve(d, signals, &stopping(cancel)))?;
+            tabulate(py, codes, d.len())
+        })
+    }
+
     fn grid<'py>(
         &self,
         solver: &Solver,
         signal: Any<'_, 'py>,
         lams: Any,
         ridges: Any,
-        tol: Any,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        let (py, solver) =
-            (signal.py(), solver.homotopy()?.clone().tolerance(required("tol", tol)?));
+        let (py, solver) = (signal.py(), solver.homotopy()?);
         let (lams, ridges) = (vector::<f64>("lams", lams)?, vector::<f64>("ridge", ridges)?);
         let penalties: Vec<_> = lams.into_iter().zip(ridges).collect();
         typed!(&*self.read(py), d => {
             let signal = vector("signal", signal)?;
             let codes = cancellable(py, |cancel| solver.solve_grid(d, &signal, &penalties, &stopping(cancel)))?;
-            let mut table = Table::with_capacity(penalties.len());
-            codes.map_err(solver_error)?.iter().for_each(|code| table.push(code));
-            table.into_python(py, d.len())
+            tabulate(py, codes, d.len())
         })
     }
 
@@ -210,6 +245,17 @@ fn policy(gram: Any, gram_budget: Any) -> PyResult<Gram> {
     choice("gram", gram, &policies)
 }
 
+fn tabulate<T: Float>(
+    py: Python<'_>,
+    codes: solvers::Result<Vec<Code<T>>>,
+    atoms: usize,
+) -> PyResult<Bound<'_, PyTuple>> {
+    let codes = codes.map_err(solver_error)?;
+    let mut table = Table::with_capacity(codes.len());
+    codes.iter().for_each(|code| table.push(code));
+    table.into_python(py, atoms)
+}
+
 fn stopping(cancel: Cancel<'_>) -> Options<'_> {
     Options { cancel, ..Options::default() }
 }
@@ -218,17 +264,46 @@ fn stopping(cancel: Cancel<'_>) -> Options<'_> {
 fn prepare<T: Float>(
     py: Python<'_>,
     gram: Gram,
-    make: impl FnOnce() -> solvers::Result<solvers::Dictionary<T>> + Send,
+    threads: Threads,
+    make: impl FnOnce(Par) -> solvers::Result<solvers::Dictionary<T>> + Send,
 ) -> PyResult<solvers::Dictionary<T>> {
-    cancellable(py, |cancel| make()?.keeping_with(gram, &stopping(cancel)))?.map_err(solver_error)
+    let work =
+        |par, cancel: Cancel| make(par)?.keeping_with(gram, &Options { par, ..stopping(cancel) });
+    threads.run_cancellable(py, work)?.map_err(solver_error)
 }
 
-fn dense<T: Float>(atoms: Any, copy: bool, gram: Gram) -> PyResult<solvers::Dictionary<T>> {
+fn dense<T: Float>(
+    atoms: Any,
+    copy: bool,
+    gram: Gram,
+    threads: Threads,
+) -> PyResult<solvers::Dictionary<T>> {
     let matrix = columns_to_copy("atoms", atoms)?;
     let shared = (!copy).then(|| Shared::new("atoms", atoms)).transpose()?;
-    prepare(atoms.py(), gram, || match shared {
-        Some(shared) => solvers::Dictionary::shared(shared),
-        None => solvers::Dictionary::new(matrix),
+    let threads = threads.for_work(matrix.nrows() * matrix.ncols());
+    prepare(atoms.py(), gram, threads, |par| match shared {
+        Some(shared) => solvers::Dictionary::shared_on(shared, par),
+        None => solvers::Dictionary::new_on(matrix, par),
+    })
+}
+
+fn complex<T: Float>(atoms: Any, gram: Gram) -> PyResult<solvers::Dictionary<T>>
+where
+    Complex<T>: Element,
+{
+    let matrix = columns_to_copy("atoms", atoms)?;
+    prepare(atoms.py(), gram, Threads::ONE, |_| solvers::Dictionary::complex(matrix))
+}
+
+fn matrix_free<T: Float>(
+    py: Python<'_>,
+    atoms: Operator,
+    is_complex: bool,
+    gram: Gram,
+) -> PyResult<solvers::Dictionary<T>> {
+    prepare(py, gram, Threads::ONE, |_| match is_complex {
+        true => solvers::Dictionary::from_complex_atoms(ComplexOperator(atoms)),
+        false => solvers::Dictionary::from_atoms(atoms),
     })
 }
 
@@ -243,7 +318,7 @@ fn sparse<T: Float, I: Element + Copy + TryInto<usize>>(
         PyResult::Ok((vector("centre", offsets)?, vector("centre", shared)?))
     };
     let centre = centre.as_ref().map(vectors).transpose()?;
-    prepare(atoms.0.py(), gram, || match centre {
+    prepare(atoms.0.py(), gram, Threads::ONE, |_| match centre {
         Some((offsets, shared)) => solvers::Dictionary::centred(matrix, &offsets, &shared),
         None => solvers::Dictionary::sparse(matrix),
     })
@@ -289,6 +364,7 @@ fn from_signal(first: usize, error: Error) -> Error {
 struct Batch<'a, T> {
     signals: MatRef<'a, T>,
     mask: Option<MatRef<'a, bool>>,
+    goals: Option<&'a [f64]>,
     /// SciPy has checked these.
     starts: Option<Csc<'a, T, i64>>,
 }
@@ -316,7 +392,8 @@ impl<T: Float> Batch<'_, T> {
                 }
             }
             let mask = self.mask.map(|mask| mask.subcols(first, codes.len()));
-            let options = Options { par, mask, warm: self.starts.is_some(), cancel };
+            let goals = self.goals.map(|goals| &goals[first..first + codes.len()]);
+            let options = Options { par, mask, goals, warm: self.starts.is_some(), cancel };
             let signals = self.signals.subcols(first, codes.len());
             with_workspace(|scratch| {
                 solver.solve_into(dictionary, signals, &mut codes, &options, scratch)

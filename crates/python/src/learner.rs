@@ -42,6 +42,8 @@ impl Learner {
         n_atoms: Any,
         lam: Any,
         k: Any,
+        residual: Any,
+        is_masked: bool,
         method: Any,
         positive: Any,
         positive_atoms: Any,
@@ -51,14 +53,21 @@ impl Learner {
         seed: Any,
     ) -> PyResult<Self> {
         let positive = required("positive", positive)?;
-        let coding = match (optional("lam", lam)?, optional("k", k)?, positive) {
-            (Some(lam), None, false) => Coding::Lasso(lam),
-            (Some(lam), None, true) => Coding::NonNegativeLasso(lam),
-            (None, Some(k), false) => Coding::Omp(k),
-            (None, Some(_), true) => {
-                return Err(value_error("`positive` goes with `lam`, not `k`"));
+        let goals = (optional("lam", lam)?, optional("k", k)?, optional("residual", residual)?);
+        let coding = match goals {
+            (Some(lam), None, None) if positive => Coding::NonNegativeLasso(lam),
+            (Some(lam), None, None) => Coding::Lasso(lam),
+            (None, Some(k), None) if positive => Coding::NonNegativeOmp(k),
+            (None, Some(k), None) => Coding::Omp(k),
+            (None, k, Some(bound)) => {
+                let max_atoms = k.unwrap_or(usize::MAX);
+                Coding::OmpToResidual { bound, max_atoms, non_negative: positive }
             }
-            _ => return Err(value_error("give `lam` or `k`, not both")),
+            _ => {
+                return Err(value_error(
+                    "give `lam` for the lasso, or `k` or `residual` for OMP, not both",
+                ));
+            }
         };
         let methods = [("online", Method::Online), ("ksvd", Method::KSvd)];
         let mut learner = learn::Learner::new(required("n_atoms", n_atoms)?, coding)
@@ -66,6 +75,9 @@ impl Learner {
             .seed(required("seed", seed)?);
         if required("positive_atoms", positive_atoms)? {
             learner = learner.non_negative_atoms();
+        }
+        if is_masked {
+            learner = learner.missing_values();
         }
         learner = optional("max_batches", max_batches)?.map_or(learner, |n| learner.max_batches(n));
         learner = optional("batch_size", batch_size)?.map_or(learner, |n| learner.batch_size(n));
@@ -96,12 +108,13 @@ impl Learner {
 }
 
 #[pyfunction]
-pub fn usual_penalty(signals: Any) -> PyResult<f64> {
-    fn penalty<T: Float>(signals: Any) -> PyResult<f64> {
+pub fn usual_penalty(signals: Any, is_masked: bool) -> PyResult<f64> {
+    fn penalty<T: Float>(signals: Any, is_masked: bool) -> PyResult<f64> {
         let matrix = columns::<T>("signals", signals)?;
-        Ok(signals.py().detach(|| Coding::lasso_for(matrix)).map_err(error)?.penalty())
+        let coding = if is_masked { Coding::lasso_for_incomplete } else { Coding::lasso_for };
+        Ok(signals.py().detach(|| coding(matrix)).map_err(error)?.penalty())
     }
-    as_float_of!(signals, penalty(signals))
+    as_float_of!(signals, penalty(signals, is_masked))
 }
 
 fn start<'py, T: Float>(

@@ -14,6 +14,7 @@ mod errors;
 mod inputs;
 mod learner;
 mod model;
+mod operator;
 mod pipeline;
 mod projection;
 mod regression;
@@ -35,7 +36,7 @@ mod native {
         learner::{Learner, usual_penalty},
         model::{Model, Track},
         projection::pick_rows,
-        regression::{cross_validate, regress},
+        regression::{cross_validate, regress, regress_jointly},
         solver::{Solver, fmp, group_lasso, homotopy, lasso_violation, omp},
         watch::Watch,
     };

@@ -5,7 +5,8 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use sparsid_regression::{
-    Alphas, Cancel, CrossValidation, Csc, ElasticNet, Error, Fit, Fold, Samples, Stop,
+    Alphas, Cancel, CrossValidation, Csc, ElasticNet, Error, Fit, Fold, MultiTaskLasso, Samples,
+    Stop,
 };
 
 use crate::arguments::{Any, required};
@@ -71,6 +72,22 @@ pub fn regress<'py>(
     let net = ElasticNet { alpha, l1_ratio, intercept, non_negative };
     let (fits, features) = with_samples!(table, |samples| {
         let fit = |par, cancel: Cancel| net.fit_many(samples, targets, start, par, cancel);
+        Threads::DEFAULT.run_cancellable(py, fit)?.map_err(error)?
+    })?;
+    export(py, &fits, features)
+}
+
+#[pyfunction]
+pub fn regress_jointly<'py>(
+    table: Table<'py>,
+    targets: Any<'_, 'py>,
+    alpha: f64,
+    intercept: Any,
+) -> PyResult<Bound<'py, PyTuple>> {
+    let (py, targets) = (targets.py(), columns("y", targets)?);
+    let lasso = MultiTaskLasso { alpha, intercept: intercept.is_truthy()? };
+    let (fits, features) = with_samples!(table, |samples| {
+        let fit = |par, cancel: Cancel| lasso.fit(samples, targets, par, cancel);
         Threads::DEFAULT.run_cancellable(py, fit)?.map_err(error)?
     })?;
     export(py, &fits, features)

@@ -43,6 +43,7 @@ impl Solver {
 }
 
 #[pyfunction]
+#[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
 pub fn homotopy(
     lam: Any,
     residual: Any,
@@ -51,6 +52,7 @@ pub fn homotopy(
     positive: Any,
     ridge: Any,
     weights: Option<Any>,
+    tol: Any,
 ) -> PyResult<Solver> {
     let k = optional("k", k)?;
     let goals =
@@ -74,18 +76,27 @@ pub fn homotopy(
     if let Some(weights) = weights {
         solver = solver.weights(vector::<f64>("weights", weights)?);
     }
-    Ok(Solver(Kind::Homotopy(solver.ridge(required("ridge", ridge)?))))
+    Ok(Solver(Kind::Homotopy(
+        solver.ridge(required("ridge", ridge)?).tolerance(required("tol", tol)?),
+    )))
 }
 
 #[pyfunction]
-pub fn omp(k: Any, residual: Any, rule: Any) -> PyResult<Solver> {
-    let solver = match (optional("k", k)?, optional("residual", residual)?) {
+pub fn omp(k: Any, residual: Any, rule: Any, positive: Any) -> PyResult<Solver> {
+    let mut solver = match (optional("k", k)?, optional("residual", residual)?) {
         (k, Some(bound)) => Omp::residual(bound).max_atoms(k.unwrap_or(usize::MAX)),
         (Some(k), None) => Omp::new(k),
         (None, None) => return Err(value_error("give `k`, `residual` or both")),
     };
-    let rules = [("correlation", Rule::Correlation), ("order_recursive", Rule::OrderRecursive)];
-    Ok(Solver(Kind::Omp(solver.rule(choice("rule", rule, &rules)?))))
+    if required("positive", positive)? {
+        solver = solver.non_negative();
+    }
+    let rules = [
+        ("correlation", solver),
+        ("order_recursive", solver.rule(Rule::OrderRecursive)),
+        ("unnormalised", solver.unnormalised()),
+    ];
+    Ok(Solver(Kind::Omp(choice("rule", rule, &rules)?)))
 }
 
 #[pyfunction]
@@ -103,8 +114,20 @@ pub fn fmp(k: Any, residual: Any, alpha: Any, beta: Any, min_gain: Any) -> PyRes
 }
 
 #[pyfunction]
-pub fn group_lasso(lam: Any, groups: Any, weights: Option<Any>) -> PyResult<Solver> {
-    let mut solver = GroupLasso::new(required("lam", lam)?, slice::<usize>("groups", groups)?);
+pub fn group_lasso(
+    lam: Any,
+    residual: Any,
+    groups: Any,
+    weights: Option<Any>,
+    tol: Any,
+) -> PyResult<Solver> {
+    let groups = slice::<usize>("groups", groups)?;
+    let solver = match (optional("lam", lam)?, optional("residual", residual)?) {
+        (Some(lam), None) => GroupLasso::new(lam, groups),
+        (None, Some(bound)) => GroupLasso::residual(bound, groups),
+        _ => return Err(value_error("give exactly one of `lam` and `residual`")),
+    };
+    let mut solver = solver.tolerance(required("tol", tol)?);
     if let Some(weights) = weights {
         solver = solver.weights(vector::<f64>("weights", weights)?);
     }

@@ -15,6 +15,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use sparsid_solvers::Cancel;
 
 use crate::arguments::{Any, optional};
+use crate::operator;
 
 /// The cores that this process may use.
 pub static CORES: LazyLock<usize> =
@@ -22,6 +23,9 @@ pub static CORES: LazyLock<usize> =
 
 /// How often a long call lets Python handle signals. Each time it may wait 5 ms for the GIL.
 const SIGNAL_PERIOD: Duration = Duration::from_millis(100);
+
+/// A pass over this many entries takes a millisecond, and waking a pool a twentieth of that.
+const LEAST_SHARED: usize = 1 << 22;
 
 /// By process and size. A forked child has none of its parent's threads, so rayon's global pool
 /// would hang there. The lock is taken only under the GIL, and so is never held during a fork.
@@ -33,6 +37,7 @@ pub struct Threads(Option<usize>);
 
 impl Threads {
     pub const DEFAULT: Self = Self(None);
+    pub const ONE: Self = Self(Some(1));
 
     pub fn new(value: Any) -> PyResult<Self> {
         // SPAMS and scikit-learn both write -1 for all cores.
@@ -99,6 +104,11 @@ impl Threads {
         Ok(result.expect("the scope waits for its work"))
     }
 
+    /// One thread for work on fewer `entries` than repay waking a pool, and otherwise these.
+    pub fn for_work(self, entries: usize) -> Self {
+        if entries < LEAST_SHARED { Self::ONE } else { self }
+    }
+
     fn pool(self, py: Python<'_>) -> PyResult<&'static ThreadPool> {
         let key = (process::id(), self.count(py));
         let mut pools = POOLS.lock().unwrap_or_else(PoisonError::into_inner);
@@ -112,7 +122,8 @@ impl Threads {
     }
 }
 
-/// Runs `work` on this thread without the GIL, and cancels it as [`Threads::run_cancellable`] does.
+/// Runs `work` on this thread without the GIL, and cancels it as [`Threads::run_cancellable`] does,
+/// or once an operator's product raises an exception.
 pub fn cancellable<R: Send>(py: Python<'_>, work: impl FnOnce(Cancel) -> R + Send) -> PyResult<R> {
     let (raised, began, periods) = (OnceLock::new(), Instant::now(), AtomicU64::new(0));
     let cancel = || {
@@ -121,9 +132,10 @@ pub fn cancellable<R: Send>(py: Python<'_>, work: impl FnOnce(Cancel) -> R + Sen
             periods.store(now, Ordering::Relaxed);
             handle_signals(&raised);
         }
-        raised.get().is_some()
+        raised.get().is_some() || operator::has_raised()
     };
     let result = py.detach(|| work(&cancel));
+    operator::reraise()?;
     raised.into_inner().map_or(Ok(result), Err)
 }
 

@@ -19,6 +19,7 @@ NAMES = {
     "MiniBatchDictionaryLearning": "decomposition",
     "SparseCoder": "decomposition",
     "sparse_encode": "decomposition",
+    "MultiTaskLasso": "linear_model",
     "OrthogonalMatchingPursuit": "linear_model",
     "lasso_path": "linear_model",
     "orthogonal_mp": "linear_model",

@@ -4,6 +4,7 @@ mod compress;
 mod cross_validation;
 mod elastic_net;
 mod moments;
+mod multi_task;
 mod parallel;
 mod problem;
 mod samples;
@@ -12,6 +13,7 @@ mod table;
 pub use cross_validation::{Alphas, CrossValidation, Fold, Selection};
 pub use elastic_net::{ElasticNet, Fit};
 pub use faer;
+pub use multi_task::MultiTaskLasso;
 pub use samples::Samples;
 pub use sparsid_solvers::{Cancel, Code, Csc, Error, Real, Result, Stop};
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from . import _native
 from .answers import Comparison, EnrolledPhoto, Explanation, Identification
-from .coding import Codes, Dictionary, LassoPath, lasso_violation
+from .codes import Codes, LassoPath
+from .coding import Dictionary, lasso_violation
 from .coherence import mutual_coherence, row_coherence, spectral_norm, welch_bound
 from .learning import learn_dictionary
 from .recognizer import Recognizer, compare
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
         Lasso,
         LassoCV,
         MiniBatchDictionaryLearning,
+        MultiTaskLasso,
         OrthogonalMatchingPursuit,
         SparseCoder,
         SRClassifier,
@@ -60,6 +62,7 @@ __all__ = [
     "LassoCV",
     "LassoPath",
     "MiniBatchDictionaryLearning",
+    "MultiTaskLasso",
     "OrthogonalMatchingPursuit",
     "Recognizer",
     "SRClassifier",

@@ -18,8 +18,8 @@ CodeParts: TypeAlias = tuple[
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
-def numbers(name: str, value: object) -> NDArray[Any]:
-    """Return `value` as an array of real numbers."""
+def numbers(name: str, value: object, may_be_complex: bool = False) -> NDArray[Any]:
+    """Return `value` as an array of real numbers, or of any if it `may_be_complex`."""
     if issparse(value):
         raise TypeError(f"`{name}` must be dense; call .toarray() on it")
     if value is None:
@@ -33,21 +33,29 @@ def numbers(name: str, value: object) -> NDArray[Any]:
     except (TypeError, ValueError, OverflowError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"`{name}` is not an array of real numbers: {error}") from None
-    if array.dtype.kind not in "biuf":
+    if array.dtype.kind not in ("biufc" if may_be_complex else "biuf"):
         raise TypeError(f"`{name}` must hold real numbers, not {array.dtype}")
     return array
+
+
+def working_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Return the type in which values of `dtype` are worked on."""
+    if dtype.kind == "c":
+        return np.dtype(np.complex64 if dtype.itemsize <= 8 else np.complex128)
+    return FLOAT32 if dtype.kind == "f" and dtype.itemsize <= 4 else FLOAT64
 
 
 def floats(name: str, value: object, dtype: np.dtype[Any] | None = None) -> Floats:
     """Return `value` as an aligned array of `dtype`, with no copy if it is one.
 
-    The default `dtype` is float32 for float32 and float16, and float64 for the rest.
+    The default `dtype` is float32 for float32 and float16, and float64 for the rest. Only a complex
+    `dtype` takes complex values.
     """
     if type(value) is np.ndarray and value.dtype is dtype and value.flags.aligned:
         return value
-    array = numbers(name, value)
+    array = numbers(name, value, dtype is not None and dtype.kind == "c")
     if dtype is None:
-        dtype = FLOAT32 if array.dtype.kind == "f" and array.itemsize <= 4 else FLOAT64
+        dtype = working_type(array.dtype)
     # What overflows becomes infinite, which the Rust side reports with its row.
     with np.errstate(over="ignore"):
         return array.astype(dtype, copy=not array.flags.aligned)

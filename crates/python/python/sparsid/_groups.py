@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._arrays import numbers
 
 
-def group_numbers(groups: ArrayLike) -> NDArray[np.uintp]:
+def group_numbers(groups: ArrayLike | None) -> NDArray[np.uintp]:
     """Return each atom's group, in numbers that keep their order and are not negative."""
     return np.unique(_integers("groups", groups), return_inverse=True)[1].astype(np.uintp)
 
@@ -27,7 +27,7 @@ def set_sizes(sizes: ArrayLike | None, count: int) -> NDArray[np.uintp]:
     return given.astype(np.uintp)
 
 
-def _integers(name: str, value: ArrayLike) -> NDArray[np.integer[Any]]:
+def _integers(name: str, value: object) -> NDArray[np.integer[Any]]:
     array = numbers(name, value)
     if array.dtype.kind not in "iu" or array.ndim != 1:
         raise ValueError(f"`{name}` must be a vector of integers")

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ._arrays import CodeParts, CsrParts, Floats
 from ._images import FilePath, Held
+from ._operator import Products
 
 _Answer: TypeAlias = tuple[str | None, str, float, str]
 _Doubts: TypeAlias = list[tuple[int, str]]
@@ -31,12 +32,15 @@ def homotopy(
     positive: bool,
     ridge: float,
     weights: Floats | None,
+    tol: float,
 ) -> Solver: ...
-def omp(k: int | None, residual: float | None, rule: str) -> Solver: ...
+def omp(k: int | None, residual: float | None, rule: str, positive: bool) -> Solver: ...
 def fmp(
     k: int, residual: float | None, alpha: float | None, beta: float | None, min_gain: float | None
 ) -> Solver: ...
-def group_lasso(lam: float, groups: _Indices, weights: Floats | None) -> Solver: ...
+def group_lasso(
+    lam: float | None, residual: float | None, groups: _Indices, weights: Floats | None, tol: float
+) -> Solver: ...
 def lasso_violation(
     solver: Solver, atoms: Floats, signal: Floats, coef: Floats, penalty: float
 ) -> float: ...
@@ -44,7 +48,7 @@ def lasso_violation(
 @final
 class Dictionary:
     def __new__(
-        cls, atoms: Floats, copy: bool, gram: str, gram_budget: int | None
+        cls, atoms: Floats, copy: bool, gram: str, gram_budget: int | None, threads: int | None
     ) -> Dictionary: ...
     @staticmethod
     def sparse(
@@ -53,6 +57,12 @@ class Dictionary:
         centre: tuple[Floats, Floats] | None,
         gram: str,
         gram_budget: int | None,
+    ) -> Dictionary: ...
+    @staticmethod
+    def complex(atoms: Floats, gram: str, gram_budget: int | None) -> Dictionary: ...
+    @staticmethod
+    def matrix_free(
+        atoms: Products, is_narrow: bool, is_complex: bool, gram: str, gram_budget: int | None
     ) -> Dictionary: ...
     def sparse_parts(self) -> tuple[CsrParts, tuple[Floats, Floats]] | None: ...
     def shape(self) -> tuple[int, int]: ...
@@ -65,12 +75,12 @@ class Dictionary:
         solver: Solver,
         signals: Floats,
         mask: NDArray[np.bool_] | None,
+        goals: Floats | None,
         start: CsrParts | None,
         threads: int | None,
     ) -> CodeParts: ...
-    def grid(
-        self, solver: Solver, signal: Floats, lams: Floats, ridges: Floats, tol: float
-    ) -> CodeParts: ...
+    def joint(self, solver: Solver, signals: Floats) -> CodeParts: ...
+    def grid(self, solver: Solver, signal: Floats, lams: Floats, ridges: Floats) -> CodeParts: ...
     def somp(
         self, solver: Solver, signals: Floats, sizes: _Indices, threads: int | None
     ) -> CodeParts: ...
@@ -83,6 +93,8 @@ class Learner:
         n_atoms: int,
         lam: float | None,
         k: int | None,
+        residual: float | None,
+        is_masked: bool,
         method: str,
         positive: bool,
         positive_atoms: bool,
@@ -102,7 +114,7 @@ class Learner:
         threads: int | None,
     ) -> tuple[_Run, float]: ...
 
-def usual_penalty(signals: Floats) -> float: ...
+def usual_penalty(signals: Floats, is_masked: bool) -> float: ...
 def regress(
     table: _Samples,
     targets: Floats,
@@ -112,6 +124,7 @@ def regress(
     intercept: bool,
     positive: bool,
 ) -> _Fits: ...
+def regress_jointly(table: _Samples, targets: Floats, alpha: float, intercept: bool) -> _Fits: ...
 def cross_validate(
     table: _Samples,
     target: Floats,

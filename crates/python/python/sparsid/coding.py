@@ -1,11 +1,9 @@
 """Sparse codes of signals over a dictionary."""
 
-import warnings
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 from scipy.sparse import csr_array, issparse, sparray, spmatrix
 
 from . import _native
@@ -20,59 +18,21 @@ from ._arrays import (
     csr_parts,
     floats,
     matrix,
+    numbers,
     sparse,
+    working_type,
 )
+from ._complex import COMPLEX64, COMPLEX128, split, split_rows
 from ._groups import group_numbers, set_sizes
+from ._operator import Products, is_operator
+from .codes import Codes, LassoPath, assemble, warn_of_stall
 
-Rule: TypeAlias = Literal["correlation", "order_recursive"]
+if TYPE_CHECKING:
+    from scipy.sparse.linalg import LinearOperator
+
+Rule: TypeAlias = Literal["correlation", "order_recursive", "unnormalised"]
 Matrix: TypeAlias = "ArrayLike | sparray | spmatrix"
-
-
-@dataclass(slots=True, eq=False)
-class Codes:
-    """What a solver found, with one row or entry for each signal, even if there is only one.
-
-    Attributes
-    ----------
-    coef : scipy.sparse.csr_array of shape (n_signals, n_atoms)
-        The codes, for the atoms as they were given: ``signals ≈ coef @ atoms``.
-    residual_norm : ndarray of shape (n_signals,)
-        The Euclidean norm of what each code leaves of its signal.
-    stop : ndarray of str, of shape (n_signals,)
-        Why each solve ended. "penalty", "residual", "l1_norm" and "atoms" name the goal that was
-        reached. "least_squares": the goal is out of reach, and the code is the best fit.
-        "plateau" and "iterations" are FMP's other rules. "stalled": the problem is too
-        ill-conditioned for the float type, and the code is only an estimate; this also raises
-        scikit-learn's `ConvergenceWarning`.
-    steps : ndarray of shape (n_signals,)
-        Path segments and sweeps for the lasso, iterations for OMP and FMP.
-    lam : ndarray of shape (n_signals,)
-        The penalty at which each code is the lasso solution; 0 for OMP and FMP.
-    """
-
-    coef: Sparse
-    residual_norm: Floats
-    stop: NDArray[np.object_]
-    steps: NDArray[np.int64]
-    lam: Floats
-
-
-@dataclass(slots=True, eq=False)
-class LassoPath:
-    """The lasso solution at each knot, where an atom joins or leaves. It is linear between them.
-
-    Attributes
-    ----------
-    coef : scipy.sparse.csr_array of shape (n_knots, n_atoms)
-    lam : ndarray of shape (n_knots,)
-        The penalties, falling.
-    stop : str
-        Why the path ends; see `Codes`.
-    """
-
-    coef: Sparse
-    lam: Floats
-    stop: str
+Centre: TypeAlias = tuple[ArrayLike, ArrayLike] | None
 
 
 class Dictionary:
@@ -84,10 +44,13 @@ class Dictionary:
 
     Parameters
     ----------
-    atoms : array-like or SciPy sparse array of shape (n_atoms, n_features)
-        Of any norm. Sparse atoms stay sparse.
-    dtype : float32 or float64, optional
-        The default is float32 for float32 and float16 atoms, and float64 for the rest.
+    atoms : array-like, SciPy sparse array or linear operator of shape (n_atoms, n_features)
+        Of any norm. Sparse atoms stay sparse. Dense ones and operators may be complex, and then
+        ``signal = coef @ atoms`` with no conjugate. An operator is SciPy's, PyLops's or whatever
+        ``aslinearoperator`` takes: pass ``A.T``. It must pass a dot test, is never made dense,
+        and is called from the caller's thread.
+    dtype : float32, float64, complex64 or complex128, optional
+        The default is single precision for atoms of no more than that, and double for the rest.
     gram : {"auto", "whole", "columns", "none"}
         How much of the atoms' Gram matrix to keep. "auto" keeps the columns that single solves
         use, builds the rest once batches make it pay, and keeps none if it would pass the budget.
@@ -98,6 +61,8 @@ class Dictionary:
         for a single solve on a large array. They must not change while the dictionary lives.
     centre : (offsets, shared), optional
         Makes atom j ``atoms[j] - offsets[j] * shared``, without making sparse atoms dense.
+    threads : int, optional
+        For preparing large dense atoms.
 
     Examples
     --------
@@ -106,62 +71,71 @@ class Dictionary:
     array([[0., 0., 3.]])
     """
 
-    _dtype: np.dtype[np.floating[Any]]
+    _dtype: np.dtype[Any]
     _prepared: _native.Dictionary
+    _operator: Any = None
 
     def __init__(
         self,
-        atoms: Matrix,
+        atoms: "Matrix | LinearOperator[Any]",
         *,
         dtype: DTypeLike | None = None,
         gram: Literal["auto", "whole", "columns", "none"] = "auto",
         gram_budget: int | None = None,
         copy: bool = True,
-        centre: tuple[ArrayLike, ArrayLike] | None = None,
+        centre: Centre = None,
+        threads: int | None = None,
     ) -> None:
-        if dtype is not None and dtype not in (FLOAT32, FLOAT64):
-            raise ValueError(f"`dtype` must be float32 or float64, not {dtype!r}")
-        wanted = None if dtype is None else np.dtype(dtype)
+        if dtype is not None and dtype not in (FLOAT32, FLOAT64, COMPLEX64, COMPLEX128):
+            choices = "float32, float64, complex64 or complex128"
+            raise ValueError(f"`dtype` must be {choices}, not {dtype!r}")
         self._gram = gram, gram_budget
-        if issparse(atoms):
-            parts = csr_parts("atoms", atoms, wanted)
-            self._dtype = FLOAT32 if parts[0].itemsize == 4 else FLOAT64
-            vectors = None if centre is None else _centre(centre, atoms.shape, self._dtype)
-            self._prepared = _native.Dictionary.sparse(parts, atoms.shape[1], vectors, *self._gram)
-            return
-        array = matrix("atoms", atoms, wanted)
-        self._dtype = FLOAT32 if array.itemsize == 4 else FLOAT64
-        if centre is not None:
-            array = array - np.outer(*_centre(centre, array.shape, self._dtype))
-        self._prepared = _native.Dictionary(array, copy, *self._gram)
+        given: Any = atoms
+        if is_operator(atoms):
+            from scipy.sparse.linalg import aslinearoperator
+
+            self._operator = given = aslinearoperator(given)
+        elif not issparse(atoms):
+            given = numbers("atoms", atoms, may_be_complex=True)
+        self._dtype = working_type(np.dtype(given.dtype if dtype is None else dtype))
+        # The entries that the Rust side has for each value.
+        self._parts = 2 if self._dtype.kind == "c" else 1
+        if self._operator is not None:
+            self._prepared = self._prepare_operator(centre)
+        elif issparse(atoms):
+            self._prepared = self._prepare_sparse(given, centre)
+        else:
+            self._prepared = self._prepare_dense(given, centre, copy, threads)
 
     def lasso(
         self,
         signals: ArrayLike,
-        lam: float | None = None,
+        lam: ArrayLike | None = None,
         *,
-        residual: float | None = None,
-        l1_norm: float | None = None,
+        residual: ArrayLike | None = None,
+        l1_norm: ArrayLike | None = None,
         k: int | None = None,
         positive: bool = False,
         ridge: float = 0.0,
         weights: ArrayLike | None = None,
+        tol: float = 0.0,
         mask: ArrayLike | None = None,
         start: "Codes | Matrix | None" = None,
         threads: int | None = None,
     ) -> Codes:
         """Minimise ½‖y − x @ atoms‖² + lam·Σ wⱼ|xⱼ| + ½·ridge·‖x‖² exactly, for each signal y.
 
-        Give one of `lam`, `residual` and `l1_norm`, or `k` alone.
+        Give one of `lam`, `residual` and `l1_norm`, or `k` alone. The first three are one number, or
+        one for each signal. Complex atoms take no `k`, `positive` or `ridge`, and no weight of 0.
 
         Parameters
         ----------
         signals : array-like of shape (n_signals, n_features) or (n_features,)
-        lam : float, optional
+        lam : float or array-like, optional
             The penalty. It is scikit-learn's ``Lasso`` alpha times n_features.
-        residual : float, optional
+        residual : float or array-like, optional
             Find the least ℓ1 norm whose residual norm (not squared) is at most this.
-        l1_norm : float, optional
+        l1_norm : float or array-like, optional
             Find the best fit whose Σ wⱼ|xⱼ| is at most this.
         k : int, optional
             Stop at the latest where the path is about to have more than `k` atoms.
@@ -171,6 +145,9 @@ class Dictionary:
             The elastic net's second penalty.
         weights : array-like of shape (n_atoms,), optional
             Each atom's wⱼ; the default is 1, and 0 leaves an atom unpenalised.
+        tol : float
+            A code may stop once its duality gap is at most ``tol * signal @ signal``, or under a
+            bound that share of its objective. For a large operator, try 1e-4.
         mask : boolean array-like of the signals' shape, optional
             True where a value is known. The others, which may be NaN, count neither in the fit nor
             in the residual, so ``coef @ atoms`` fills them in.
@@ -179,8 +156,9 @@ class Dictionary:
             used only with `lam` and no `k`.
         threads : int, optional
         """
-        solver = _homotopy(lam, residual, l1_norm, k, positive, ridge, weights)
-        return self._solve(solver, signals, threads, mask, start)
+        goal, each = _goals(lam=lam, residual=residual, l1_norm=l1_norm)
+        solver = _homotopy(goal[0], goal[1], goal[2], k, positive, ridge, weights, tol)
+        return self._solve(solver, signals, each, threads, mask, start)
 
     def lasso_grid(
         self,
@@ -200,10 +178,10 @@ class Dictionary:
         penalties, ridges = floats("lams", lams, FLOAT64), floats("ridge", ridge, FLOAT64)
         if penalties.ndim != 1 or ridges.shape not in ((), penalties.shape):
             raise ValueError("`lams` must be a vector, and `ridge` a number or as long as `lams`")
-        solver = _homotopy(0.0, None, None, None, positive, 0.0, weights)
-        vector = floats("signal", signal, self._dtype)
+        solver = _homotopy(0.0, None, None, None, positive, 0.0, weights, tol)
+        vector = self._real("signal", signal)
         ridges = np.broadcast_to(ridges, penalties.shape)
-        return _codes(self._prepared.grid(solver, vector, penalties, ridges, tol), stacklevel=3)
+        return self._codes(self._prepared.grid(solver, vector, penalties, ridges))
 
     def lasso_path(
         self,
@@ -221,11 +199,9 @@ class Dictionary:
         if lam is None and residual is None and l1_norm is None:
             lam = 0.0
         solver = _homotopy(lam, residual, l1_norm, k, positive, ridge, weights)
-        parts, atoms, lams, stop = self._prepared.path(
-            solver, floats("signal", signal, self._dtype)
-        )
+        parts, atoms, lams, stop = self._prepared.path(solver, self._real("signal", signal))
         if stop == "stalled":
-            _warn_of_stall("The path ends early", stacklevel=2)
+            warn_of_stall("The path ends early", stacklevel=2)
         return LassoPath(sparse(parts, atoms), lams, stop)
 
     def omp(
@@ -233,8 +209,9 @@ class Dictionary:
         signals: ArrayLike,
         k: int | None = None,
         *,
-        residual: float | None = None,
+        residual: ArrayLike | None = None,
         rule: Rule = "correlation",
+        positive: bool = False,
         mask: ArrayLike | None = None,
         threads: int | None = None,
     ) -> Codes:
@@ -245,23 +222,27 @@ class Dictionary:
         signals : array-like of shape (n_signals, n_features) or (n_features,)
         k : int, optional
             Stop at this many atoms.
-        residual : float, optional
-            Stop once the residual norm (not squared) is at most this.
-        rule : {"correlation", "order_recursive"}
-            Add the atom most correlated with the residual, as scikit-learn does, or the one that
-            lowers the residual most, as SPAMS does. Neither depends on the atoms' norms.
+        residual : float or array-like, optional
+            Stop once the residual norm (not squared) is at most this, which may differ by signal.
+        rule : {"correlation", "order_recursive", "unnormalised"}
+            Add the atom most correlated with the residual; or the one that lowers the residual
+            most, as SPAMS does; or the one of largest product with it, as scikit-learn does. Only
+            the last favours long atoms. An operator's norms are not known, so it gets the last.
+        positive : bool
+            Allow no negative coefficient, under the default rule. Atoms may then leave again.
         mask : boolean array-like of the signals' shape, optional
             True where a value is known; see `lasso`.
         threads : int, optional
         """
-        return self._solve(_native.omp(k, residual, rule), signals, threads, mask)
+        (bound,), each = _goals(residual=residual)
+        return self._solve(_native.omp(k, bound, rule, positive), signals, each, threads, mask)
 
     def fmp(
         self,
         signals: ArrayLike,
         k: int,
         *,
-        residual: float | None = None,
+        residual: ArrayLike | None = None,
         alpha: float | None = None,
         beta: float | None = None,
         min_gain: float | None = None,
@@ -274,8 +255,8 @@ class Dictionary:
         signals : array-like of shape (n_signals, n_features) or (n_features,)
         k : int
             The most atoms, and the most iterations.
-        residual : float, optional
-            Stop once the residual norm is at most this.
+        residual : float or array-like, optional
+            Stop once the residual norm is at most this, which may differ by signal.
         alpha : float, default 0.7
             An atom joins only if its correlation is at least this share of the largest.
         beta : float, default 0.25
@@ -284,7 +265,8 @@ class Dictionary:
             Stop once an iteration that prunes lowers the residual norm by less than this share.
         threads : int, optional
         """
-        return self._solve(_native.fmp(k, residual, alpha, beta, min_gain), signals, threads)
+        (bound,), each = _goals(residual=residual)
+        return self._solve(_native.fmp(k, bound, alpha, beta, min_gain), signals, each, threads)
 
     def somp(
         self,
@@ -312,18 +294,39 @@ class Dictionary:
             set atoms of its own.
         threads : int, optional
         """
-        array = floats("signals", signals, self._dtype)
+        array = self._real("signals", signals)
         sets = set_sizes(sizes, len(array) if array.ndim == 2 else 1)
-        solver = _native.omp(k, residual, rule)
-        return _codes(self._prepared.somp(solver, array, sets, threads), stacklevel=3)
+        solver = _native.omp(k, residual, rule, False)
+        return self._codes(self._prepared.somp(solver, array, sets, self._threads(threads)))
+
+    def joint_lasso(
+        self,
+        signals: ArrayLike,
+        lam: float | None = None,
+        *,
+        residual: float | None = None,
+        weights: ArrayLike | None = None,
+        tol: float = 0.0,
+    ) -> Codes:
+        """Minimise ½‖Y − X @ atoms‖² + lam·Σ wⱼ‖X[:, j]‖₂, which gives all signals one support.
+
+        `residual` in the place of `lam` bounds the Frobenius norm. The `weights` must be above 0.
+        The rest is as in `lasso`, and the accuracy as in `group_lasso`.
+        """
+        if (lam is None) == (residual is None):
+            raise ValueError("give exactly one of `lam` and `residual`")
+        solver = _homotopy(lam, residual, None, None, False, 0.0, weights, tol)
+        return self._codes(self._prepared.joint(solver, self._real("signals", signals)))
 
     def group_lasso(
         self,
         signals: ArrayLike,
-        lam: float,
-        groups: ArrayLike,
+        lam: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
         *,
+        residual: ArrayLike | None = None,
         weights: ArrayLike | None = None,
+        tol: float = 0.0,
         mask: ArrayLike | None = None,
         start: "Codes | Matrix | None" = None,
         threads: int | None = None,
@@ -335,13 +338,14 @@ class Dictionary:
         code's duality gap is at most 1e-8 of its objective (1e-4 in float32).
         """
         array = None if weights is None else floats("weights", weights, FLOAT64)
-        solver = _native.group_lasso(lam, group_numbers(groups), array)
-        return self._solve(solver, signals, threads, mask, start)
+        goal, each = _goals(lam=lam, residual=residual)
+        solver = _native.group_lasso(goal[0], goal[1], group_numbers(groups), array, tol)
+        return self._solve(solver, signals, each, threads, mask, start)
 
     def append(self, atoms: Matrix) -> None:
         """Add one atom or several at the end, without preparing the others again."""
         dense = atoms.toarray() if issparse(atoms) else atoms
-        self._prepared.append(floats("atoms", dense, self._dtype))
+        self._prepared.append(self._real("atoms", dense))
 
     def retain(self, keep: ArrayLike) -> None:
         """Keep only the atoms for which the boolean mask `keep` is true."""
@@ -353,15 +357,18 @@ class Dictionary:
     @property
     def atoms(self) -> Floats:
         """A dense copy of the atoms, equal to those given to within rounding."""
-        return self._prepared.atoms()
+        if self._operator is not None:
+            raise ValueError("a dense copy is not available for matrix-free atoms")
+        return np.ascontiguousarray(self._prepared.atoms()[:: self._parts]).view(self._dtype)
 
     @property
     def shape(self) -> tuple[int, int]:
         """(n_atoms, n_features)."""
-        return self._prepared.shape()
+        atoms, features = self._prepared.shape()
+        return atoms // self._parts, features // self._parts
 
     @property
-    def dtype(self) -> np.dtype[np.floating[Any]]:
+    def dtype(self) -> np.dtype[Any]:
         """The type that solves work in and return."""
         return self._dtype
 
@@ -384,6 +391,8 @@ class Dictionary:
 
     def __getstate__(self) -> dict[str, Any]:
         state = {"gram": self._gram[0], "gram_budget": self._gram[1]}
+        if self._operator is not None:
+            return {"atoms": self._operator, "dtype": self._dtype, **state}
         if (stored := self._prepared.sparse_parts()) is None:
             return {"atoms": self.atoms, **state}
         (data, indices, indptr), centre = stored
@@ -393,19 +402,63 @@ class Dictionary:
     def __setstate__(self, state: dict[str, Any]) -> None:
         Dictionary.__init__(self, **state)
 
+    def _prepare_dense(
+        self, atoms: ArrayLike, centre: Centre, copy: bool, threads: int | None
+    ) -> _native.Dictionary:
+        array = matrix("atoms", atoms, self._dtype)
+        if centre is not None:
+            array = array - np.outer(*_centre(centre, array.shape, self._dtype))
+        if self._parts == 2:
+            return _native.Dictionary.complex(array, *self._gram)
+        return _native.Dictionary(array, copy, *self._gram, threads)
+
+    def _prepare_sparse(self, atoms: Any, centre: Centre) -> _native.Dictionary:
+        if self._parts == 2:
+            raise TypeError("sparse `atoms` must be real; pass complex ones by aslinearoperator")
+        parts = csr_parts("atoms", atoms, self._dtype)
+        vectors = None if centre is None else _centre(centre, atoms.shape, self._dtype)
+        return _native.Dictionary.sparse(parts, atoms.shape[1], vectors, *self._gram)
+
+    def _prepare_operator(self, centre: Centre) -> _native.Dictionary:
+        if centre is not None:
+            raise ValueError("`centre` is not available for matrix-free atoms")
+        kind = self._dtype in (FLOAT32, COMPLEX64), self._parts == 2
+        products = Products(self._operator, self._dtype)
+        return _native.Dictionary.matrix_free(products, *kind, *self._gram)
+
+    def _real(self, name: str, vectors: object) -> Floats:
+        """Return signals as the Rust side takes them."""
+        array = floats(name, vectors, self._dtype)
+        if self._parts == 2 and array.size and array.shape[-1:] != self.shape[1:]:
+            raise ValueError(f"`{name}` has shape {array.shape}, for {self.shape[1]} features")
+        return split(array)
+
+    def _threads(self, threads: int | None) -> int | None:
+        return threads if self._operator is None else 1
+
+    def _codes(self, parts: CodeParts, stacklevel: int = 3) -> Codes:
+        return assemble(parts, self._parts == 2, stacklevel + 1)
+
     def _solve(
         self,
         solver: _native.Solver,
         signals: ArrayLike,
+        each: tuple[str, Floats] | None,
         threads: int | None,
         mask: ArrayLike | None = None,
         start: "Codes | Matrix | None" = None,
     ) -> Codes:
-        array = floats("signals", signals, self._dtype)
-        known = None if mask is None else booleans("mask", mask, array.shape)
+        array = self._real("signals", signals)
         count = len(array) if array.ndim == 2 else 1
+        known = None if mask is None else booleans("mask", mask, np.shape(signals))
+        if known is not None and self._parts == 2:
+            known = known.repeat(2, axis=-1)
+        name, goals = each or ("", None)
+        if goals is not None and goals.shape != (count,):
+            raise ValueError(f"`{name}` must be one number or {count}, not of shape {goals.shape}")
         starts = None if start is None else _starts(start, (count, len(self)), self._dtype)
-        return _codes(self._prepared.solve(solver, array, known, starts, threads), stacklevel=4)
+        parts = self._prepared.solve(solver, array, known, goals, starts, self._threads(threads))
+        return self._codes(parts, stacklevel=4)
 
 
 def lasso_violation(
@@ -432,22 +485,6 @@ def lasso_violation(
     )
 
 
-def _codes(parts: CodeParts, stacklevel: int) -> Codes:
-    """Return the codes, with a warning for the frame `stacklevel` if any has stalled."""
-    coef, atoms, norms, stops, steps, lams, stalled = parts
-    if stalled:
-        _warn_of_stall(f"{stalled} of {len(stops)} codes are only estimates", stacklevel)
-    return Codes(sparse(coef, atoms), norms, stops, steps, lams)
-
-
-def _warn_of_stall(consequence: str, stacklevel: int) -> None:
-    # Importing scikit-learn takes most of a second.
-    from sklearn.exceptions import ConvergenceWarning
-
-    message = f"{consequence}: the atoms are too ill-conditioned for their float type"
-    warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)
-
-
 def _starts(start: "Codes | Matrix", shape: tuple[int, int], dtype: np.dtype[Any]) -> CsrParts:
     """Return the codes to start from as a CSR matrix's parts."""
     given = start.coef if isinstance(start, Codes) else start
@@ -456,7 +493,20 @@ def _starts(start: "Codes | Matrix", shape: tuple[int, int], dtype: np.dtype[Any
         raise ValueError(f"`start` has shape {rows.shape} where {shape} is needed")
     rows.check_format()
     data, indices, indptr = csr_parts("start", rows, dtype)
-    return data, indices.astype(np.int64), indptr.astype(np.int64)
+    parts = data, indices.astype(np.int64), indptr.astype(np.int64)
+    return split_rows(parts) if dtype.kind == "c" else parts
+
+
+def _goals(**given: Any) -> tuple[list[Any], tuple[str, Floats] | None]:
+    """Return a number or None for each goal, and the one that has a value for each signal."""
+    values, each = list(given.values()), None
+    for place, (name, value) in enumerate(given.items()):
+        if not (value is None or isinstance(value, float) or np.ndim(value) == 0):
+            goals = np.ascontiguousarray(floats(name, value, FLOAT64))
+            if not (np.isfinite(goals) & (goals >= 0)).all():
+                raise ValueError(f"`{name}` must be finite and at least 0")
+            values[place], each = 1.0, (name, goals)
+    return values, each
 
 
 def _centre(
@@ -476,6 +526,7 @@ def _homotopy(
     positive: bool,
     ridge: float,
     weights: ArrayLike | None,
+    tol: float = 0.0,
 ) -> _native.Solver:
     array = None if weights is None else floats("weights", weights, FLOAT64)
-    return _native.homotopy(lam, residual, l1_norm, k, positive, ridge, array)
+    return _native.homotopy(lam, residual, l1_norm, k, positive, ridge, array, tol)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import Floats, matrix
+from ._arrays import Floats, booleans, matrix
 
 
 def learn_dictionary(
@@ -16,6 +16,8 @@ def learn_dictionary(
     lam: float | None = None,
     *,
     k: int | None = None,
+    residual: float | None = None,
+    mask: ArrayLike | None = None,
     method: Literal["online", "ksvd"] = "online",
     positive: bool = False,
     positive_atoms: bool = False,
@@ -44,10 +46,15 @@ def learn_dictionary(
         leaving out blank signals where they are the majority.
     k : int, optional
         Code by OMP with this many atoms, in place of the lasso.
+    residual : float, optional
+        Code by OMP until the residual norm is at most this, as K-SVD denoising does; `k` may limit
+        that. A code then also costs ½·residual² for each atom.
+    mask : boolean array-like of the signals' shape, optional
+        True where a value is known. The others, which may be NaN, count for nothing.
     method : {"online", "ksvd"}
         Online learning (Mairal et al. 2010), or approximate K-SVD (Rubinstein et al. 2008).
     positive : bool
-        Allow no negative coefficient in the lasso's codes.
+        Allow no negative coefficient in the codes.
     positive_atoms : bool
         Allow no negative entry in an atom.
     start : array-like of shape (n_atoms, n_features), optional
@@ -72,11 +79,14 @@ def learn_dictionary(
     [[0.0, 1.0], [1.0, 0.0]]
     """
     array = matrix("signals", signals)
-    if lam is None and k is None:
-        lam = _native.usual_penalty(array)
-    learner = _native.Learner(
-        n_atoms, lam, k, method, positive, positive_atoms, batch_size, max_batches, tol, seed
-    )
+    is_masked = mask is not None
+    if is_masked:
+        array = _mark_missing(array, mask)
+    if lam is None and k is None and residual is None:
+        lam = _native.usual_penalty(array, is_masked)
+    coding = lam, k, residual, is_masked
+    signs = positive, positive_atoms
+    learner = _native.Learner(n_atoms, *coding, method, *signs, batch_size, max_batches, tol, seed)
     if start is None:
         state = learner.start(array)
     else:
@@ -93,3 +103,11 @@ def first_atoms(name: str, value: ArrayLike, n_atoms: int, signals: Floats) -> F
     if not np.isfinite(atoms).all():
         raise ValueError(f"`{name}` holds NaN or infinity")
     return atoms
+
+
+def _mark_missing(signals: Floats, mask: object) -> Floats:
+    """Return a copy with NaN for what is not known, as the learner takes it."""
+    known = booleans("mask", mask, signals.shape)
+    if (np.isnan(signals) & known).any():
+        raise ValueError("`signals` holds NaN where `mask` says that the value is known")
+    return np.where(known, signals, np.nan)

@@ -3,7 +3,7 @@
 from ._classifier import SRClassifier
 from ._coder import SparseCoder, sparse_encode
 from ._learning import DictionaryLearning
-from ._linear import ElasticNet, ElasticNetCV, Lasso, LassoCV
+from ._linear import ElasticNet, ElasticNetCV, Lasso, LassoCV, MultiTaskLasso
 from ._minibatch import MiniBatchDictionaryLearning
 from ._omp import OrthogonalMatchingPursuit, orthogonal_mp
 from ._path import lasso_path
@@ -17,6 +17,7 @@ __all__ = [
     "Lasso",
     "LassoCV",
     "MiniBatchDictionaryLearning",
+    "MultiTaskLasso",
     "OrthogonalMatchingPursuit",
     "SRClassifier",
     "SparseCoder",

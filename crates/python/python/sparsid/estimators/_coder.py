@@ -41,7 +41,7 @@ def sparse_encode(
     """scikit-learn's ``sparse_encode``, with its parameters. The codes have the float type of `X`.
 
     - "lasso_lars" and "lasso_cd" are both the exact lasso, so `init` and `max_iter` do nothing.
-    - "omp" is `orthogonal_mp`, which is fast for atoms of equal norm.
+    - "omp" is `orthogonal_mp`, which favours long atoms.
     - "fmp" is `Dictionary.fmp`, with at most `n_nonzero_coefs` atoms.
     - "lars" and "threshold" run scikit-learn's own code. Only they use `gram` and `cov`.
     - `n_jobs` is threads, and its default is all cores. The input is always checked.

@@ -118,12 +118,10 @@ class DictionaryLearning(decomposition.DictionaryLearning):
                 f"`fit_algorithm` must be one of {_FIT_ALGORITHMS}, not {self.fit_algorithm!r}"
             )
         lam, k = (self.alpha, None) if self.fit_algorithm in ("lars", "cd") else (None, self._k())
-        if self.positive_code and lam is None:
-            raise ValueError("`positive_code` needs the `fit_algorithm` 'lars' or 'cd'")
         method = "ksvd" if self.fit_algorithm == "ksvd" else "online"
         signs = self.positive_code, self.positive_dict
         return _native.Learner(
-            self._n_atoms(), lam, k, method, *signs, None, None, None, self._seed
+            self._n_atoms(), lam, k, None, False, method, *signs, None, None, None, self._seed
         )
 
     def _n_atoms(self) -> int:

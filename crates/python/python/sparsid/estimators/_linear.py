@@ -66,6 +66,35 @@ class Lasso(linear_model.Lasso):
         return _fit(self, X, y, sample_weight)
 
 
+class MultiTaskLasso(linear_model.MultiTaskLasso):
+    """scikit-learn's ``MultiTaskLasso``, solved exactly; see `ElasticNet`. `warm_start` does nothing.
+
+    Examples
+    --------
+    >>> MultiTaskLasso(alpha=1.25, fit_intercept=False).fit([[1], [1]], [[3, 4], [3, 4]]).coef_.T
+    array([[2.25, 3.  ]])
+    """
+
+    coef_: Floats
+    dual_gap_: float
+    n_iter_: int
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> "MultiTaskLasso":
+        """Fit the columns of `y`. `X` may be sparse."""
+        features, targets = _validate(self, X, y, sample_weight)
+        if targets.ndim == 1:
+            raise ValueError("`y` needs a column for each task. For mono-task outputs, use Lasso")
+        samples, rows = _samples(features, sample_weight), floats("y", targets, FLOAT64).T
+        fits = _native.regress_jointly(samples, rows, self.alpha, self.fit_intercept)
+        _store(self, fits, features.dtype, 2)
+        self.coef_ = np.atleast_2d(self.coef_)
+        self.dual_gap_, self.n_iter_ = np.max(self.dual_gap_), int(np.max(self.n_iter_))
+        self.eps_ = self.tol * np.sum((rows - self.fit_intercept * rows.mean(axis=1)[:, None]) ** 2)
+        return self
+
+
 class ElasticNetCV(linear_model.ElasticNetCV):
     """scikit-learn's ``ElasticNetCV``, with one path for each fold; see `ElasticNet`.
 

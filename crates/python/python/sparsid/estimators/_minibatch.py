@@ -65,6 +65,5 @@ class MiniBatchDictionaryLearning(decomposition.MiniBatchDictionaryLearning):
     def _learner(self, batch_size: int) -> _native.Learner:
         signs = self.positive_code, self.positive_dict
         limits = batch_size, None, None
-        return _native.Learner(
-            self._n_components, self.alpha, None, "online", *signs, *limits, self._seed
-        )
+        coding = self.alpha, None, None, False
+        return _native.Learner(self._n_components, *coding, "online", *signs, *limits, self._seed)

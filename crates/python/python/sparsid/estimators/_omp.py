@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import linear_model
 from sklearn.utils import check_scalar
-from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import validate_data
 
 from .._arrays import FLOAT64, Floats, floats, matrix
@@ -17,8 +16,6 @@ from ._base import EITHER_FLOAT, renaming
 
 Precompute: TypeAlias = bool | Literal["auto"]
 
-# The spread of squared norms that scaling atoms in float32 may leave.
-_NORM_ROUNDING = 1e-5
 # In scikit-learn's words, which users' warning filters match.
 _ENDED_EARLY = (
     "Orthogonal matching pursuit ended prematurely due to linear dependence in the dictionary. "
@@ -28,8 +25,6 @@ _ENDED_EARLY = (
 
 class OrthogonalMatchingPursuit(linear_model.OrthogonalMatchingPursuit):
     """scikit-learn's ``OrthogonalMatchingPursuit``; see `orthogonal_mp`.
-
-    With an intercept, it is the centred columns that need equal norms, as ``StandardScaler`` gives.
 
     Examples
     --------
@@ -68,9 +63,8 @@ def orthogonal_mp(
 ) -> Any:
     """scikit-learn's ``orthogonal_mp``, with its parameters and results.
 
-    It favours long columns, and `Dictionary.omp` does not. So scikit-learn's own solver runs, at
-    its own speed, unless the columns have equal norms. It also runs for `return_path`.
-    `precompute` matters only there, and `X` is never changed.
+    It favours long columns, as ``Dictionary.omp(rule="unnormalised")`` does. For `return_path`,
+    scikit-learn's own solver runs. `precompute` matters only there, and `X` is never changed.
 
     Examples
     --------
@@ -98,21 +92,18 @@ def pursue(
     k: int | None,
     tol: float | None = None,
     *,
-    use_gram: bool = True,
     threads: int | None = None,
 ) -> tuple[Floats, list[int]]:
     """Return each signal's code by scikit-learn's rule, and its steps. Give `k` or `tol`."""
     if k is not None and k > len(atoms):
         raise ValueError(f"`k` must be at most the number of atoms, {len(atoms)}, not {k}")
-    if _differ_in_norm(atoms) and np.isfinite(signals).all():
-        return _pursue_by_raw_correlation(atoms, signals, k, tol, use_gram)
     dictionary = Dictionary(atoms, copy=False)
     bound = None if tol is None else tol**0.5
-    codes = dictionary.omp(signals, k, residual=bound, threads=threads)
+    codes = dictionary.omp(signals, k, residual=bound, rule="unnormalised", threads=threads)
     coef, steps = codes.coef.toarray(), codes.steps
     if bound is not None and (is_empty := steps == 0).any():
         # scikit-learn looks at `tol` only after the first atom.
-        first = dictionary.omp(signals[is_empty], 1, threads=threads)
+        first = dictionary.omp(signals[is_empty], 1, rule="unnormalised", threads=threads)
         coef[is_empty] = first.coef.toarray()
         steps[is_empty] = first.steps
     lacks_atoms = k is not None and (steps < k).any()
@@ -122,37 +113,14 @@ def pursue(
     return coef, steps.tolist()
 
 
-def _differ_in_norm(atoms: Floats) -> bool:
-    """Zero atoms do not count, since no rule picks them. NaN is left for `Dictionary` to report."""
-    squares = row_norms(atoms, squared=True)
-    longest = squares.max(initial=0)
-    is_shorter = (0 < squares) & (squares < longest * (1 - _NORM_ROUNDING))
-    return bool(np.isfinite(longest) and is_shorter.any())
-
-
-def _pursue_by_raw_correlation(
-    atoms: Floats, signals: Floats, k: int | None, tol: float | None, use_gram: bool
-) -> tuple[Floats, list[int]]:
-    options = {"n_nonzero_coefs": k, "tol": tol, "return_n_iter": True}
-    if use_gram:
-        energies = row_norms(signals, squared=True)
-        coef, steps = linear_model.orthogonal_mp_gram(
-            atoms @ atoms.T, atoms @ signals.T, norms_squared=energies, **options
-        )
-    else:
-        coef, steps = linear_model.orthogonal_mp(atoms.T, signals.T, **options)
-    return coef.reshape(len(atoms), len(signals)).T, np.atleast_1d(steps).tolist()
-
-
 def _regress(
     features: Floats, targets: Floats, k: int | None, tol: float | None, precompute: Precompute
 ) -> tuple[Floats, int | list[int]]:
     """Return the coefficients and the steps, with a last axis of targets if there are several."""
     if precompute not in (True, False, "auto"):
         raise ValueError(f"`precompute` must be True, False or 'auto', not {precompute!r}")
-    use_gram = len(features) > features.shape[1] if precompute == "auto" else precompute
     with renaming(atoms="X", signals="y", k="n_nonzero_coefs", residual="tol"):
-        coef, steps = pursue(features.T, np.atleast_2d(targets.T), k, tol, use_gram=use_gram)
+        coef, steps = pursue(features.T, np.atleast_2d(targets.T), k, tol)
     return (coef[0], steps[0]) if len(coef) == 1 else (coef.T, steps)
 
 

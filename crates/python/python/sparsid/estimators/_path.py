@@ -10,7 +10,8 @@ from sklearn import linear_model
 from sklearn.utils import check_scalar
 
 from .._arrays import FLOAT64, Floats, floats, matrix
-from ..coding import Codes, Dictionary, Matrix
+from ..codes import Codes
+from ..coding import Dictionary, Matrix
 from ._base import renaming
 
 # Apart from `tol`, these only steer scikit-learn's solver.
