@@ -19,6 +19,8 @@ enum Runner {
 const PEER_SUITES: &[(&str, Runner)] = &[
     ("solvers", Runner::Script("solvers.py")),
     ("learning", Runner::Script("learning.py")),
+    ("threads", Runner::Script("threads.py")),
+    ("sensing", Runner::Script("sensing.py")),
     ("recognition", Runner::Program("recognition_peers")),
     ("photos", Runner::Program("photo_peers")),
     ("watch", Runner::Program("watch_peers")),

@@ -96,7 +96,7 @@ BAD = [
     (ValueError, "atoms", lambda: Dictionary([[1e300]], dtype=np.float32)),
     (ValueError, "atoms", lambda: EYE.append([1, 2])),
     (ValueError, "atoms", lambda: sparsid.mutual_coherence([[np.nan]])),
-    (TypeError, "atoms", lambda: Dictionary(np.eye(3) * 1j)),
+    (TypeError, "atoms", lambda: Dictionary(np.eye(3) * 1j, dtype=float)),
     (TypeError, "atoms", lambda: Dictionary(scipy.sparse.eye(3, dtype=complex))),
     (TypeError, "atoms", lambda: Dictionary(None)),
     (MemoryError, "atoms", lambda: Dictionary(np.broadcast_to(1.0, (2**23, 2**36)))),

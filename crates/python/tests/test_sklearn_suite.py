@@ -40,7 +40,7 @@ INTERNALS = {
 def test_scikit_learn_s_own_tests_pass(tmp_path):
     here, package = Path(__file__), Path(sklearn.__file__).parent
     paths = filter(None, [str(here.parent), os.environ.get("PYTHONPATH")])
-    options = ["-q", "-p", here.stem, "-p", "no:cacheprovider", "--rootdir", package]
+    options = ["-q", "-rx", "-p", here.stem, "-p", "no:cacheprovider", "--rootdir", package]
     run = subprocess.run(
         [sys.executable, "-m", "pytest", *options, *(package / file for file in FILES)],
         cwd=tmp_path,
@@ -50,7 +50,8 @@ def test_scikit_learn_s_own_tests_pass(tmp_path):
         check=False,
     )
     assert run.returncode == 0, run.stdout + run.stderr
-    assert re.search(rf"\d+ passed.* {len(INTERNALS)} xfailed", run.stdout), run.stdout
+    assert re.search(r"\d+ passed", run.stdout), run.stdout
+    assert all(re.search(f"XFAIL .*::{name}", run.stdout) for name in INTERNALS), run.stdout
 
 
 @pytest.hookimpl(wrapper=True)

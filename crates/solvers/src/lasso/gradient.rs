@@ -14,8 +14,8 @@ use crate::driver::Iterate;
 use crate::storage::Vector;
 use crate::{Real, SimdLevel};
 
-/// λ falls to this share in a step.
-const STAGE: f64 = 0.7;
+/// λ falls to between these shares in a step: the more slowly, the more of the rows the support fills.
+const STAGES: (f64, f64) = (0.3, 0.8);
 /// A support that outnumbers the rows has wrong atoms, which a smaller λ would be slow to drive out. So
 /// λ then waits until the violation is this share of it.
 const STAGE_VIOLATION: f64 = 0.05;
@@ -78,8 +78,10 @@ impl<T: Real> Gradient<T> {
             self.extrapolate(operator.simd());
         }
         let settled = T::of(STAGE_VIOLATION) * iterate.lambda * problem.largest_weight;
-        if iterate.support.len() < operator.rows() || certificate.violation() <= settled {
-            iterate.lambda = (T::of(STAGE) * iterate.lambda).max(problem.target);
+        let filled = iterate.support.len() as f64 / operator.rows() as f64;
+        if filled < 1.0 || certificate.violation() <= settled {
+            let stage = filled.cbrt().clamp(STAGES.0, STAGES.1);
+            iterate.lambda = (T::of(stage) * iterate.lambda).max(problem.target);
         }
         self.shrink(round, iterate);
         self.steps += 1;
