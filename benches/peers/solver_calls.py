@@ -6,7 +6,7 @@ order that it prefers, and is told not to copy them if it can be.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -30,12 +30,26 @@ class Job:
     `method` is "lasso" or a rule of OMP. `mode` is "one" (a fresh dictionary, with λ at `share` of
     its maximum), "path" (100 penalties down to there), "batch", "masked" (a batch with half of its
     values known), "fresh" or "prepared" (a different signal in each call).
+    A `goal` of "residual" or "l1_norm" holds that to `bound`, in place of λ or of OMP's k.
     """
 
     problem: Problem
     method: str
     mode: str
     share: float
+    goal: str = "lam"
+    bound: float = 0.0
+    positive: bool = False
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it is in `float32`."""
+        return bool(self.problem.signals.dtype == np.float32)
+
+    @cached_property
+    def wide(self) -> "Job":
+        """The same in `float64`."""
+        return replace(self, problem=self.problem.astype(np.float64)) if self.is_narrow else self
 
     @cached_property
     def signals(self) -> Matrix:
@@ -51,6 +65,8 @@ class Job:
     @cached_property
     def penalties(self) -> tuple[Matrix, Matrix]:
         """Each λ, and its ridge, which along a path is in proportion to it as in scikit-learn."""
+        if self.is_narrow:
+            return self.wide.penalties
         lam = CODING_PENALTY
         if self.share:
             lam = self.share * np.abs(self.problem.atoms @ self.signals[0]).max()
@@ -65,18 +81,32 @@ class Job:
 
     def costs(self, codes: Any) -> Matrix:
         """Return each code's objective, or its residual norm for OMP."""
+        if self.is_narrow:
+            return self.wide.costs(codes)
         blocks = codes if isinstance(codes, list) else [codes]
-        rows = scipy.sparse.vstack([scipy.sparse.csr_matrix(block) for block in blocks]).tocsr()
+        rows = scipy.sparse.vstack([scipy.sparse.csr_matrix(block) for block in blocks])
+        rows = rows.tocsr().astype(np.float64)
         fits = rows @ self.problem.atoms
         residuals = self.signals - (fits.toarray() if scipy.sparse.issparse(fits) else fits)
         norms: Matrix = np.linalg.norm(residuals * (self.mode != "masked" or self.mask), axis=1)
         if self.method != "lasso":
             return norms
+        sizes: Matrix = abs(rows).sum(axis=1).A1
+        if self.goal != "lam":
+            return self.bounded_costs(residuals, norms, sizes)
         lams, ridges = self.penalties
-        penalty: Matrix = (
-            lams * abs(rows).sum(axis=1).A1 + ridges * rows.power(2).sum(axis=1).A1 / 2
-        )
+        penalty: Matrix = lams * sizes + ridges * rows.power(2).sum(axis=1).A1 / 2
         return norms**2 / 2 + penalty
+
+    def bounded_costs(self, residuals: Matrix, norms: Matrix, sizes: Matrix) -> Matrix:
+        """Return the objectives under a bound. A code that passes it pays twice what that gains."""
+        lams = np.abs(residuals @ self.problem.atoms.T).max(axis=1)
+        if self.goal == "residual":
+            excess = np.maximum(norms**2 - self.bound**2, 0)
+            return np.asarray(sizes + np.divide(excess, lams, out=excess, where=excess > 0))
+        # The fit can be exact, so errors are judged beside the signal's own square.
+        squares = norms**2 + (self.signals**2).sum(axis=1)
+        return np.asarray(squares / 2 + 2 * lams * np.maximum(sizes - self.bound, 0))
 
 
 def sparsid(job: Job, copy: bool) -> Ladders:
@@ -87,13 +117,16 @@ def sparsid(job: Job, copy: bool) -> Ladders:
     fresh = partial(sparsid.Dictionary, job.problem.atoms, copy=copy)
     options: dict[str, Any] = {"k": job.problem.k, "rule": job.method}
     if job.method == "lasso":
-        options = {"lam": lams[0], "ridge": ridges[0]}
+        options = {"lam": lams[0], "ridge": ridges[0], "positive": job.positive}
+    if job.goal != "lam":
+        options |= {"lam" if job.method == "lasso" else "k": None, job.goal: job.bound}
     if job.mode == "masked":
         options["mask"] = job.mask
     method: Any = sparsid.Dictionary.lasso if job.method == "lasso" else sparsid.Dictionary.omp
     solve = partial(method, threads=1, **options)
     if job.mode == "path":
-        yield [lambda: fresh().lasso_grid(signals[0], lams, ridge=ridges).coef]
+        options = {"ridge": ridges, "positive": job.positive}
+        yield [lambda: fresh().lasso_grid(signals[0], lams, **options).coef]
     elif job.mode == "fresh":
         yield [lambda: [solve(fresh(), signal).coef for signal in signals]]
     elif job.mode == "prepared":
@@ -113,8 +146,12 @@ def spams(job: Job) -> Ladders:
     is_lasso, is_masked = job.method == "lasso", job.mode == "masked"
     solve = partial(spams.ompMask if is_masked else spams.omp, L=job.problem.k, eps=0.0)
     if is_lasso:
+        goals = {"l1_norm": (0, job.bound), "residual": (1, job.bound**2), "lam": (2, lams[-1])}
+        mode, level = goals[job.goal]
         lasso = spams.lassoMask if is_masked else spams.lasso
-        solve = partial(lasso, lambda1=lams[-1], lambda2=ridges[-1])
+        solve = partial(lasso, mode=mode, lambda1=level, lambda2=ridges[-1], pos=job.positive)
+    elif job.goal == "residual":
+        solve = partial(solve, L=min(atoms.shape), eps=job.bound**2)
     solve = partial(solve, numThreads=1)
     columns = [np.asfortranarray(signal[:, None]) for signal in job.signals[:SINGLES]]
     if job.mode == "path":
@@ -167,19 +204,20 @@ def scikit_learn(job: Job) -> Ladders:
         omp = partial(linear_model.orthogonal_mp_gram, gram, n_nonzero_coefs=k, copy_Gram=False)
         # It permutes a Gram matrix that it has not copied, so each call must copy it.
         yield [lambda: [omp(signal @ atoms, copy_Gram=True) for signal in signals]]
-    if job.mode not in ("one", "path"):
+    if job.mode not in ("one", "path") or job.goal != "lam":
         return
     (alphas, ratio), is_dense = job.glmnet, not scipy.sparse.issparse(atoms)
 
     def descend(gram: bool, tol: float) -> Any:
         options = {"precompute": gram, "copy_X": False, "max_iter": 10**6, "tol": tol}
+        options["positive"] = job.positive
         path = linear_model.enet_path(atoms, signals[0], l1_ratio=ratio, alphas=alphas, **options)
         return path[1].T
 
     def lars() -> Matrix:
         options = {"method": "lasso", "max_iter": 10**6, "return_path": job.mode == "path"}
         levels, _, knots = linear_model.lars_path(
-            atoms, signals[0], alpha_min=alphas[-1], **options
+            atoms, signals[0], alpha_min=alphas[-1], positive=job.positive, **options
         )
         return between(levels, knots.T, alphas) if job.mode == "path" else np.asarray(knots)
 
@@ -194,9 +232,11 @@ def celer(job: Job) -> Ladders:
     import celer
 
     alphas, ratio = job.glmnet
+    alphas = alphas.astype(job.signals.dtype)
 
     def solve(tol: float) -> Any:
         options = {"alphas": alphas, "l1_ratio": ratio, "tol": tol, "prune": True, "max_iter": 1000}
+        options["positive"] = job.positive
         return celer.celer_path(job.problem.atoms.T, job.signals[0], "lasso", **options)[1].T
 
     yield (partial(solve, tol) for tol in TOLERANCES)
@@ -210,7 +250,7 @@ def skglm(job: Job) -> Ladders:
 
     def solve(tol: float) -> Any:
         options = {"fit_intercept": False, "tol": tol * alphas[-1], "max_iter": 1000}
-        model = skglm.ElasticNet(alphas[-1], ratio, **options)
+        model = skglm.ElasticNet(alphas[-1], ratio, positive=job.positive, **options)
         if job.mode == "path":
             return model.path(atoms, signal, alphas)[1].T
         return model.fit(atoms, signal).coef_
@@ -232,17 +272,26 @@ def adelie(job: Job) -> Ladders:
         return state.betas[-len(alphas) :]
 
     paths = [alphas] if job.mode == "path" else [alphas, alphas * np.geomspace(1 / job.share, 1, 8)]
-    for path in paths:
+    for path in [] if job.positive else paths:
         # Its tolerance is on squares.
         yield (partial(solve, path, 1e-5 * tol) for tol in TOLERANCES)
+
+
+def in_either_type(library: Callable[[Job], Ladders], job: Job) -> Ladders:
+    """Yield a peer's calls, and those in `float64` too, since `float32` may not be accurate."""
+    yield from library(job)
+    if job.is_narrow:
+        yield from library(job.wide)
 
 
 LIBRARIES: dict[str, Callable[[Job], Ladders]] = {
     "sparsid": partial(sparsid, copy=True),
     "sparsid, no copy": partial(sparsid, copy=False),
-    "scikit-learn": scikit_learn,
-    "SPAMS": spams,
-    "adelie": adelie,
-    "celer": celer,
-    "skglm": skglm,
+    "sparsid in f64": lambda job: sparsid(job.wide, copy=True),
+    "scikit-learn": partial(in_either_type, scikit_learn),
+    "SPAMS": partial(in_either_type, spams),
+    "adelie": partial(in_either_type, adelie),
+    "celer": partial(in_either_type, celer),
+    # It would compile again for another type, on the clock.
+    "skglm": lambda job: skglm(job.wide),
 }

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,10 @@ class Problem:
     signals: Matrix
     k: int = 0
     ridge: float = 0.0
+
+    def astype(self, dtype: type[np.floating[Any]]) -> "Problem":
+        """Return a copy in another float type."""
+        return replace(self, atoms=self.atoms.astype(dtype), signals=self.signals.astype(dtype))
 
     def save(self, path: Path) -> None:
         """Write the problem in a form that any version of NumPy reads."""

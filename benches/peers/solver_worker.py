@@ -1,6 +1,7 @@
 """Time one library on the jobs given as JSON on standard input, and print the results as JSON.
 
 Each ladder runs in a forked process, which is ended as soon as a call passes the job's limit.
+Times are CPU times, so that other work on the machine disturbs them little.
 """
 
 import json
@@ -13,7 +14,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from multiprocessing.connection import Connection
 from pathlib import Path
-from time import perf_counter
+from time import thread_time
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from solver_problems import Problem, counts, gaussian
 
 # A lasso answer counts if each objective is within this share of ours. Rounding can turn one of
 # OMP's choices, so its residuals need only agree on average.
-LASSO_TOLERANCE, OMP_TOLERANCE = 1e-8, 1e-3
+LASSO_TOLERANCE, NARROW_LASSO_TOLERANCE, OMP_TOLERANCE = 1e-8, 1e-3, 1e-3
 # The first call pays for page faults that later ones do not, so it may overrun its limit.
 GRACE, GRACE_SECONDS = 1.1, 0.03
 REPEAT_SECONDS = 0.15
@@ -37,33 +38,39 @@ def is_accurate(job: Job, costs: Any, ours: Any) -> bool:
         return bool(costs.sum() <= (1 + OMP_TOLERANCE) * sum(ours))
     if len(costs) != len(ours):
         return False
-    excess = costs / ours - 1
-    if excess.min() < -LASSO_TOLERANCE:
+    # A signal within its residual bound has an objective of zero.
+    excess = (costs - ours) / np.maximum(ours, LASSO_TOLERANCE * np.max(ours))
+    tolerance = NARROW_LASSO_TOLERANCE if job.is_narrow else LASSO_TOLERANCE
+    if excess.min() < -tolerance:
         raise RuntimeError(f"a peer's objective is {-excess.min():.1e} below ours")
-    return bool(excess.max() <= LASSO_TOLERANCE)
+    return bool(excess.max() <= tolerance)
 
 
 def climb(job: Job, ladder: Iterable[Call], order: dict[str, Any], pipe: Connection) -> None:
     """Send the least time of the first call that is accurate, and its costs."""
+    stalls: list[object] = []
+    if order.get("may_stall"):
+        warnings.filterwarnings("always", message=".* only estimates")
+        warnings.showwarning = lambda *warning, **_: stalls.append(warning)
     for call in ladder:
-        signal.setitimer(signal.ITIMER_REAL, GRACE * order["limit"] + GRACE_SECONDS)
-        start = perf_counter()
+        signal.setitimer(signal.ITIMER_PROF, GRACE * order["limit"] + GRACE_SECONDS)
+        start = thread_time()
         codes = call()
-        times = [perf_counter() - start]
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        times = [thread_time() - start]
+        signal.setitimer(signal.ITIMER_PROF, 0)
         costs = job.costs(codes)
         if "costs" not in order or is_accurate(job, costs, order["costs"]):
             while sum(times) < REPEAT_SECONDS or (len(times) < 3 and sum(times) < 1):
-                start = perf_counter()
+                start = thread_time()
                 call()
-                times.append(perf_counter() - start)
-            pipe.send({"seconds": min(times), "costs": costs.tolist()})
+                times.append(thread_time() - start)
+            pipe.send({"seconds": min(times), "costs": costs.tolist(), "stalled": bool(stalls)})
             return
 
 
 def measure(library: str, problem: Problem, order: dict[str, Any]) -> dict[str, Any]:
     """Return the library's best result; its time is infinite if it has none within the limit."""
-    job = Job(problem, order["method"], order["mode"], order["share"])
+    job = Job(problem, order["method"], order["mode"], order["share"], **order.get("options", {}))
     best: dict[str, Any] = {"seconds": math.inf}
     context = multiprocessing.get_context("fork")
     for ladder in LIBRARIES[library](job):
@@ -76,7 +83,7 @@ def measure(library: str, problem: Problem, order: dict[str, Any]) -> dict[str, 
             best = min(best, receiver.recv(), key=lambda result: result["seconds"])
         except EOFError:
             child.join()
-            if child.exitcode not in (0, -signal.SIGALRM):
+            if child.exitcode not in (0, -signal.SIGPROF):
                 raise RuntimeError(f"{library} failed on {order['file']}") from None
         child.join()
     return best

@@ -71,8 +71,8 @@ def key(problem: str, job: tuple[str, str, float]) -> str:
     return f"{problem} {job[0]} {job[1]} {job[2]}"
 
 
-def measure(times: Times, wanted: str, folder: Path) -> Iterator[None]:
-    """Time sparsid on the wanted jobs, and each peer that `times` lacks. Yields after each."""
+def wanted_orders(wanted: str, folder: Path) -> dict[str, Order]:
+    """Return the jobs whose names match, and write their problems to `folder`."""
     orders: dict[str, Order] = {}
     for name, build in (REGRESSION | CODING).items():
         jobs = [job for names, jobs in MEASURES.values() if name in names for job in jobs]
@@ -83,11 +83,24 @@ def measure(times: Times, wanted: str, folder: Path) -> Iterator[None]:
             for job in jobs:
                 fields = dict(zip(("method", "mode", "share"), job, strict=True))
                 orders[key(name, job)] = fields | {"file": str(file), "limit": 600}
-    kernel = None
-    for library in OURS + PEERS:
-        is_general = library in ("sparsid", "scikit-learn", "SPAMS")
-        modes = ("one", "path", "fresh") if library in OURS else ("one", "path")
-        names = [name for name, order in orders.items() if is_general or order["mode"] in modes]
+    return orders
+
+
+def takes(library: str, order: Order) -> bool:
+    """Return whether a library may have a call for a job."""
+    if library in ("sparsid", "scikit-learn", "SPAMS"):
+        return True
+    if library in OURS:
+        return order["mode"] in ("one", "path", "fresh")
+    return order["mode"] in ("one", "path") and "goal" not in order.get("options", {})
+
+
+def measure(
+    times: Times, orders: dict[str, Order], folder: Path, ours: tuple[str, ...] = OURS
+) -> Iterator[None]:
+    """Time sparsid on the jobs, and each peer that `times` lacks. Yields after each."""
+    for library in ours + PEERS:
+        names = [name for name, order in orders.items() if takes(library, order)]
         if library in PEERS:
             names = [name for name in names if library not in times[name]]
             for name in names:
@@ -100,9 +113,10 @@ def measure(times: Times, wanted: str, folder: Path) -> Iterator[None]:
             for name, result in zip(names, results, strict=True):
                 if library in OURS:
                     orders[name].setdefault("costs", result["costs"])
+                    times.setdefault(name, {})["stalled"] = result["stalled"]
                 elif result["seconds"] == math.inf:
                     times[name].setdefault("limit", limit(times[name]))
-                times.setdefault(name, {})[library] = result["seconds"]
+                times[name][library] = result["seconds"]
             yield
 
 
@@ -182,7 +196,7 @@ def main() -> None:
         (folder := options.keep or Path(temporary)).mkdir(exist_ok=True)
         file = folder / "times.json"
         times: Times = json.loads(file.read_text()) if file.exists() else {}
-        for _ in measure(times, options.filter, folder):
+        for _ in measure(times, wanted_orders(options.filter, folder), folder):
             file.write_text(json.dumps(times, indent=1))
     if not times:
         parser.error(f"no job has `{options.filter}` in its name")

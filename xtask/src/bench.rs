@@ -18,6 +18,7 @@ enum Runner {
 
 const PEER_SUITES: &[(&str, Runner)] = &[
     ("solvers", Runner::Script("solvers.py")),
+    ("sweep", Runner::Script("sweep.py")),
     ("learning", Runner::Script("learning.py")),
     ("recognition", Runner::Program("recognition_peers")),
     ("photos", Runner::Program("photo_peers")),
