@@ -9,7 +9,7 @@ use crate::{Cancel, Code, Real, Result, Samples, check, check_length};
 
 /// What it costs to copy one entry of the samples and make a solve's passes over it, in units where
 /// its part in a Gram matrix costs the number of columns. Near this point the choice hardly matters.
-const COPY_COST: f64 = 400.0;
+const COPY_COST: f64 = 800.0;
 /// Factoring a Gram matrix and solving on the factor cost as this many more samples for each column.
 const FACTOR_COST: f64 = 8.0;
 

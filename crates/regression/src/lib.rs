@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod band;
 mod compress;
 mod cross_validation;
 mod elastic_net;

@@ -1,15 +1,14 @@
 //! The means and the Gram matrix of some samples' features and targets, from one pass and with no
 //! copy of them. Those of two sets add up as in Chan, Golub and LeVeque's pairwise algorithm.
 
-use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
-use faer::linalg::matmul::triangular::matmul;
-use faer::{Accum, ColRef, Mat, MatRef, Par, RowRef};
+use bytemuck::cast_slice;
+use faer::{ColRef, Mat, MatRef, Par};
+use pulp::{Arch, Simd, WithSimd};
 
+use crate::band::{Band, Place, SAMPLES};
 use crate::samples::Subset;
 use crate::{Cancel, Code, Error, Real, Result, parallel};
 
-/// The samples in one matrix product: enough for its full speed, and few enough to stay in cache.
-const BAND: usize = 128;
 /// A thread takes this many samples for each column at a time. Its sums are then small beside them.
 const SAMPLES_PER_COLUMN: usize = 16;
 
@@ -29,14 +28,14 @@ impl<T: Real> Columns<'_, T> {
 
     /// The moments of each subset.
     pub fn moments(&self, subsets: &[Subset], par: Par, cancel: Cancel) -> Result<Vec<Moments>> {
-        let longest = SAMPLES_PER_COLUMN * self.width().max(BAND);
+        let longest = SAMPLES_PER_COLUMN * self.width().max(SAMPLES);
         let mut pieces = Vec::new();
         for (owner, Subset { rows, weights }) in subsets.iter().enumerate() {
             let length = rows.len().div_ceil(rows.len().div_ceil(longest).max(1)).max(1);
             pieces.extend(rows.chunks(length).zip(weights.chunks(length)).map(|p| (owner, p)));
         }
         let parts = parallel::map(par, &pieces, |&(_, (rows, weights))| {
-            self.moments_of_piece(rows, weights, cancel)
+            Arch::new().dispatch(Piece { columns: *self, rows, weights, cancel })
         });
         let mut sums = vec![Moments::new(self.width()); subsets.len()];
         for ((owner, _), part) in pieces.into_iter().zip(parts) {
@@ -44,62 +43,67 @@ impl<T: Real> Columns<'_, T> {
         }
         Ok(sums)
     }
+}
 
-    fn moments_of_piece(&self, rows: &[usize], weights: &[f64], cancel: Cancel) -> Result<Moments> {
-        let mut moments = Moments::new(self.width());
-        let mut band = Mat::zeros(self.width(), BAND.min(rows.len()) + 1);
-        for (rows, weights) in rows.chunks(BAND).zip(weights.chunks(BAND)) {
-            if cancel() {
+/// Samples whose moments one thread works out.
+struct Piece<'a, T> {
+    columns: Columns<'a, T>,
+    rows: &'a [usize],
+    weights: &'a [f64],
+    cancel: Cancel<'a>,
+}
+
+impl<T: Real> WithSimd for Piece<'_, T> {
+    type Output = Result<Moments>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Result<Moments> {
+        let (Columns { features, targets, .. }, width) = (self.columns, self.columns.width());
+        let (mut moments, mut band) = (Moments::new(width), Band::new(simd, width));
+        let mut centre = Centre::new(width);
+        for (rows, weights) in self.rows.chunks(SAMPLES).zip(self.weights.chunks(SAMPLES)) {
+            if (self.cancel)() {
                 return Err(Error::Cancelled);
             }
-            let centre = self.load(&mut band, rows, weights);
-            for (place, weight) in weights.iter().enumerate() {
-                let root = weight.sqrt();
-                for (entry, offset) in band.col_as_slice_mut(place).iter_mut().zip(&centre.offsets)
-                {
-                    *entry = (*entry - offset) * root;
-                }
+            band.load(0, features, rows);
+            band.load(features.ncols(), targets, rows);
+            self.centre(&mut band, weights, &mut centre);
+            for (j, between) in moments.centre.add(&centre).into_iter().enumerate() {
+                band.set(rows.len(), j, between);
             }
-            band.col_as_slice_mut(rows.len()).copy_from_slice(&moments.centre.add(&centre));
-            moments.add_products(band.subcols(0, rows.len() + 1));
+            // Samples mostly come in runs.
+            let next = features.split_at_row(rows[rows.len() - 1] + 1).1;
+            band.add_products(rows.len() + 1, next.subrows(0, next.nrows().min(SAMPLES)));
+        }
+        for j in 0..width {
+            moments.scatter.col_as_slice_mut(j)[j..].copy_from_slice(&band.sums(j)[j..width]);
         }
         Ok(moments)
     }
-
-    /// Makes each sample, less the origin of the centre that it returns, a column of `band`.
-    fn load(&self, band: &mut Mat<f64>, rows: &[usize], weights: &[f64]) -> Centre {
-        let mut centre = Centre::new(self.width());
-        centre.weight = weights.iter().sum();
-        if self.are_centred {
-            self.read(&mut centre.origin, rows[0]);
-        }
-        for (place, (&row, weight)) in rows.iter().zip(weights).enumerate() {
-            let entries = band.col_as_slice_mut(place);
-            self.read(entries, row);
-            let share = if self.are_centred { weight / centre.weight } else { 0.0 };
-            let sums = centre.offsets.iter_mut().zip(&mut centre.spreads);
-            for ((entry, origin), (offset, spread)) in
-                entries.iter_mut().zip(&centre.origin).zip(sums)
-            {
-                *entry -= origin;
-                *offset += share * *entry;
-                *spread += entry.abs();
-            }
-        }
-        centre
-    }
-
-    fn read(&self, entries: &mut [f64], row: usize) {
-        let (features, targets) = entries.split_at_mut(self.features.ncols());
-        widen(features, self.features.row(row));
-        widen(targets, self.targets.row(row));
-    }
 }
 
-fn widen<T: Real>(to: &mut [f64], from: RowRef<T>) {
-    match from.try_as_row_major() {
-        Some(from) => to.iter_mut().zip(from.as_slice()).for_each(|(to, &from)| *to = from.into()),
-        None => to.iter_mut().zip(from.iter()).for_each(|(to, &from)| *to = from.into()),
+impl<T: Real> Piece<'_, T> {
+    /// Centres and weights the samples in `band`, and says in `centre` where they lay.
+    #[inline(always)]
+    fn centre<S: Simd>(&self, band: &mut Band<S>, weights: &[f64], centre: &mut Centre) {
+        centre.weight = weights.iter().sum();
+        let (mut shares, mut roots) = ([0.0; SAMPLES], [0.0; SAMPLES]);
+        for ((share, root), weight) in shares.iter_mut().zip(&mut roots).zip(weights) {
+            *share = weight / centre.weight;
+            *root = weight.sqrt();
+        }
+        let shares = self.columns.are_centred.then_some(&shares[..]);
+        for (panel, first) in (0..self.columns.width()).step_by(Band::<S>::LANES).enumerate() {
+            let Place { origin, offsets, spreads } =
+                band.centre(panel, shares, &roots[..weights.len()]);
+            for (to, from) in [
+                (&mut centre.origin, origin),
+                (&mut centre.offsets, offsets),
+                (&mut centre.spreads, spreads),
+            ] {
+                to[first..].iter_mut().zip(cast_slice(&[from])).for_each(|(to, &from)| *to = from);
+            }
+        }
     }
 }
 
@@ -163,11 +167,6 @@ impl Moments {
         }
     }
 
-    fn add_products(&mut self, band: MatRef<f64>) {
-        let (sums, all) = (self.scatter.as_mut(), Rectangular);
-        matmul(sums, TriangularLower, Accum::Add, band, all, band.transpose(), all, 1.0, Par::Seq);
-    }
-
     pub fn means(&self) -> Vec<f64> {
         self.centre.origin.iter().zip(&self.centre.offsets).map(|(a, b)| a + b).collect()
     }
@@ -225,4 +224,43 @@ impl Moments {
 /// The usual error of a cosine between two of `width` columns, once their Gram matrix is factored.
 pub(crate) fn rounding(width: usize) -> f64 {
     f64::EPSILON * (width as f64).sqrt()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_instruction_set_and_memory_order_gives_the_weighted_covariances() {
+        let entry = |i: usize, j: usize| 100.0 + ((i * i + 7 * i * j + j) % 23) as f32;
+        let by_columns = Mat::from_fn(400, 37, entry);
+        let by_rows = by_columns.transpose().to_owned();
+        let targets = Mat::from_fn(400, 2, |i, j| f64::from(entry(i, 37 + j)));
+        let rows = Vec::from_iter((0..400).filter(|row| row % 5 != 0));
+        let weights = Vec::from_iter(rows.iter().map(|row| (1 + row % 3) as f64));
+        let sum = |term: &dyn Fn(usize) -> f64| -> f64 {
+            rows.iter().zip(&weights).map(|(&row, weight)| weight * term(row)).sum()
+        };
+        let means = Vec::from_iter((0..39).map(|j| sum(&|i| entry(i, j).into()) / sum(&|_| 1.0)));
+        let centred = |i, j| f64::from(entry(i, j)) - means[j];
+
+        let mut levels = vec![Arch::Scalar, Arch::new()];
+        #[cfg(target_arch = "x86_64")]
+        levels.extend(pulp::x86::V3::try_new().map(Arch::V3));
+        for (level, features) in levels
+            .into_iter()
+            .flat_map(|level| [(level, by_columns.as_ref()), (level, by_rows.transpose())])
+        {
+            let columns = Columns { features, targets: targets.as_ref(), are_centred: true };
+            let piece = Piece { columns, rows: &rows, weights: &weights, cancel: &|| false };
+            let moments = level.dispatch(piece).unwrap();
+            for (j, mean) in moments.means().into_iter().enumerate() {
+                assert!((mean - means[j]).abs() < 1e-11);
+                for k in j..39 {
+                    let expected = sum(&|i| centred(i, j) * centred(i, k));
+                    assert!((moments.scatter[(k, j)] - expected).abs() < 1e-8, "{level:?} {k} {j}");
+                }
+            }
+        }
+    }
 }

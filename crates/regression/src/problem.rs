@@ -2,11 +2,11 @@
 //! row by the root of its share takes the weights out. The features are then atoms.
 
 use faer::{ColRef, Mat, MatRef};
-use sparsid_solvers::Dictionary;
+use sparsid_solvers::{Dictionary, Matrix};
 
 use crate::compress::{Factor, compress};
 use crate::moments::{Moments, rounding};
-use crate::samples::{Features, Subset, entries, gather, places};
+use crate::samples::{Features, Gathered, Subset, entries, gather, places};
 use crate::{Code, Csc, Error, Real, Result, Samples, Stop};
 
 pub(crate) struct Problem {
@@ -28,11 +28,8 @@ impl Problem {
     ) -> Result<Self> {
         let (rows, shares) = (&subset.rows, subset.shares());
         let roots: Vec<f64> = shares.iter().map(|share| share.sqrt()).collect();
-        let prepare = |matrix: &mut Mat<f64>| -> Vec<f64> {
-            let columns = 0..matrix.ncols();
-            columns
-                .map(|j| centre(matrix.col_as_slice_mut(j), &shares, &roots, intercept))
-                .collect()
+        let prepare = |matrix: &mut Gathered| -> Vec<f64> {
+            matrix.columns_mut().map(|column| centre(column, &shares, &roots, intercept)).collect()
         };
         let mut signals = gather(targets, rows, &Vec::from_iter(0..targets.ncols()));
         let target_means = prepare(&mut signals);
@@ -49,7 +46,7 @@ impl Problem {
             Error::NotFinite { index, .. } => Error::NotFinite { argument: "features", index },
             other => other,
         })?;
-        Ok(Self { dictionary, signals, means, least_pivot: None })
+        Ok(Self { dictionary, signals: signals.view().to_owned(), means, least_pivot: None })
     }
 
     /// The same problem in few rows, if the `moments` of its features and targets are in range.

@@ -2,6 +2,8 @@
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
+use sparsid_solvers::Matrix;
+use sparsid_solvers::memory::ask_for_huge_pages;
 
 use crate::{Code, Csc, Error, Real, Result, check, check_length};
 
@@ -104,7 +106,7 @@ impl<'a, T: Real> Samples<'a, T> {
                     &mut predictions,
                     Accum::Add,
                     coefficients,
-                    chosen.transpose(),
+                    chosen.view().transpose(),
                     1.0,
                     Par::Seq,
                 );
@@ -133,9 +135,10 @@ pub(crate) struct Subset {
 
 impl Subset {
     /// Those of all samples whose weight is not zero.
-    pub fn weighted(weights: Vec<f64>) -> Self {
-        let kept = weights.into_iter().enumerate().filter(|&(_, weight)| weight > 0.0);
-        let (rows, weights) = kept.unzip();
+    pub fn weighted(mut weights: Vec<f64>) -> Self {
+        let mut rows = Vec::from_iter(0..weights.len());
+        rows.retain(|&row| weights[row] > 0.0);
+        weights.retain(|&weight| weight > 0.0);
         Self { rows, weights }
     }
 
@@ -150,13 +153,32 @@ impl Subset {
     }
 }
 
-/// A copy of some rows and columns.
-pub(crate) fn gather<T: Real>(matrix: MatRef<T>, rows: &[usize], columns: &[usize]) -> Mat<f64> {
-    let mut copy = Mat::zeros(rows.len(), columns.len());
-    let band = if matrix.row_stride() == 1 { rows.len().max(1) } else { BAND };
+/// Columns one after another. A large `Mat` would spend most of its making on page faults.
+pub(crate) struct Gathered {
+    entries: Vec<f64>,
+    rows: usize,
+}
+
+impl Gathered {
+    pub fn columns_mut(&mut self) -> impl Iterator<Item = &mut [f64]> {
+        self.entries.chunks_exact_mut(self.rows)
+    }
+}
+
+impl Matrix<f64> for Gathered {
+    fn view(&self) -> MatRef<'_, f64> {
+        MatRef::from_column_major_slice(&self.entries, self.rows, self.entries.len() / self.rows)
+    }
+}
+
+/// A copy of some columns, in at least one row.
+pub(crate) fn gather<T: Real>(matrix: MatRef<T>, rows: &[usize], columns: &[usize]) -> Gathered {
+    let mut copy = Gathered { entries: vec![0.0; rows.len() * columns.len()], rows: rows.len() };
+    ask_for_huge_pages(&mut copy.entries);
+    let band = if matrix.row_stride() == 1 { rows.len() } else { BAND };
     for (top, rows) in (0..).step_by(band).zip(rows.chunks(band)) {
-        for (index, &column) in columns.iter().enumerate() {
-            let (to, from) = (&mut copy.col_as_slice_mut(index)[top..], matrix.col(column));
+        for (to, &column) in copy.columns_mut().zip(columns) {
+            let (to, from) = (&mut to[top..], matrix.col(column));
             to.iter_mut().zip(rows).for_each(|(to, &row)| *to = from[row].into());
         }
     }

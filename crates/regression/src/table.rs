@@ -1,5 +1,8 @@
 //! Features and targets, and the cheapest way from some of their rows to a problem or an error.
 
+use std::borrow::Cow;
+use std::slice;
+
 use faer::{MatRef, Par};
 
 use crate::moments::{Columns, Moments};
@@ -51,6 +54,18 @@ impl<'a, T: Real> Table<'a, T> {
         let Some(columns) = self.tall_columns(subset.rows.len()) else {
             return self.problem(subset);
         };
+        let (parts, left) = self.split(subset);
+        let mut moments = columns.moments(slice::from_ref(&*left), par, self.cancel)?.remove(0);
+        parts.into_iter().for_each(|part| moments.add(part));
+        Problem::compressed(moments, columns.features.ncols())
+            .unwrap_or_else(|| self.problem(subset))
+    }
+
+    /// The known moments that lie within `subset`, and the rest of it.
+    fn split<'b>(&self, subset: &'b Subset) -> (Vec<&Moments>, Cow<'b, Subset>) {
+        if self.known.is_empty() {
+            return (Vec::new(), Cow::Borrowed(subset));
+        }
         let mut left = vec![0.0; self.targets.nrows()];
         subset.iter().for_each(|(row, weight)| left[row] = weight);
         let mut parts = Vec::new();
@@ -60,10 +75,7 @@ impl<'a, T: Real> Table<'a, T> {
                 parts.push(moments);
             }
         }
-        let mut moments = columns.moments(&[Subset::weighted(left)], par, self.cancel)?.remove(0);
-        parts.into_iter().for_each(|part| moments.add(part));
-        Problem::compressed(moments, columns.features.ncols())
-            .unwrap_or_else(|| self.problem(subset))
+        (parts, Cow::Owned(Subset::weighted(left)))
     }
 
     /// Each code's weighted mean squared error on the first target, to the share `accuracy`.

@@ -28,3 +28,10 @@ pub use lasso::{GroupLasso, Homotopy, Knot, Path};
 pub use omp::{Omp, Rule, Somp};
 pub use solver::{Cancel, Options, Solver, Workspace};
 pub use views::{column_major, row_major};
+
+/// Hints to the memory system, for sparsid's other crates.
+#[doc(hidden)]
+pub mod memory {
+    pub use crate::kernels::prefetch;
+    pub use crate::storage::ask_for_huge_pages;
+}

@@ -38,7 +38,7 @@ pub(crate) fn column_slices<T>(block: MatMut<'_, T>) -> impl Iterator<Item = &mu
 
 /// Linux maps new memory 4 KiB at a time unless it is asked otherwise, and those page faults take
 /// several times as long as filling a large matrix does. NumPy gives the same advice.
-fn ask_for_huge_pages<T>(data: &mut Vec<T>) {
+pub fn ask_for_huge_pages<T>(data: &mut Vec<T>) {
     #[cfg(target_os = "linux")]
     {
         const HUGE_PAGE: usize = 2 << 20;

@@ -84,7 +84,7 @@ fn once<R>(kernel: impl FnOnce() -> R) -> impl FnOnce() -> R {
 /// A query reads its Gram columns in pieces too short for the CPU to see the pattern. Fetching a new
 /// one ahead saves the homotopy and FMP a tenth of their time on a thousand atoms.
 #[inline(always)]
-pub(crate) fn prefetch<T>(values: &[T]) {
+pub fn prefetch<T>(values: &[T]) {
     #[cfg(target_arch = "x86_64")]
     for line in values.chunks(64 / size_of::<T>()) {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
