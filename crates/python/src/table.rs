@@ -40,6 +40,11 @@ impl<T: Float> Rows<T> {
     pub fn push(&mut self, support: &[usize], values: &[T]) {
         // A dictionary has at most 2²⁴ atoms.
         let atoms = support.iter().map(|&atom| atom as i32);
+        self.ends.push((self.data.len() + values.len()) as i64);
+        if support.is_sorted() {
+            self.indices.extend(atoms);
+            return self.data.extend_from_slice(values);
+        }
         // The codes of a set share one support, so it is sorted once.
         if !atoms.clone().eq(self.atoms.iter().copied()) {
             self.atoms.clear();
@@ -57,7 +62,6 @@ impl<T: Float> Rows<T> {
         }
         self.indices.extend(self.order.iter().map(|&place| self.atoms[place]));
         self.data.extend(self.order.iter().map(|&place| values[place]));
-        self.ends.push(self.data.len() as i64);
     }
 
     /// `(data, indices, indptr)`. SciPy needs the last two in one integer type.

@@ -59,6 +59,16 @@ pub const BOUND_MARGIN: f64 = 4.0;
 /// A squared residual from the Gram matrix has lost four digits when it is this share of its terms.
 pub const GRAM_RESIDUAL_CANCELS: f64 = 1e-4;
 
+// The lasso in lanes.
+
+/// A support whose inverse Gram matrix has an entry above this loses over half of `f64`'s digits,
+/// which one correction does not win back. It is left to the general solver.
+pub const LANE_GAIN: f64 = 1e8;
+/// A fit with a residual under this may be exact but for the rounding of `f32` data.
+pub const CLOSE_FIT: f64 = 1e-4;
+/// The error that pivots leave in the correlations of such a fit, on ordinary atoms.
+pub const LANE_ROUNDING: f64 = 1e-13;
+
 // Pivots.
 
 /// A pivot's rounding error, in ε times the gain.

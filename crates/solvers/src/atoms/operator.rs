@@ -24,6 +24,7 @@ pub(crate) struct Derived<T: Real> {
     pub gram: Store<T>,
     /// The atoms in `f64`, for when `f32` falls short.
     wide: OnceLock<Box<dyn UnitAtoms<f64>>>,
+    wide_derived: OnceLock<Box<Derived<f64>>>,
     /// The atoms by rows, for masks.
     rows: OnceLock<Rows<T>>,
 }
@@ -34,7 +35,7 @@ impl<T: Real> Derived<T> {
     }
 
     pub fn with_gram(gram: Store<T>) -> Self {
-        Self { gram, wide: OnceLock::new(), rows: OnceLock::new() }
+        Self { gram, wide: OnceLock::new(), wide_derived: OnceLock::new(), rows: OnceLock::new() }
     }
 }
 
@@ -124,6 +125,13 @@ impl<'a, T: Real> Operator<'a, T> {
     /// The atoms in `f64`.
     pub fn widened(&self) -> &'a dyn UnitAtoms<f64> {
         &**self.derived.wide.get_or_init(|| self.atoms.widen(self.simd))
+    }
+
+    /// The same call on those, with a Gram matrix of their own.
+    pub fn wide(&self) -> Operator<'_, f64> {
+        let derive =
+            || Box::new(Derived::new(self.derived.gram.policy().for_wide::<T>(self.len())));
+        self.over(self.widened(), self.derived.wide_derived.get_or_init(derive))
     }
 
     pub fn by_rows(&self) -> &'a Rows<T> {

@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use faer::{ColRef, MatRef};
 
-use super::{Rounds, parallel, rescue, run};
+use super::rescue::{again, keep_better};
+use super::{Rounds, attempt, begin, parallel, run_alone};
 use crate::atoms::{Derived, Masked, Operator, UnitAtoms, normalise};
 use crate::error::check_length;
+use crate::kernels::LANES;
 use crate::storage::{Columns, Vector};
 use crate::{Code, Dictionary, Error, Gram, Options, Real, Result, Solver, Stop, Workspace};
 
@@ -14,8 +16,19 @@ use crate::{Code, Dictionary, Error, Gram, Options, Real, Result, Solver, Stop, 
 const BLOCK: usize = 96;
 /// The signals in a piece of work when each is solved alone.
 const PIECE: usize = 8;
-/// The entries of scratch that signals in step may hold between them. Each may need rows² of them.
+/// The entries of scratch that signals in step may hold between them.
 const SCRATCH: usize = 1 << 25;
+/// With fewer rows or atoms than this, laying out a streamed product costs more than it saves.
+const STREAMED_SIDE: usize = 128;
+/// The signals that repay preparing a problem for lanes, and those in a piece of its work.
+const FEWEST_IN_LANES: usize = 16;
+const LANE_BLOCK: usize = 256;
+/// The signals by which a batch is judged to be beyond `f32`.
+const SAMPLE: usize = 16;
+/// Once this many of a block's signals have stalled in `f32`,
+const FEWEST_STALLS: usize = 2;
+/// and they are over one in this many, the rest are faster in `f64` alone.
+const STALL_SHARE: usize = 4;
 
 pub(crate) fn solve<T: Real>(
     solver: &impl Rounds,
@@ -38,7 +51,7 @@ pub(crate) fn solve<T: Real>(
                 let start = options.warm.then_some(&*code);
                 let mut solve = |operator: &Operator<T>, has_columns| {
                     workspace.iterate.load(operator, signal)?;
-                    run(solver, operator, workspace, has_columns, start)
+                    run_alone(solver, operator, workspace, has_columns, start)
                 };
                 let Some(known) = known else {
                     let stop = solve(operator, operator.offer_columns(solver.effort()))?;
@@ -59,25 +72,136 @@ pub(crate) fn solve<T: Real>(
             },
         );
     }
-    let operator = &operator.expect_batch(count, solver.effort(), options.par);
-    let has_gram = operator.whole_gram().is_some();
-    let in_step = !(has_gram || options.warm || operator.is_sparse()) && solver.shares_passes();
-    // Wide enough for a fast product, yet narrow enough that a block's correlations stay smaller
-    // than the dictionary and that a short batch still has pieces to share out.
-    let rank = operator.rows().min(operator.len());
-    let widest = match (has_gram, in_step) {
-        (true, _) => BLOCK,
-        (_, true) => (rank.clamp(128, 512) / 8).min(SCRATCH / (rank * operator.rows())).max(1),
-        _ => PIECE,
+    let lanes = if count >= FEWEST_IN_LANES { solver.in_lanes(operator) } else { None };
+    let Some(lanes) = lanes else {
+        return in_either_type(solver, operator, signals, codes, options);
     };
-    let width = count.div_ceil(count.div_ceil(widest).next_multiple_of(2));
+    in_blocks(codes, LANE_BLOCK, options, |(), range, codes| {
+        lanes.solve(signals.subcols(range.start, range.len()), codes);
+        Ok(())
+    })?;
+    again(signals, codes, |signals, codes| {
+        in_either_type(solver, operator, signals, codes, options)
+    })
+}
+
+/// The signals that stall in `f32` make a batch in `f64`.
+fn in_either_type<T: Real>(
+    solver: &impl Rounds,
+    operator: &Operator<T>,
+    signals: MatRef<T>,
+    codes: &mut [Code<T>],
+    options: &Options,
+) -> Result<()> {
+    let start = if options.warm { Start::Warm } else { Start::Cold };
+    let sample = || (0..codes.len()).step_by(codes.len().div_ceil(SAMPLE));
+    let is_beyond = |&j: &usize| solver.is_beyond_f32(operator, signals.col(j).norm_l2().into());
+    if T::IS_NARROW && 2 * sample().filter(is_beyond).count() > sample().len() {
+        codes.iter_mut().for_each(|code| start.skip(code));
+    } else {
+        together(solver, operator, signals, codes, start, options)?;
+    }
+    if !T::IS_NARROW {
+        return Ok(());
+    }
+    again(signals, codes, |signals, codes| {
+        together(solver, &operator.wide(), signals, codes, Start::SecondTry, options)
+    })
+}
+
+/// What a batch's codes hold as it begins.
+#[derive(Clone, Copy, PartialEq)]
+enum Start {
+    Cold,
+    Warm,
+    /// What `f32` reached before it stalled.
+    SecondTry,
+}
+
+impl Start {
+    fn code<T>(self, code: &Code<T>) -> Option<&Code<T>> {
+        (self != Self::Cold).then_some(code)
+    }
+
+    /// Leaves a signal to `f64`.
+    fn skip<T>(self, code: &mut Code<T>) {
+        if self == Self::Cold {
+            code.support.clear();
+            code.values.clear();
+        }
+        code.steps = 0;
+        code.stop = Stop::Stalled;
+    }
+}
+
+fn together<T: Real>(
+    solver: &impl Rounds,
+    operator: &Operator<T>,
+    signals: MatRef<T>,
+    codes: &mut [Code<T>],
+    start: Start,
+    options: &Options,
+) -> Result<()> {
+    let count = codes.len();
+    let operator = &operator.expect_batch(count, solver.effort(), options.par);
+    let in_step =
+        operator.whole_gram().is_none() && !operator.is_sparse() && solver.shares_passes();
+    let width = block_width(solver, operator, count, in_step);
     in_blocks(codes, width, options, |block: &mut Block<T>, range, codes| {
         block.load(operator, signals.subcols(range.start, range.len()))?;
         match in_step {
-            true => block.solve_in_step(solver, operator, codes),
-            false => block.solve_in_turn(solver, operator, options.warm, codes),
+            true => block.solve_in_step(solver, operator, start, codes),
+            false => block.solve_in_turn(solver, operator, start, codes),
         }
     })
+}
+
+/// Wide enough for a fast product, yet narrow enough that a block's correlations stay smaller than
+/// the dictionary and that a short batch still has pieces to share out.
+fn block_width<T: Real>(
+    solver: &impl Rounds,
+    operator: &Operator<T>,
+    count: usize,
+    in_step: bool,
+) -> usize {
+    let even = |widest: usize| count.div_ceil(count.div_ceil(widest).next_multiple_of(2));
+    if operator.whole_gram().is_some() {
+        return even(BLOCK);
+    } else if !in_step {
+        return even(PIECE);
+    }
+    // A signal's scratch grows with its support, of which a greedy solver knows the size.
+    let (rank, effort) = (operator.rows().min(operator.len()), solver.effort());
+    let support = if effort.uses_each_column() { rank.min(effort.columns as usize) } else { rank };
+    let room = SCRATCH / (support.max(1) * operator.rows());
+    let widest = (rank.clamp(128, 512) / 8).min(room).max(1);
+    match widest >= LANES && streams(operator) {
+        true => even(widest).next_multiple_of(LANES),
+        false => even(widest),
+    }
+}
+
+/// Whether the atoms are dense, and so many and so long that a block is best served by streaming them.
+fn streams<T: Real>(operator: &Operator<T>) -> bool {
+    let is_dense = |atom| operator.atoms().dense_atom(atom).is_some();
+    let is_large = operator.is_large() && operator.rows().min(operator.len()) >= STREAMED_SIDE;
+    is_large && is_dense(0) && is_dense(operator.len() - 1)
+}
+
+/// out ← Aᵀ·vectors.
+fn correlate<T: Real>(operator: &Operator<T>, out: &mut Columns<T>, vectors: &Columns<T>) {
+    if !streams(operator) {
+        return operator.correlate_many(out, vectors);
+    }
+    if out.rows() != operator.len() {
+        out.reset(operator.len());
+    }
+    out.resize(vectors.len());
+    if vectors.len() == 1 {
+        return operator.atoms().correlate(operator.simd(), out.column_mut(0), vectors.column(0));
+    }
+    let atom = |atom| operator.atoms().dense_atom(atom).expect("streamed atoms are dense");
+    operator.simd().stream(out, &atom, vectors);
 }
 
 /// A batch for a solver that is known only by [`Solver::solve_in`].
@@ -242,12 +366,12 @@ impl<T: Real> Block<T> {
             let scale = normalise(operator.simd(), unit, signal);
             self.scales.push(scale.ok_or(Error::NotFinite { argument: "signals", index })?);
         }
-        operator.correlate_many(&mut self.products, &self.vectors);
+        correlate(operator, &mut self.products, &self.vectors);
         Ok(())
     }
 
     /// Hands signal `index` to workspace `lane`.
-    fn hand_over(&mut self, index: usize, lane: usize) -> &mut Workspace<T> {
+    fn hand_over(&mut self, index: usize, lane: usize, start: Start) -> &mut Workspace<T> {
         if lane == self.workspaces.len() {
             self.workspaces.push(Workspace::new());
         }
@@ -255,6 +379,7 @@ impl<T: Real> Block<T> {
         iterate.signal.assign(&self.vectors.column(index)[..self.vectors.rows()]);
         iterate.initial.assign(&self.products.column(index)[..self.products.rows()]);
         iterate.scale = self.scales[index];
+        iterate.is_for_f32 = start == Start::SecondTry;
         &mut self.workspaces[lane]
     }
 
@@ -263,11 +388,11 @@ impl<T: Real> Block<T> {
         &mut self,
         solver: &impl Rounds,
         operator: &Operator<T>,
-        warm: bool,
+        start: Start,
         codes: &mut [Code<T>],
     ) -> Result<()> {
         let mut is_solved = [false; BLOCK];
-        if !warm {
+        if start == Start::Cold {
             solver.solve_easy(operator, &self.products, &mut |index, support, values| {
                 let (signal, scale) = (self.vectors.column(index), self.scales[index]);
                 is_solved[index] = write_easy(
@@ -280,10 +405,19 @@ impl<T: Real> Block<T> {
                 );
             });
         }
+        let may_skip = T::IS_NARROW && !solver.continues_in_f64();
+        let mut stalls = 0;
         for (index, code) in codes.iter_mut().enumerate().filter(|(index, _)| !is_solved[*index]) {
-            let (workspace, has_gram) = (self.hand_over(index, 0), operator.whole_gram().is_some());
-            let stop = run(solver, operator, workspace, has_gram, warm.then_some(code))?;
-            workspace.iterate.write(operator, stop, code);
+            if may_skip && stalls >= FEWEST_STALLS && stalls * STALL_SHARE > index {
+                start.skip(code);
+                stalls += 1;
+                continue;
+            }
+            let (workspace, has_gram) =
+                (self.hand_over(index, 0, start), operator.whole_gram().is_some());
+            let stop = attempt(solver, operator, workspace, has_gram, start.code(code))?;
+            conclude(solver, operator, workspace, stop, code);
+            stalls += usize::from(stop == Stop::Stalled);
         }
         Ok(())
     }
@@ -293,39 +427,58 @@ impl<T: Real> Block<T> {
         &mut self,
         solver: &impl Rounds,
         operator: &Operator<T>,
+        start: Start,
         codes: &mut [Code<T>],
     ) -> Result<()> {
         let mut running: Vec<usize> = (0..codes.len()).collect();
-        for &lane in &running {
-            let workspace = self.hand_over(lane, lane);
-            workspace.iterate.begin(operator, false);
-            solver.start(operator, workspace);
-        }
-        loop {
+        let mut asking = running.clone();
+        asking.retain(|&lane| {
+            let workspace = self.hand_over(lane, lane, start);
+            begin(solver, operator, workspace, false, start.code(&codes[lane]))
+        });
+        self.answer(operator, &asking);
+        while !running.is_empty() {
             for lane in std::mem::take(&mut running) {
                 let workspace = &mut self.workspaces[lane];
                 let Some(stop) = solver.round(operator, workspace) else {
                     running.push(lane);
                     continue;
                 };
-                let stop = rescue(solver, operator, workspace, stop)?;
-                workspace.iterate.write(operator, stop, &mut codes[lane]);
-            }
-            if running.is_empty() {
-                return Ok(());
+                conclude(solver, operator, workspace, stop, &mut codes[lane]);
             }
             operator.check_cancelled()?;
-            self.vectors.resize(running.len());
-            for (index, &lane) in running.iter().enumerate() {
-                let iterate = &self.workspaces[lane].iterate;
-                let vector = self.vectors.column_mut(index);
-                operator.synthesise(vector, &iterate.support, &iterate.query);
-            }
-            operator.correlate_many(&mut self.products, &self.vectors);
-            for (index, &lane) in running.iter().enumerate() {
-                let product = self.workspaces[lane].iterate.product.padded_mut();
-                product.copy_from_slice(self.products.column(index));
-            }
+            self.answer(operator, &running);
         }
+        Ok(())
+    }
+
+    /// Answers the queries of these workspaces in one pass.
+    fn answer(&mut self, operator: &Operator<T>, lanes: &[usize]) {
+        if lanes.is_empty() {
+            return;
+        }
+        self.vectors.resize(lanes.len());
+        for (index, &lane) in lanes.iter().enumerate() {
+            let iterate = &self.workspaces[lane].iterate;
+            operator.synthesise(self.vectors.column_mut(index), &iterate.support, &iterate.query);
+        }
+        correlate(operator, &mut self.products, &self.vectors);
+        for (index, &lane) in lanes.iter().enumerate() {
+            let product = self.workspaces[lane].iterate.product.padded_mut();
+            product.copy_from_slice(self.products.column(index));
+        }
+    }
+}
+
+fn conclude<T: Real>(
+    solver: &impl Rounds,
+    operator: &Operator<T>,
+    workspace: &mut Workspace<T>,
+    stop: Stop,
+    code: &mut Code<T>,
+) {
+    match workspace.iterate.is_for_f32 {
+        true => keep_better(solver, operator, workspace, stop, code),
+        false => workspace.iterate.write(operator, stop, code),
     }
 }

@@ -9,6 +9,7 @@ mod rescue;
 
 use crate::atoms::Operator;
 use crate::gram::Effort;
+use crate::lasso::FewAtoms;
 use crate::storage::Columns;
 use crate::{Code, Real, Result, Stop, Workspace};
 pub(crate) use iterate::{Iterate, usual_support};
@@ -41,7 +42,18 @@ pub(crate) trait Rounds: Sync {
     /// `found` with the index, support and values of each, which has reached its limit of atoms.
     fn solve_easy<T: Real>(&self, _: &Operator<T>, _correlations: &Columns<T>, _found: Found<T>) {}
 
-    /// Whether a second try in `f64` goes on from the code that `f32` reached.
+    /// The problem in a form that codes a register of signals at a time, if that is faster.
+    fn in_lanes<T: Real>(&self, _: &Operator<T>) -> Option<FewAtoms> {
+        None
+    }
+
+    /// Whether `f32` is so likely to stall on a signal of this `norm` that it is not worth a try.
+    fn is_beyond_f32<T: Real>(&self, _: &Operator<T>, _norm: f64) -> bool {
+        false
+    }
+
+    /// Whether a try in `f64` must go on from the code that `f32` reached, so that a batch cannot
+    /// skip `f32`.
     fn continues_in_f64(&self) -> bool {
         false
     }
@@ -61,7 +73,8 @@ pub(crate) fn solve_in<'w, T: Real>(
 ) -> Result<&'w Code<T>> {
     solver.check(operator)?;
     workspace.iterate.load(operator, signal)?;
-    let stop = run(solver, operator, workspace, operator.offer_columns(solver.effort()), None)?;
+    let stop =
+        run_alone(solver, operator, workspace, operator.offer_columns(solver.effort()), None)?;
     let Workspace { iterate, code, .. } = workspace;
     iterate.write(operator, stop, code);
     code.support.reserve(iterate.support.capacity() - code.support.len());
@@ -77,16 +90,26 @@ pub(crate) fn run<T: Real>(
     has_columns: bool,
     start: Option<&Code<T>>,
 ) -> Result<Stop> {
+    let stop = attempt(solver, operator, workspace, has_columns, start)?;
+    rescue(solver, operator, workspace, stop)
+}
+
+/// [`run`] for a caller that wants only the code, which need not come by way of `f32`.
+fn run_alone<T: Real>(
+    solver: &impl Rounds,
+    operator: &Operator<T>,
+    workspace: &mut Workspace<T>,
+    has_columns: bool,
+    start: Option<&Code<T>>,
+) -> Result<Stop> {
+    if !(T::IS_NARROW && solver.is_beyond_f32(operator, workspace.iterate.scale.into())) {
+        return run(solver, operator, workspace, has_columns, start);
+    }
     workspace.iterate.begin(operator, has_columns);
     if let Some(start) = start {
         workspace.iterate.start_from(operator, start);
     }
-    solver.start(operator, workspace);
-    if !workspace.iterate.support.is_empty() {
-        workspace.iterate.query.assign(&workspace.iterate.values);
-        workspace.iterate.multiply(operator);
-    }
-    finish(solver, operator, workspace)
+    rescue(solver, operator, workspace, Stop::Stalled)
 }
 
 /// Runs the rounds of a solve that is under way.
@@ -95,11 +118,62 @@ pub(crate) fn finish<T: Real>(
     operator: &Operator<T>,
     workspace: &mut Workspace<T>,
 ) -> Result<Stop> {
+    let stop = rounds(solver, operator, workspace)?;
+    rescue(solver, operator, workspace, stop)
+}
+
+/// [`run`] with no second try in `f64`.
+fn attempt<T: Real>(
+    solver: &impl Rounds,
+    operator: &Operator<T>,
+    workspace: &mut Workspace<T>,
+    has_columns: bool,
+    start: Option<&Code<T>>,
+) -> Result<Stop> {
+    if begin(solver, operator, workspace, has_columns, start) {
+        workspace.iterate.multiply(operator);
+    }
+    rounds(solver, operator, workspace)
+}
+
+/// Returns whether it has left a query for the first round.
+fn begin<T: Real>(
+    solver: &impl Rounds,
+    operator: &Operator<T>,
+    workspace: &mut Workspace<T>,
+    has_columns: bool,
+    start: Option<&Code<T>>,
+) -> bool {
+    workspace.iterate.begin(operator, has_columns);
+    if let Some(start) = start {
+        workspace.iterate.start_from(operator, start);
+    }
+    solver.start(operator, workspace);
+    let has_query = !workspace.iterate.support.is_empty();
+    if has_query {
+        workspace.iterate.query.assign(&workspace.iterate.values);
+    }
+    has_query
+}
+
+fn rounds<T: Real>(
+    solver: &impl Rounds,
+    operator: &Operator<T>,
+    workspace: &mut Workspace<T>,
+) -> Result<Stop> {
     loop {
         if let Some(stop) = solver.round(operator, workspace) {
-            return rescue(solver, operator, workspace, stop);
+            return unless_cancelled(operator, stop);
         }
         operator.check_cancelled()?;
         workspace.iterate.multiply(operator);
     }
+}
+
+/// A round that is cancelled stalls.
+fn unless_cancelled<T: Real>(operator: &Operator<T>, stop: Stop) -> Result<Stop> {
+    if stop == Stop::Stalled {
+        operator.check_cancelled()?;
+    }
+    Ok(stop)
 }

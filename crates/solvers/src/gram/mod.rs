@@ -91,7 +91,7 @@ impl<T: Real> Store<T> {
         if self.whole().is_some() || !self.policy.allows_whole::<T>(atoms) || operator.is_sparse() {
             return;
         }
-        let share = signals as f64 * effort.saving(rows, atoms);
+        let share = effort.saving(rows, atoms, signals);
         let saving = (share.min(1.0) * PRICE as f64) as u64;
         let before = self.forgone.fetch_add(saving, Ordering::Relaxed);
         // Only the batch that tips the balance builds it. Others go on without it, since a rayon

@@ -13,7 +13,7 @@ pub enum Gram {
     /// kept. The default, with
     /// [`DEFAULT_BUDGET`](Self::DEFAULT_BUDGET).
     Auto {
-        /// The most memory to use, in bytes.
+        /// The most memory for its entries, in bytes. Aligning them takes up to 128 more for each atom.
         budget: usize,
     },
     /// Build the whole matrix at once, whatever its size.
@@ -34,11 +34,22 @@ impl Default for Gram {
 }
 
 impl Gram {
-    /// 1 GiB: about 11,500 atoms in `f64` and 16,300 in `f32`.
+    /// 1 GiB: 11,585 atoms in `f64` and 16,384 in `f32`.
     pub const DEFAULT_BUDGET: usize = 1 << 30;
 
     pub(crate) fn allows_whole<T: Real>(self, atoms: usize) -> bool {
-        matches!(self, Self::Auto { budget } if budget / Columns::<T>::column_bytes(atoms) >= atoms)
+        matches!(self, Self::Auto { budget } if budget / size_of::<T>() / atoms >= atoms)
+    }
+
+    /// The policy for an `f64` copy of the atoms, which gets what they leave of the budget.
+    pub(crate) fn for_wide<T: Real>(self, atoms: usize) -> Self {
+        match self {
+            Self::Auto { budget } if self.allows_whole::<T>(atoms) => {
+                Self::Auto { budget: budget - atoms * atoms * size_of::<T>() }
+            }
+            Self::Whole => Self::default(),
+            _ => Self::None,
+        }
     }
 
     pub(crate) fn cached_columns<T: Real>(self, operator: &Operator<T>) -> usize {
@@ -73,19 +84,21 @@ impl Effort {
         self.columns <= self.passes
     }
 
-    /// The share of a whole matrix's cost that having it saves one signal.
-    pub(super) fn saving(self, rows: usize, atoms: usize) -> f64 {
+    /// The share of a whole matrix's cost that having it saves a batch.
+    pub(super) fn saving(self, rows: usize, atoms: usize, signals: usize) -> f64 {
         // Times are in multiply-adds of a matrix product, measured on one machine. Near the
         // break-even point the choice hardly matters, so they need only be roughly right.
         const PASS_SET_UP: f64 = 2000.0;
         const LONE_PRODUCT: f64 = 3.0;
         const CACHED_READ: f64 = 2.0;
         const FIRST_WRITE: f64 = 56.0;
+        // A pass for fewer signals than this waits on memory, and takes as long.
+        const NARROWEST: f64 = 16.0;
         let first_read = if atoms > 2000 { 20.0 } else { 4.0 };
-        let (rows, atoms) = (rows as f64, atoms as f64);
-        let without =
-            self.passes * (rows * atoms + PASS_SET_UP) + LONE_PRODUCT * rows * self.overlaps;
+        let (rows, atoms, signals) = (rows as f64, atoms as f64, signals as f64);
+        let pass = rows * atoms * (NARROWEST / signals).max(1.0) + PASS_SET_UP;
+        let without = self.passes * pass + LONE_PRODUCT * rows * self.overlaps;
         let with = atoms * self.columns * (first_read + CACHED_READ * self.passes / 2.0);
-        (without - with).max(0.0) / (atoms * atoms * (rows / 2.0 + FIRST_WRITE))
+        signals * (without - with).max(0.0) / (atoms * atoms * (rows / 2.0 + FIRST_WRITE))
     }
 }

@@ -6,15 +6,13 @@
 use pulp::Simd;
 
 use super::wide::{Wide, packs, packs_mut, splat};
-use super::{Real, SimdLevel, dispatch};
+use super::{LANES, Real, SimdLevel, dispatch};
 use crate::driver::Found;
 use crate::storage::{Columns, Vector};
 use crate::tolerances::{EASY_CORRELATION, EASY_DETERMINANT, EXACT};
 
 /// The most steps that signals take side by side.
 pub(crate) const MOST_STEPS: usize = 6;
-/// The most lanes of any register.
-const LANES: usize = 16;
 
 /// Each lane's atoms and values.
 type Codes<T> = ([[usize; MOST_STEPS]; LANES], [[T; LANES]; MOST_STEPS]);

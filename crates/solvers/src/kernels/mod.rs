@@ -8,12 +8,15 @@ mod products;
 mod real;
 mod searches;
 mod simultaneous;
+mod stream;
 mod wide;
 
 pub(crate) use lanes::MOST_STEPS;
 pub(crate) use products::{MAX_TILES, STREAMS, TILE};
 pub use real::Real;
 pub(crate) use searches::{Bounds, Crossing, Deflation, Measure};
+pub(crate) use stream::LANES;
+pub(crate) use wide::{Wide, splat};
 
 use pulp::Arch;
 
@@ -34,6 +37,11 @@ impl SimdLevel {
             pulp::aarch64::Neon::try_new().map(Arch::Neon),
         ];
         levels.into_iter().flatten().map(Self).collect()
+    }
+
+    /// Runs a kernel that is written elsewhere. All that it calls must be `#[inline(always)]`.
+    pub(crate) fn run<K: pulp::WithSimd>(self, kernel: K) -> K::Output {
+        self.0.dispatch(kernel)
     }
 
     /// `"avx512"`, `"avx2"`, `"neon"` or `"scalar"`.

@@ -48,6 +48,34 @@ impl<T: Real, S: Simd> Wide<T, S> {
         Self::new(self.simd, T::max_lanes(self.simd, self.pack, other.pack))
     }
 
+    #[inline(always)]
+    pub fn min(self, other: Self) -> Self {
+        self.if_above(other, other, self)
+    }
+
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        self.max(splat(self.simd, T::ZERO) - self)
+    }
+
+    #[inline(always)]
+    pub fn sqrt(mut self) -> Self {
+        for lane in self.lanes_mut() {
+            *lane = lane.sqrt();
+        }
+        self
+    }
+
+    #[inline(always)]
+    pub fn lanes(&self) -> &[T] {
+        bytemuck::cast_slice(std::slice::from_ref(&self.pack))
+    }
+
+    #[inline(always)]
+    pub fn lanes_mut(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(std::slice::from_mut(&mut self.pack))
+    }
+
     /// `then` where self > `other`, else `otherwise`.
     #[inline(always)]
     pub fn if_above(self, other: Self, then: Self, otherwise: Self) -> Self {

@@ -18,6 +18,7 @@ mod goal;
 mod grid;
 mod group;
 mod homotopy;
+mod lanes;
 mod newton;
 mod optimality;
 mod path;
@@ -32,6 +33,7 @@ use std::sync::Arc;
 use blocks::Blocks;
 use goal::Goal;
 pub use group::GroupLasso;
+pub(crate) use lanes::FewAtoms;
 pub use path::{Knot, Path};
 pub(crate) use solve::State;
 

@@ -36,6 +36,8 @@ pub(super) struct Problem<T: Real> {
 
     /// The error in a correlation that keeps every atom within [`Real::ACCURACY`].
     pub allowed_violation: T,
+    /// The same for the type that the work is in, which is finer in a second try.
+    resolution: T,
     /// The duality gap that is allowed, as a share of the objective.
     pub allowed_gap: T,
     /// A duality gap that the caller is content with, however small the objective is.
@@ -96,6 +98,7 @@ impl<T: Real> Problem<T> {
         simd.multiply_each(&mut self.scratch, operator.norms());
         let peak = simd.largest(self.scratch.padded());
         self.allowed_violation = iterate.accuracy() * peak / operator.largest_norm();
+        self.resolution = T::of(T::ACCURACY) * peak / operator.largest_norm();
     }
 
     /// Goes on to the true λ if stopping at the least that `f32` allows costs the objective too much.
@@ -117,7 +120,7 @@ impl<T: Real> Problem<T> {
     /// Whether the optimality conditions tell the answer, whatever route led to it. Near λ = 0 they
     /// cannot.
     pub fn has_one_optimum(&self) -> bool {
-        let is_clear = self.target * self.largest_weight > self.allowed_violation;
+        let is_clear = self.target * self.largest_weight > self.resolution;
         self.is_at_given_lambda() && (is_clear || self.ridge > 0.0)
     }
 

@@ -103,7 +103,6 @@ impl<T: Real> State<T> {
     /// where a warm start or another route did.
     fn fall_back(&mut self, operator: &Operator<T>, iterate: &mut Iterate<T>) -> Option<Stop> {
         let size = iterate.support.len();
-        let has_second_try = T::IS_NARROW || iterate.is_for_f32;
         let has_path = self.problem.blocks.is_none() && size <= usual_support(operator);
         iterate.update_residual(operator);
         if self.route == Route::Descent {
@@ -112,7 +111,7 @@ impl<T: Real> State<T> {
             if !self.problem.beats_zero(operator, iterate) {
                 self.start_from_zero(operator, iterate);
             }
-        } else if has_path && !(self.is_from_zero || has_second_try) {
+        } else if has_path && !(self.is_from_zero || T::IS_NARROW) {
             self.stay_on_path(iterate);
             self.start_from_zero(operator, iterate);
             iterate.steps = 0;
@@ -288,6 +287,19 @@ impl Rounds for Homotopy {
         let has_free_atoms = || self.weights.as_ref().is_some_and(|weights| weights.contains(&0.0));
         !(self.ridge > 0.0 && matches!(self.goal, Goal::Residual(_))
             || self.max_atoms.is_some() && has_free_atoms())
+    }
+
+    fn in_lanes<T: Real>(&self, operator: &Operator<T>) -> Option<super::FewAtoms> {
+        super::FewAtoms::new(self, operator)
+    }
+
+    fn is_beyond_f32<T: Real>(&self, operator: &Operator<T>, norm: f64) -> bool {
+        let Goal::Penalty(lambda) = self.goal else {
+            return false;
+        };
+        let needs_gap = self.ridge == 0.0 && self.tolerance == 0.0 && self.max_atoms.is_none();
+        // At λ = 0 the fit may be exact, which needs no gap either.
+        needs_gap && lambda > 0.0 && lambda < f32::ACCURACY * norm * operator.largest_norm().into()
     }
 
     fn start<T: Real>(&self, operator: &Operator<T>, workspace: &mut Workspace<T>) {

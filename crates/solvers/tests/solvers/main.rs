@@ -3,6 +3,7 @@
 mod agreement;
 mod allocation;
 mod atoms;
+mod batches;
 mod dictionary;
 mod greedy;
 mod group;

@@ -16,7 +16,7 @@ in_both_types!(
     an_exact_fit_has_only_its_own_atoms,
 );
 
-const HARD: [Kind; 6] = [
+pub const HARD: [Kind; 6] = [
     Kind::Smooth,
     Kind::Powers,
     Kind::Polynomial,
@@ -55,8 +55,18 @@ fn allowance<T: Real>(problem: &Problem<T>, code: &Code<T>, objective: f64) -> f
 /// Returns whether the code was unmarked.
 #[track_caller]
 fn assert_unbeaten<T: Real>(problem: &mut Problem<T>, lambda: f64) -> bool {
+    let code = problem.solve(&Homotopy::penalty(lambda));
+    assert_no_search_beats(problem, lambda, &code)
+}
+
+/// The same for a code from anywhere.
+#[track_caller]
+pub fn assert_no_search_beats<T: Real>(
+    problem: &mut Problem<T>,
+    lambda: f64,
+    code: &Code<T>,
+) -> bool {
     let (solver, oracle) = (Homotopy::penalty(lambda), Lasso::new(problem, lambda));
-    let code = problem.solve(&solver);
     if code.stop == Stop::Stalled {
         return false;
     }
@@ -64,7 +74,7 @@ fn assert_unbeaten<T: Real>(problem: &mut Problem<T>, lambda: f64) -> bool {
     order.shuffle(&mut problem.rng);
     let mut other = reordered(problem, &order).solve(&solver);
     other.support.iter_mut().for_each(|atom| *atom = order[*atom]);
-    let found = oracle.objective(&terms(&code));
+    let found = oracle.objective(&terms(code));
     // A rival gets no credit for fitting the errors with which the atoms were rounded. In `f64`
     // that includes what centring leaves, which only coefficients of 1e12 can fit.
     let doubt = if is_narrow::<T>() { 4.0 } else { 256.0 }
@@ -74,8 +84,8 @@ fn assert_unbeaten<T: Real>(problem: &mut Problem<T>, lambda: f64) -> bool {
         let mass: f64 = rival.iter().map(|&(j, x)| x.0.abs() * norm(&problem.atom(j))).sum();
         oracle.objective(rival) + doubt * mass
     };
-    let least = oracle.search(terms(&code), 12, judge).min(judge(&terms(&other)));
-    let allowed = allowance(problem, &code, found);
+    let least = oracle.search(terms(code), 12, judge).min(judge(&terms(&other)));
+    let allowed = allowance(problem, code, found);
     assert!(found <= least + allowed, "λ = {lambda:e}: {found:e}, where {least:e} is within reach");
     true
 }

@@ -136,7 +136,10 @@ impl<T: Real> Follower<T> {
         let mut has_arrived =
             || matches!(problem.goal.heading(operator, problem, iterate), Heading::Arrived(_));
         // A code that is exact at its goal, and yet is not certified, is hidden by rounding.
-        round.is_stuck() && certificate.is_exact() && has_arrived()
+        // `f64` goes on from where `f32` stops, so `f32` has no reason to be patient.
+        let is_idle = round.is_stuck() || T::IS_NARROW && round.idle_rounds > 0;
+        is_idle && certificate.is_exact() && has_arrived()
+            || T::IS_NARROW && round.is_stuck()
             || round.idle_rounds > MOST_DOUBLINGS
             || iterate.steps / steps_an_atom > problem.rank(operator) + SPARE_RANK
             || size * watched > LARGEST_MATRIX as f64
