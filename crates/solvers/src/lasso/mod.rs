@@ -22,6 +22,7 @@ mod grid;
 mod group;
 mod homotopy;
 mod joint;
+mod lanes;
 mod newton;
 mod optimality;
 mod path;
@@ -38,6 +39,7 @@ use blocks::Blocks;
 use goal::Goal;
 pub use group::GroupLasso;
 pub use joint::JointLasso;
+pub(crate) use lanes::FewAtoms;
 pub use path::{Knot, Path};
 pub(crate) use solve::State;
 
