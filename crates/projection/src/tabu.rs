@@ -26,8 +26,8 @@ const MAY_NOT_LEAVE: usize = 3;
 const ROUND: usize = 10;
 /// The search diversifies after this many swaps without a gain.
 const DIVERSIFY_EVERY: usize = 100;
-/// The cosine of parallel rows, but for rounding.
-const PARALLEL: f32 = 1.0 - 1e-5;
+/// The relative error of a response or a cosine.
+const ROUNDING: f32 = 1e-5;
 
 /// Improves on [`Greedy`](crate::Greedy)'s rows by swapping them for others from the pool.
 ///
@@ -87,16 +87,21 @@ impl Pool {
         let candidates = self.candidates(self.greedy(dims, par)?, count, par);
         let cosines = gram(self.gather(&candidates).as_ref(), par);
         // Along one line every row is as coherent as any other, and every swap would tie.
-        if cosines.col_as_slice(0).iter().all(|cosine| cosine.abs() >= PARALLEL) {
-            let is_one_sample = self.responses.nrows() == 1;
-            return if is_one_sample {
-                Ok(candidates[..dims].to_vec())
-            } else {
-                Err(Error::NoVariation)
+        if cosines.col_as_slice(0).iter().all(|cosine| cosine.abs() >= 1.0 - ROUNDING) {
+            return match self.sees_one_point(candidates[0]) {
+                true => Err(Error::NoVariation),
+                false => Ok(candidates[..dims].to_vec()),
             };
         }
         let best = Search::new(cosines, dims, self.seed).run(stability_limit);
         Ok(best.into_iter().map(|row| candidates[row]).collect())
+    }
+
+    /// Whether there are several samples, and `row` maps them all to one number.
+    fn sees_one_point(&self, row: usize) -> bool {
+        let responses = self.responses.col_as_slice(row);
+        let is_like_first = |x: &f32| (x - responses[0]).abs() <= ROUNDING * x.abs();
+        responses.len() > 1 && responses.iter().all(is_like_first)
     }
 
     /// `start`, then the rows least coherent with the pool at large, to make `count` in all.

@@ -67,6 +67,7 @@ fn samples_that_do_not_differ_give_an_error() {
     let same = Mat::from_fn(8, 6, |i, _| 0.1 * i as f32);
     assert_eq!(Pca::new(2).fit(same.as_ref(), &[]), Err(Error::NoVariation));
     assert_eq!(Slpp::new(2).fit(same.as_ref(), &LABELS), Err(Error::NoVariation));
+    assert_eq!(Tabu::new(2).fit(same.as_ref(), &[]), Err(Error::NoVariation));
     let zero = Mat::<f32>::zeros(8, 6);
     assert_eq!(Duarte::new(2).fit(zero.as_ref(), &[]), Err(Error::NoVariation));
     assert_eq!(Elad::new(2).fit(zero.as_ref(), &[]), Err(Error::NoVariation));
