@@ -54,7 +54,7 @@ class Watch(Iterator[Event]):
     ) -> None:
         if isinstance(frames, str | bytes | PathLike) or not isinstance(frames, Iterable):
             raise TypeError("`frames` must be an iterable of images; `sparsid watch` opens videos")
-        if not (isinstance(fps, Real) and 0 < fps < math.inf):
+        if not (isinstance(fps, float | Real) and 0 < fps < math.inf):
             raise ValueError(f"`fps` must be a positive number, not {fps!r}")
         self._watch = _native.Watch(model, liveness)
         self._events = self._run(model, frames, fps, threads)
