@@ -6,9 +6,9 @@ use std::{
     path::Path,
 };
 
-use image::{ImageFormat, ImageReader};
+use image::ImageFormat;
 
-use super::Codec;
+use super::{Codec, reader};
 
 /// Extensions that promise a photo, including formats that we can only name in an error.
 const PHOTO_EXTENSIONS: [&str; 20] = [
@@ -45,7 +45,7 @@ fn has_photo_content(path: &Path) -> io::Result<bool> {
     Ok(match guess_format(start) {
         // Ordinary text can begin with "BM" or "P1".
         Ok(format @ (ImageFormat::Bmp | ImageFormat::Pnm)) => {
-            ImageReader::with_format(file, format).into_dimensions().is_ok()
+            reader(&mut file, format).into_dimensions().is_ok()
         }
         Ok(format) if format.reading_enabled() => true,
         _ => heif_kind(start).is_some(),

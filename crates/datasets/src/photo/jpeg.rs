@@ -1,7 +1,5 @@
 //! JPEG, shrunk while it is decoded.
 
-use std::io::{BufRead, Read, Seek};
-
 use image::{DynamicImage, ImageBuffer, metadata::Orientation};
 use zune_jpeg::{
     JpegDecoder, SampleRatios,
@@ -12,14 +10,14 @@ use zune_jpeg::{
     },
 };
 
-use super::{Decoded, Header};
+use super::{Decoded, Header, Source};
 
 /// The pixel limit is ours to check, and a panorama is wider than the decoder's default.
 fn options() -> DecoderOptions {
     DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX)
 }
 
-pub(super) fn header(file: impl BufRead + Seek) -> Decoded<Header> {
+pub(super) fn header(file: &mut dyn Source) -> Decoded<Header> {
     let mut decoder = JpegDecoder::new_with_options(file, options().set_strict_mode(false));
     decoder.decode_headers()?;
     let (width, height) = decoder.output_dimensions().ok_or("no frame header")?;
@@ -27,20 +25,20 @@ pub(super) fn header(file: impl BufRead + Seek) -> Decoded<Header> {
     Ok(Header { width, height, orientation: orientation.unwrap_or(Orientation::NoTransforms) })
 }
 
-pub(super) fn decode(mut file: impl Read, factor: usize, color: bool) -> Decoded<DynamicImage> {
+pub(super) fn decode(file: &mut dyn Source, factor: usize, color: bool) -> Decoded<DynamicImage> {
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
     // Cameras leave harmless junk between headers, so those are read leniently. The scans are
     // not: a lenient decoder fills what is missing with grey and calls it a success.
     let lenient = options().set_strict_mode(false);
-    let mut headers = JpegDecoder::new_with_options(ZCursor::new(&bytes), lenient);
+    let mut headers = JpegDecoder::new_with_options(ZCursor::new(bytes.as_slice()), lenient);
     headers.decode_headers()?;
     // Webcams leave out the marker that ends the file. A progressive file may end after any scan,
     // so there the marker alone shows that nothing is missing.
     if !headers.info().is_some_and(|info| info.sof.is_progressive()) {
         bytes.extend([0xff, 0xd9]);
     }
-    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&bytes), lenient);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes.as_slice()), lenient);
     decoder.decode_headers()?;
     let has_luma = matches!(decoder.input_colorspace(), Some(ColorSpace::YCbCr | ColorSpace::Luma));
     // zune-jpeg 0.5.19 fails on the luma alone of 4:4:0, which turning a camera's 4:2:2 gives.

@@ -42,7 +42,7 @@ pub struct Photo {
     header: Header,
 }
 
-/// A file, or its bytes in memory.
+/// A file, or its bytes in memory. Decoders get it as `dyn`, so that each is compiled only once.
 trait Source: BufRead + Seek + Send + Sync {}
 
 impl<S: BufRead + Seek + Send + Sync> Source for S {}
@@ -87,11 +87,11 @@ impl Photo {
         let start = file.fill_buf().map_err(Error::io(path))?;
         let codec = format::codec(start).map_err(|reason| Error::content(path, reason))?;
         let header = match codec {
-            Codec::Jpeg => jpeg::header(&mut file),
+            Codec::Jpeg => jpeg::header(&mut *file),
             #[cfg(feature = "heif")]
             Codec::Heif => heif::header(&mut file),
-            Codec::Other(ImageFormat::Tiff) => tiff::header(&mut file),
-            Codec::Other(format) => header(&mut file, format),
+            Codec::Other(ImageFormat::Tiff) => tiff::header(&mut *file),
+            Codec::Other(format) => header(&mut *file, format),
         };
         let header = header.map_err(unreadable(path))?;
         let pixels = header.width.saturating_mul(header.height);
@@ -133,11 +133,11 @@ impl Photo {
 
         self.file.rewind().map_err(Error::io(&self.path))?;
         let decoded = match self.codec {
-            Codec::Jpeg => jpeg::decode(&mut self.file, factor, color),
+            Codec::Jpeg => jpeg::decode(&mut *self.file, factor, color),
             #[cfg(feature = "heif")]
             Codec::Heif => heif::decode(&mut self.file),
-            Codec::Other(ImageFormat::Tiff) => tiff::decode(&mut self.file),
-            Codec::Other(format) => decode(&mut self.file, format),
+            Codec::Other(ImageFormat::Tiff) => tiff::decode(&mut *self.file),
+            Codec::Other(format) => decode(&mut *self.file, format),
         };
         let mut image = convert::opaque_8_bit(decoded.map_err(unreadable(&self.path))?, color);
         if factor > 1 && !matches!(self.codec, Codec::Jpeg) {
@@ -158,7 +158,7 @@ fn unreadable(path: &Path) -> impl FnOnce(Box<dyn std::error::Error>) -> Error {
     }
 }
 
-fn reader<R: BufRead + Seek>(file: R, format: ImageFormat) -> ImageReader<R> {
+fn reader(file: &mut dyn Source, format: ImageFormat) -> ImageReader<&mut dyn Source> {
     let mut limits = Limits::default();
     limits.max_alloc = Some(limits::MAX_DECODED_BYTES as u64);
     let mut reader = ImageReader::with_format(file, format);
@@ -166,7 +166,7 @@ fn reader<R: BufRead + Seek>(file: R, format: ImageFormat) -> ImageReader<R> {
     reader
 }
 
-fn header(file: impl BufRead + Seek, format: ImageFormat) -> Decoded<Header> {
+fn header(file: &mut dyn Source, format: ImageFormat) -> Decoded<Header> {
     let mut decoder = reader(file, format).into_decoder()?;
     let (width, height) = decoder.dimensions();
     // Some WebP writers keep JPEG's prefix on the EXIF block, which hides it from the decoder.
@@ -176,6 +176,6 @@ fn header(file: impl BufRead + Seek, format: ImageFormat) -> Decoded<Header> {
     Ok(Header { width: width as usize, height: height as usize, orientation })
 }
 
-fn decode(file: impl BufRead + Seek, format: ImageFormat) -> Decoded<DynamicImage> {
+fn decode(file: &mut dyn Source, format: ImageFormat) -> Decoded<DynamicImage> {
     Ok(reader(file, format).decode()?)
 }

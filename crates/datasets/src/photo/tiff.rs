@@ -1,7 +1,7 @@
 //! The TIFFs that the `image` crate refuses or clips: palettes, grey with alpha or under 8 bits,
 //! and samples that are signed, wide or floats.
 
-use std::io::{BufRead, Cursor, Read, Seek};
+use std::io::Cursor;
 
 use image::{DynamicImage, ImageBuffer, ImageFormat, metadata::Orientation};
 use tiff::{
@@ -9,10 +9,10 @@ use tiff::{
     tags::{ByteOrder, PhotometricInterpretation as Colors, Tag},
 };
 
-use super::{Decoded, Header};
+use super::{Decoded, Header, Source};
 use crate::limits::MAX_DECODED_BYTES;
 
-fn decoder<R: Read + Seek>(file: R) -> Decoded<Decoder<R>> {
+fn decoder(file: &mut dyn Source) -> Decoded<Decoder<&mut dyn Source>> {
     let mut limits = Limits::default();
     limits.decoding_buffer_size = MAX_DECODED_BYTES;
     limits.intermediate_buffer_size = MAX_DECODED_BYTES;
@@ -20,11 +20,11 @@ fn decoder<R: Read + Seek>(file: R) -> Decoded<Decoder<R>> {
 }
 
 /// The first value of a tag, if the file has it.
-fn tag(decoder: &mut Decoder<impl Read + Seek>, tag: Tag) -> Decoded<Option<u16>> {
+fn tag(decoder: &mut Decoder<&mut dyn Source>, tag: Tag) -> Decoded<Option<u16>> {
     Ok(decoder.find_tag_unsigned_vec(tag)?.and_then(|values| values.first().copied()))
 }
 
-pub(super) fn header(file: impl BufRead + Seek) -> Decoded<Header> {
+pub(super) fn header(file: &mut dyn Source) -> Decoded<Header> {
     let mut decoder = decoder(file)?;
     let (width, height) = decoder.dimensions()?;
     let turn = tag(&mut decoder, Tag::Orientation).ok().flatten();
@@ -33,8 +33,8 @@ pub(super) fn header(file: impl BufRead + Seek) -> Decoded<Header> {
     Ok(Header { width: width as usize, height: height as usize, orientation })
 }
 
-pub(super) fn decode(mut file: impl BufRead + Seek) -> Decoded<DynamicImage> {
-    let mut tags = decoder(&mut file)?;
+pub(super) fn decode(file: &mut dyn Source) -> Decoded<DynamicImage> {
+    let mut tags = decoder(file)?;
     let colors = tag(&mut tags, Tag::PhotometricInterpretation)?.and_then(Colors::from_u16);
     let bits = tag(&mut tags, Tag::BitsPerSample)?.unwrap_or(1);
     let channels = tag(&mut tags, Tag::SamplesPerPixel)?.unwrap_or(1);
@@ -43,7 +43,8 @@ pub(super) fn decode(mut file: impl BufRead + Seek) -> Decoded<DynamicImage> {
     match colors {
         Some(Colors::RGBPalette) => {
             let palette: Vec<u16> = tags.get_tag(Tag::ColorMap)?.into_u16_vec()?;
-            let indices = decoder(Cursor::new(relabelled_as_grey(tags)?))?;
+            let mut grey = Cursor::new(relabelled_as_grey(tags)?);
+            let indices = decoder(&mut grey)?;
             paint(&Samples::read(indices)?, &palette)
         }
         Some(Colors::BlackIsZero | Colors::WhiteIsZero) if !usual_samples || channels > 1 => {
@@ -58,7 +59,7 @@ pub(super) fn decode(mut file: impl BufRead + Seek) -> Decoded<DynamicImage> {
 }
 
 /// The file's bytes, with its palette indices declared to be grey levels: tiff 0.11 reads those.
-fn relabelled_as_grey(mut tags: Decoder<impl Read + Seek>) -> Decoded<Vec<u8>> {
+fn relabelled_as_grey(mut tags: Decoder<&mut dyn Source>) -> Decoded<Vec<u8>> {
     let directory = tags.ifd_pointer().ok_or("no directory")?.0 as usize;
     let short = match tags.byte_order() {
         ByteOrder::LittleEndian => u16::to_le_bytes,
@@ -105,7 +106,7 @@ struct Samples {
 }
 
 impl Samples {
-    fn read(mut decoder: Decoder<impl Read + Seek>) -> Decoded<Self> {
+    fn read(mut decoder: Decoder<&mut dyn Source>) -> Decoded<Self> {
         let (width, height) = decoder.dimensions()?;
         let color = decoder.colortype()?;
         let (channels, bits) = (usize::from(color.num_samples()), usize::from(color.bit_depth()));
