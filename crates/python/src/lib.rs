@@ -9,6 +9,7 @@ mod arguments;
 mod arrays;
 mod classifier;
 mod coherence;
+mod command;
 mod dictionary;
 mod errors;
 mod inputs;
@@ -30,6 +31,7 @@ mod native {
     use crate::{
         classifier::Classifier,
         coherence::{mutual_coherence, spectral_norm, welch_bound},
+        command::run_command,
         dictionary::Dictionary,
         inputs::{list_people, list_photos, look_uncropped, to_8_bit},
         learner::{Learner, usual_penalty},

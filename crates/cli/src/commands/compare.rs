@@ -1,9 +1,9 @@
-use std::{path::PathBuf, process::ExitCode};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use sparsid::{Comparison, EncoderChoice};
 
-use crate::REJECTED;
+use crate::Status;
 use crate::console::{self, say};
 
 /// Say whether two photos show one person: exit 0 if they do, 1 if not, 2 on an error
@@ -26,7 +26,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<Status> {
     let detect = (args.detect || args.cropped).then_some(args.detect);
     let choice = EncoderChoice { detect, ..EncoderChoice::default() };
     let whole = sparsid::look_uncropped(&[&args.a, &args.b]);
@@ -40,5 +40,5 @@ pub fn run(args: Args) -> Result<ExitCode> {
         true => say!("{}", serde_json::to_string(&comparison)?),
         false => say!("{who} (score {score:.3}, threshold {threshold:.3})"),
     };
-    Ok(if same { ExitCode::SUCCESS } else { ExitCode::from(REJECTED) })
+    Ok(if same { Status::Success } else { Status::Rejected })
 }

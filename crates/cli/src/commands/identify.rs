@@ -3,7 +3,6 @@ use std::{
     io::{self, BufRead, Write},
     ops::Range,
     path::{Path, PathBuf},
-    process::ExitCode,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -14,7 +13,7 @@ use sparsid::{
 };
 
 use crate::{
-    FAILED,
+    Status,
     annotate::annotate,
     console::{self, printable},
     data::{Data, Place, TableArgs},
@@ -88,7 +87,7 @@ struct Answer {
     reasons: Option<Reasons>,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<Status> {
     let streams = args.inputs.iter().any(|input| input == Path::new("-"));
     ensure!(
         !streams || args.inputs.len() == 1,
@@ -108,7 +107,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     };
     printed.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
-    Ok(if failed { ExitCode::from(FAILED) } else { ExitCode::SUCCESS })
+    Ok(if failed { Status::Failed } else { Status::Success })
 }
 
 impl Args {

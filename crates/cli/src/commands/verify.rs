@@ -1,4 +1,4 @@
-use std::{path::PathBuf, process::ExitCode};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -6,7 +6,7 @@ use serde_json::json;
 use sparsid::{Identification, Input, Verdict};
 
 use crate::{
-    REJECTED,
+    Status,
     console::{self, printable, say},
     data::{Data, TableArgs},
 };
@@ -34,7 +34,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<Status> {
     let model = super::load_ready(&args.model)?;
     let open =
         |path: &PathBuf| Data::unlabelled(path, &TableArgs::default(), Some(model.encoder()));
@@ -77,5 +77,5 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     // The exit code is the answer, whether or not anybody reads the line.
     _ = say!("{text}");
-    Ok(if answer.is_accepted() { ExitCode::SUCCESS } else { ExitCode::from(REJECTED) })
+    Ok(if answer.is_accepted() { Status::Success } else { Status::Rejected })
 }

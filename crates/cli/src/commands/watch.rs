@@ -1,11 +1,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use sparsid::{Event, State, Watch};
 
-use crate::FAILED;
+use crate::Status;
 use crate::console::{self, say};
 use crate::video::{self, Source};
 
@@ -37,7 +36,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<Status> {
     let mut model = super::load_members(&args.model)?;
     Watch::check(&model).context(args.model.display().to_string())?;
     let mut watch = if args.no_liveness { Watch::without_liveness() } else { Watch::new() };
@@ -66,7 +65,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if !has_seen_face && !failed {
         console::note(format_args!("No upright face came near the camera."));
     }
-    Ok(if failed { ExitCode::from(FAILED) } else { ExitCode::SUCCESS })
+    Ok(if failed { Status::Failed } else { Status::Success })
 }
 
 impl Args {

@@ -3,17 +3,15 @@
 Each atom, signal or sample is a row, as in scikit-learn.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from . import _native
-from .answers import Comparison, EnrolledPhoto, Explanation, Identification
-from .coding import Codes, Dictionary, LassoPath, lasso_violation
-from .coherence import mutual_coherence, row_coherence, spectral_norm, welch_bound
-from .learning import learn_dictionary
-from .recognizer import Recognizer, compare
-from .watching import Event, Watch
 
 if TYPE_CHECKING:
+    from .answers import Comparison, EnrolledPhoto, Explanation, Identification
+    from .coding import Codes, Dictionary, LassoPath, lasso_violation
+    from .coherence import mutual_coherence, row_coherence, spectral_norm, welch_bound
     from .estimators import (
         CoherenceProjection,
         DictionaryLearning,
@@ -29,15 +27,31 @@ if TYPE_CHECKING:
         orthogonal_mp,
         sparse_encode,
     )
+    from .learning import learn_dictionary
+    from .recognizer import Recognizer, compare
+    from .watching import Event, Watch
 else:
+    # The estimators come last, because scikit-learn takes most of a second to import.
+    _MODULES = [
+        "answers",
+        "coding",
+        "coherence",
+        "learning",
+        "recognizer",
+        "watching",
+        "estimators",
+    ]
 
     def __getattr__(name: str) -> object:
-        """Import scikit-learn, which takes most of a second, only once an estimator is used."""
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from . import estimators
-
-        return getattr(estimators, name)
+        """Import a name when it is first used, so that the command starts without NumPy."""
+        if name in _MODULES:
+            return import_module(f".{name}", __name__)
+        if name in __all__:
+            for module in map(__getattr__, _MODULES):
+                if hasattr(module, name):
+                    globals()[name] = getattr(module, name)
+                    return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

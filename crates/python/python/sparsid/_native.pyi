@@ -20,6 +20,8 @@ _Run: TypeAlias = tuple[
 
 VERSION: str
 
+def run_command(arguments: list[str]) -> int: ...
+
 @final
 class Solver: ...
 
