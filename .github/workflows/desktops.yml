@@ -23,7 +23,7 @@ jobs:
       - run: cargo test --release --locked
       - name: Take a wildcard in this system's own shell
         run: |
-          cargo run --release -- train fixtures/faces -o team.sparsid
+          cargo run --release -- train fixtures/faces --cropped -o team.sparsid
           cargo run --release -- identify team.sparsid fixtures/faces/person-1/*.pgm
 
   wheel:
