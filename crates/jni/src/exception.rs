@@ -59,7 +59,7 @@ impl Exception {
 
 impl From<Error> for Exception {
     fn from(error: Error) -> Self {
-        let message = error.to_string();
+        let message = in_javas_terms(&error.to_string());
         match error.root() {
             Error::NobodyEnrolled => Self::illegal_state(&message),
             Error::NetworksClosed => {
@@ -69,6 +69,12 @@ impl From<Error> for Exception {
             _ => Self { class: jni_str!("java/lang/IllegalArgumentException"), message },
         }
     }
+}
+
+/// The facade's messages name the flags of the command line and of Python. Java merges no people.
+fn in_javas_terms(message: &str) -> String {
+    let message = message.replace("; --force (force=True) merges the two", "");
+    message.replace("--force (force=True)", "enrollByForce")
 }
 
 impl From<jni::errors::Error> for Exception {

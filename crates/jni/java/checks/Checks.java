@@ -77,6 +77,7 @@ public final class Checks {
             equal(recognizer.identify(black()).getVerdict(), Verdict.BLANK);
             var twin = photos.frames(1, ENROLLED);
             fails(IllegalArgumentException.class, "person-1", () -> recognizer.enroll("twin", twin));
+            fails(IllegalArgumentException.class, "enrollByForce", () -> recognizer.enroll("twin", twin));
             recognizer.enrollByForce("twin", twin);
             equal(recognizer.identify(member).getVerdict(), Verdict.AMBIGUOUS);
             equal(recognizer.forget("twin"), ENROLLED);
