@@ -67,7 +67,11 @@ impl Pool {
     }
 
     pub(crate) fn check_picks(&self, dims: usize) -> Result<()> {
-        check_picks(dims, self.size(), self.rows.width)
+        check_picks(dims, self.size(), self.features())
+    }
+
+    pub(crate) fn features(&self) -> usize {
+        self.rows.width
     }
 
     /// Whether a row maps every sample to zero, as a Bernoulli row can. Such a row is coherent with

@@ -87,8 +87,9 @@ impl Pool {
         let candidates = self.candidates(self.greedy(dims, par)?, count, par);
         let cosines = gram(self.gather(&candidates).as_ref(), par);
         // Along one line every row is as coherent as any other, and every swap would tie.
+        // A single feature leaves nothing to learn, whether or not the samples differ.
         if cosines.col_as_slice(0).iter().all(|cosine| cosine.abs() >= 1.0 - ROUNDING) {
-            return match self.sees_one_point(candidates[0]) {
+            return match self.features() > 1 && self.sees_one_point(candidates[0]) {
                 true => Err(Error::NoVariation),
                 false => Ok(candidates[..dims].to_vec()),
             };

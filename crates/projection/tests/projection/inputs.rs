@@ -68,6 +68,7 @@ fn samples_that_do_not_differ_give_an_error() {
     assert_eq!(Pca::new(2).fit(same.as_ref(), &[]), Err(Error::NoVariation));
     assert_eq!(Slpp::new(2).fit(same.as_ref(), &LABELS), Err(Error::NoVariation));
     assert_eq!(Tabu::new(2).fit(same.as_ref(), &[]), Err(Error::NoVariation));
+    assert!(Tabu::new(1).fit(same.subrows(1, 1), &[]).is_ok());
     let zero = Mat::<f32>::zeros(8, 6);
     assert_eq!(Duarte::new(2).fit(zero.as_ref(), &[]), Err(Error::NoVariation));
     assert_eq!(Elad::new(2).fit(zero.as_ref(), &[]), Err(Error::NoVariation));
