@@ -51,11 +51,13 @@ impl<T: Real> Dictionary<T> {
     pub const MAX_ATOMS: usize = 1 << 24;
 
     /// Copies the columns of `atoms`, which may have any norm and any memory order.
+    #[inline(never)]
     pub fn new(atoms: MatRef<T>) -> Result<Self> {
         Self::new_on(atoms, Par::Seq)
     }
 
     /// As [`new`](Self::new), on several threads.
+    #[inline(never)]
     pub fn new_on(atoms: MatRef<T>, par: Par) -> Result<Self> {
         Self::check_shape(atoms.nrows(), atoms.ncols())?;
         Ok(Self::holding(Stored::Dense(Dense::new(SimdLevel::default(), atoms, par)?)))

@@ -8,6 +8,7 @@ mod error;
 mod factor;
 mod fmp;
 mod gram;
+mod instances;
 mod kernels;
 mod lasso;
 mod omp;
@@ -23,6 +24,8 @@ pub use error::{Error, Result};
 pub use faer::{self, Par};
 pub use fmp::Fmp;
 pub use gram::Gram;
+#[doc(hidden)]
+pub use instances::instances;
 pub use kernels::{Real, SimdLevel};
 pub use lasso::{GroupLasso, Homotopy, JointLasso, Knot, Path};
 pub use num_complex::Complex;

@@ -171,6 +171,7 @@ macro_rules! solve_in_rounds {
                 Some(&workspace.iterate.initial)
             }
 
+            #[inline(never)]
             fn solve_borrowed(&self, atoms: MatRef<T>, signal: &[T]) -> Result<Code<T>> {
                 Dictionary::<T>::check_shape(atoms.nrows(), atoms.ncols())?;
                 let (simd, derived) = (SimdLevel::default(), Derived::new(Gram::Auto { budget: 0 }));

@@ -3,6 +3,7 @@
 //! or one matrix product for many signals at once.
 
 pub(crate) mod batch;
+mod block;
 mod iterate;
 pub(crate) mod parallel;
 mod rescue;
@@ -65,6 +66,7 @@ pub(crate) trait Rounds: Sync {
 }
 
 /// Codes one signal into the workspace's code.
+#[inline(never)]
 pub(crate) fn solve_in<'w, T: Real>(
     solver: &impl Rounds,
     operator: &Operator<T>,
@@ -84,6 +86,7 @@ pub(crate) fn solve_in<'w, T: Real>(
 }
 
 /// Runs a solver on a signal that is loaded and correlated.
+#[inline(never)]
 pub(crate) fn run<T: Real>(
     solver: &impl Rounds,
     operator: &Operator<T>,
@@ -116,6 +119,7 @@ fn run_alone<T: Real>(
 }
 
 /// Runs the rounds of a solve that is under way.
+#[inline(never)]
 pub(crate) fn finish<T: Real>(
     solver: &impl Rounds,
     operator: &Operator<T>,

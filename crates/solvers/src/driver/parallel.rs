@@ -1,9 +1,12 @@
 //! Threads for batches. Work is cut into the same pieces whatever the number of threads, so the
 //! result does not depend on it.
 
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use faer::Par;
+
+use crate::{Code, Error, Options, Real, Result};
 
 /// Runs `work` on every piece. Each thread has one `S` for scratch.
 pub(crate) fn for_each<S: Default, I: ExactSizeIterator + Send>(
@@ -28,4 +31,36 @@ pub(crate) fn for_each<S: Default, I: ExactSizeIterator + Send>(
         }),
         _ => worker(),
     }
+}
+
+/// The signals in a piece of work when each is solved alone.
+pub(super) const PIECE: usize = 8;
+
+/// An error among the signals from `first` on.
+pub(super) fn in_batch(error: Error, first: usize) -> Error {
+    match error {
+        Error::NotFinite { index, .. } => {
+            Error::NotFinite { argument: "signals", index: first + index }
+        }
+        other => other,
+    }
+}
+
+/// Shares out blocks of `width` signals. Of several errors, it returns the first signal's.
+pub(super) fn in_blocks<T: Real, S: Default>(
+    codes: &mut [Code<T>],
+    width: usize,
+    options: &Options,
+    work: impl Fn(&mut S, Range<usize>, &mut [Code<T>]) -> Result<()> + Sync,
+) -> Result<()> {
+    let mut outcomes = vec![Err(Error::Cancelled); codes.len().div_ceil(width)];
+    let blocks = codes.chunks_mut(width).zip(&mut outcomes).enumerate();
+    for_each(options.par, blocks, |scratch, (block, (codes, outcome))| {
+        let first = block * width;
+        if !(options.cancel)() {
+            let solved = work(scratch, first..first + codes.len(), codes);
+            *outcome = solved.map_err(|error| in_batch(error, first));
+        }
+    });
+    outcomes.into_iter().collect()
 }
