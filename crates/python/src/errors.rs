@@ -12,12 +12,14 @@ pub fn value_error(message: impl Display) -> PyErr {
 }
 
 pub fn solver_error(mut error: sparsid_solvers::Error) -> PyErr {
-    use sparsid_solvers::Error::{GramTooLarge, Setting, Unsupported};
+    use sparsid_solvers::Error::{Conflict, GramTooLarge, Setting, Unsupported};
     match &mut error {
         GramTooLarge { .. } => return PyMemoryError::new_err(error.to_string()),
         Setting { argument, .. } if argument.ends_with("penalty") => *argument = "lam",
         Setting { argument, .. } if *argument == "tolerance" => *argument = "tol",
-        Unsupported { argument } if *argument == "non_negative" => *argument = "positive",
+        Unsupported { argument } | Conflict { argument, .. } if *argument == "non_negative" => {
+            *argument = "positive";
+        }
         _ => {}
     }
     value_error(error)

@@ -170,3 +170,33 @@ def test_the_multi_task_lasso_is_scikit_learn_s(rng, shape, wrap):
     assert_allclose(ours.coef_, theirs.coef_, atol=1e-6)
     assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-5)
     assert 0 <= ours.dual_gap_ < 1e-6
+
+
+def test_a_tolerance_never_excuses_a_missed_bound(rng):
+    atoms = rng.normal(size=(100, 40))
+    atoms[0] = 100
+    signal = 10 * atoms[0] + atoms[1:6].sum(axis=0)
+    codes = sparsid.Dictionary(aslinearoperator(atoms)).lasso(signal, residual=0.1, tol=0.01)
+    assert np.linalg.norm(signal - codes.coef @ atoms) <= 0.1 * (1 + 1e-6)
+
+
+def test_an_operator_with_no_penalty_is_fitted(rng):
+    atoms, signal = rng.normal(size=(20, 10)), rng.normal(size=10)
+    dictionary = sparsid.Dictionary(aslinearoperator(atoms))
+    codes = dictionary.lasso(signal, residual=1.0, weights=np.zeros(20))
+    assert np.linalg.norm(signal - codes.coef @ atoms) <= 1.0 + 1e-6
+
+
+@pytest.mark.parametrize("bound", [1e-1, 1e-3, 1e-5])
+def test_a_small_l1_norm_is_met_on_complex_atoms(rng, bound):
+    codes = sparsid.Dictionary(normal(rng, (20, 10), complex)).lasso(np.ones(10), l1_norm=bound)
+    assert codes.stop[0] == "l1_norm"
+    assert abs(codes.coef).sum() == pytest.approx(bound)
+
+
+@pytest.mark.parametrize(
+    "atoms",
+    [np.complex64([[1, 0], [1, 2e-3]]), aslinearoperator(np.complex64([[1, 0], [0, 1e-3]]))],
+)
+def test_complex_omp_takes_alike_and_short_atoms(atoms):
+    assert sparsid.Dictionary(atoms).omp(np.ones(2), 2).residual_norm[0] < 1e-3

@@ -58,6 +58,14 @@ pub enum Error {
         /// The option's name.
         argument: &'static str,
     },
+    /// Two settings cannot both be honoured.
+    #[error("`{argument}` needs the default `{other}`")]
+    Conflict {
+        /// The setting that was turned on.
+        argument: &'static str,
+        /// The one that it cannot be combined with.
+        other: &'static str,
+    },
     /// This kind of atoms lacks a feature.
     #[error("{feature} is not available for {kind} atoms")]
     Unavailable {

@@ -147,7 +147,9 @@ class Dictionary:
             Each atom's wⱼ; the default is 1, and 0 leaves an atom unpenalised.
         tol : float
             A code may stop once its duality gap is at most ``tol * signal @ signal``, or under a
-            bound that share of its objective. For a large operator, try 1e-4.
+            bound that share of its objective. For a large operator, try 1e-4. On an operator or
+            complex atoms, ``residual=0`` then leaves under that share of the signal's norm. `k`
+            or a weight of 0 makes the solve exact.
         mask : boolean array-like of the signals' shape, optional
             True where a value is known. The others, which may be NaN, count neither in the fit nor
             in the residual, so ``coef @ atoms`` fills them in.

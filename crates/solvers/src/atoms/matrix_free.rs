@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Norms, UnitAtoms, to_unit_norm};
 use crate::storage::gather;
-use crate::tolerances::ADJOINT;
+use crate::tolerances::{ADJOINT, EXACT};
 use crate::{Error, Real, Result, SimdLevel};
 
 /// What a product is taken to cost for each row and atom, in entries read: about a few FFTs.
@@ -83,7 +83,9 @@ impl<T: Real> MatrixFree<T> {
         let size = to_unit_norm(simd, &mut products).ok_or(not_finite)?;
         let forward = (norm * simd.long_dot(&fit, &signal)).into();
         let backward = (size * simd.long_dot(&code, &products)).into();
-        if (forward - backward).abs() > ADJOINT * forward.abs() {
+        // Where Ax all but cancels, the products' rounding is most of both sides.
+        let rounding = EXACT * (T::epsilon() * size).into();
+        if (forward - backward).abs() > ADJOINT * forward.abs() + rounding {
             return Err(Error::NotAdjoint { forward, backward });
         }
         Ok(Self {

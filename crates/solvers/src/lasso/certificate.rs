@@ -7,7 +7,7 @@
 
 use super::blocks;
 use super::duality;
-use super::goal::Heading;
+use super::goal::{Goal, Heading};
 use super::problem::Problem;
 use crate::atoms::Operator;
 use crate::driver::Iterate;
@@ -203,7 +203,10 @@ impl<T: Real> Certificate<T> {
         let objective = problem.objective(operator, iterate, iterate.lambda);
         let is_exact_fit =
             iterate.lambda == T::ZERO && (objective + objective).sqrt() <= iterate.accuracy();
-        if is_exact_fit || iterate.peak == T::ZERO {
+        // Any exact fit within a bound on the ℓ1 norm is a best one.
+        let is_best_fit =
+            matches!(problem.goal, Goal::L1Norm(_)) && problem.is_exact_fit_above_zero(iterate);
+        if is_exact_fit || is_best_fit || iterate.peak == T::ZERO {
             return T::infinity();
         }
         let share = problem.allowed_gap.max(problem.relative_tolerance);

@@ -10,6 +10,8 @@
 //!
 //! Routes share nothing but the iterate. `route` chooses among them by their `cost`. The homotopy
 //! meets a bound on its way; for the others, `search` finds the λ that does.
+//!
+//! A batch on very few atoms first goes through `lanes`, with a signal in each SIMD lane.
 
 mod blocks;
 mod certificate;
@@ -109,7 +111,10 @@ impl Homotopy {
 
     /// Lets a solve stop once its duality gap is at most `tolerance`·‖y‖², as scikit-learn's `tol` does.
     /// Under a bound the gap is that share of the objective instead, and the bound is still met. It is
-    /// faster on large supports, and gives up [`Real::ACCURACY`](crate::Real::ACCURACY).
+    /// faster on large supports, and gives up [`Real::ACCURACY`](crate::Real::ACCURACY). It has no
+    /// effect with a weight of 0 or a limit on the atoms.
+    ///
+    /// On matrix-free or complex atoms, a residual bound of 0 then leaves under `tolerance`·‖y‖.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }

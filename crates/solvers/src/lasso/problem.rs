@@ -106,6 +106,10 @@ impl<T: Real> Problem<T> {
         self.tolerance = if self.goal.is_bound() { T::ZERO } else { tolerance };
         self.relative_tolerance = tolerance - self.tolerance;
         self.stops_at_gap = self.has_tolerance() || solver.blocks.is_some();
+        // With no path to take it to zero, a fit that is exact to the tolerance will do.
+        if self.goal == Goal::Residual(0.0) && !self.has_cheap_path(operator) {
+            self.goal = Goal::Residual(tol::FLOOR * (tolerance * iterate.scale).into());
+        }
 
         let simd = operator.simd();
         self.scratch.assign(&iterate.initial);
@@ -119,9 +123,9 @@ impl<T: Real> Problem<T> {
         self.tolerance + self.relative_tolerance > T::ZERO
     }
 
-    /// The share of the signal, or of its correlations, that counts as zero.
-    pub fn negligible(&self, iterate: &Iterate<T>) -> T {
-        iterate.accuracy().max(self.tolerance + self.relative_tolerance)
+    /// Whether the homotopy can finish a search, at about a pass over the atoms for each knot.
+    pub fn has_cheap_path(&self, operator: &Operator<T>) -> bool {
+        self.blocks.is_none() && !operator.is_matrix_free()
     }
 
     /// Makes the least λ the target.
@@ -133,7 +137,7 @@ impl<T: Real> Problem<T> {
     /// Whether the iterate fits the signal, at a λ that stands in for zero.
     pub fn is_exact_fit_above_zero(&self, iterate: &Iterate<T>) -> bool {
         let stands_in = self.target > self.least_lambda && !self.is_provisional;
-        stands_in && iterate.residual_norm <= self.negligible(iterate)
+        stands_in && iterate.residual_norm <= iterate.accuracy()
     }
 
     /// Goes on to the true λ if stopping at the least that `f32` allows costs the objective too much.

@@ -53,8 +53,8 @@ impl Search {
         problem: &Problem<T>,
         iterate: &mut Iterate<T>,
     ) -> T {
-        let is_direct =
-            problem.ridge > 0.0 || problem.least_lambda > T::ZERO && !has_path(operator, problem);
+        let is_direct = problem.ridge > 0.0
+            || problem.least_lambda > T::ZERO && !problem.has_cheap_path(operator);
         match miss(operator, problem, iterate) {
             Some(miss) => moved(iterate.lambda, -miss).max(floor(operator, problem, iterate)),
             None if is_direct => problem.least_lambda,
@@ -146,10 +146,15 @@ fn miss<T: Real>(
         Goal::Residual(bound) => {
             iterate.update_residual(operator).into() / iterate.scaled(bound).into()
         }
-        Goal::L1Norm(bound) => iterate.scaled(bound).into() / problem.weighted_norm(iterate).into(),
+        Goal::L1Norm(bound) => {
+            // The norm starts from 0, where it has no logarithm. Its first atom gains what this loses.
+            let weight = problem.smallest_weight.min(problem.largest_weight);
+            let offset = iterate.lambda.into() * weight.into().powi(2);
+            let norm = problem.weighted_norm(iterate).into();
+            (iterate.scaled(bound).into() + offset) / (norm + offset)
+        }
     };
-    // An empty sum is −0.
-    Some(ratio.abs().ln())
+    Some(ratio.ln())
 }
 
 /// The violation as a share of the support's bounds: about the error in λ that would cause it.
@@ -167,15 +172,10 @@ fn moved<T: Real>(lambda: T, logarithm: f64) -> T {
     lambda * T::of(logarithm.exp().clamp(LARGEST_MOVE.recip(), LARGEST_MOVE))
 }
 
-fn has_path<T: Real>(operator: &Operator<T>, problem: &Problem<T>) -> bool {
-    problem.blocks.is_none() && !operator.is_matrix_free()
-}
-
 /// A λ that is within the accuracy of zero, and yet clear of rounding.
 fn floor<T: Real>(operator: &Operator<T>, problem: &Problem<T>, iterate: &Iterate<T>) -> T {
-    let negligible = problem.allowed_violation / iterate.accuracy() * problem.negligible(iterate);
     let noise = T::of(tol::LEAST_PENALTY) * iterate.noise(operator);
-    let floor = (T::of(tol::FLOOR) * negligible).max(noise) / problem.largest_weight;
+    let floor = (T::of(tol::FLOOR) * problem.allowed_violation).max(noise) / problem.largest_weight;
     floor.max(problem.least_lambda)
 }
 
@@ -185,7 +185,7 @@ fn set_target<T: Real>(
     problem: &mut Problem<T>,
     iterate: &mut Iterate<T>,
 ) {
-    let has_room = has_path(operator, problem) || target > floor(operator, problem, iterate);
+    let has_room = problem.has_cheap_path(operator) || target > floor(operator, problem, iterate);
     problem.is_provisional = target > problem.least_lambda && has_room;
     problem.target = target;
     iterate.lambda = iterate.lambda.max(target);
@@ -196,7 +196,7 @@ fn leave_floor<T: Real>(
     problem: &mut Problem<T>,
     iterate: &Iterate<T>,
 ) -> Step {
-    if !(problem.is_provisional && has_path(operator, problem)) {
+    if !(problem.is_provisional && problem.has_cheap_path(operator)) {
         problem.is_provisional = false;
         return Step::Waited;
     }

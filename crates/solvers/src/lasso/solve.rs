@@ -199,8 +199,11 @@ impl<T: Real> State<T> {
         self.descent.reset();
         self.primal = Primal::default();
         self.take(Route::Homotopy, iterate);
-        self.keeps_to_path =
-            must_watch_all || solver.max_atoms.is_some() || self.homotopy.knots.is_some();
+        let has_no_penalty = self.problem.largest_weight == T::ZERO;
+        self.keeps_to_path = must_watch_all
+            || has_no_penalty && operator.is_matrix_free()
+            || solver.max_atoms.is_some()
+            || self.homotopy.knots.is_some();
         let is_warm = !iterate.support.is_empty() && self.problem.has_one_optimum();
         if !(is_warm && self.start_warm(operator, iterate)) {
             self.start_from_zero(operator, iterate);

@@ -85,12 +85,13 @@ impl Omp {
         }
         let argument = match (self.non_negative, self.is_unnormalised) {
             (false, false) => return Ok(()),
-            (true, false) => "non_negative",
+            (true, _) => "non_negative",
             (false, true) => "unnormalised",
-            (true, true) => return Err(Error::Unsupported { argument: "unnormalised" }),
         };
         operator.check_real("a sign constraint or an unnormalised rule")?;
-        let is_plain = self.rule == Rule::Correlation && !are_simultaneous;
-        if is_plain { Ok(()) } else { Err(Error::Unsupported { argument }) }
+        if self.rule != Rule::Correlation || self.non_negative && self.is_unnormalised {
+            return Err(Error::Conflict { argument, other: "rule" });
+        }
+        if are_simultaneous { Err(Error::Unsupported { argument }) } else { Ok(()) }
     }
 }

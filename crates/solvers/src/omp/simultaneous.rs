@@ -127,6 +127,7 @@ impl Somp {
 
     fn pursue<T: Real>(&self, op: &Operator<T>, set: &mut Set<T>) -> Result<Stop> {
         let rounding = T::of(4.0) * T::epsilon() * set.residual_norm;
+        let negligible = T::of(T::ACCURACY) * set.residual_norm;
         let most = self.0.max_atoms.saturating_mul(op.parts());
         loop {
             let is_fresh = set.support.len() == set.renewed;
@@ -143,13 +144,16 @@ impl Somp {
             }
             let Some(atom) = set.best_atom(op, self.0.rule) else {
                 if is_fresh {
-                    return Ok(Stop::LeastSquares);
+                    // An atom too near the span to be taken may yet correlate with the residuals.
+                    let left = op.simd().largest(set.energies.padded()).sqrt();
+                    return Ok(if left <= negligible { Stop::LeastSquares } else { Stop::Stalled });
                 }
                 set.renew(op);
                 continue;
             };
             let length = set.orthogonalise(op, atom);
-            if length * length <= T::of(SOMP_DEPENDENT) * T::epsilon() {
+            let inside = op.simd().dot(set.overlaps.padded(), set.overlaps.padded());
+            if length * length <= T::of(SOMP_DEPENDENT) * T::epsilon() * inside {
                 set.free[atom] = T::ZERO;
                 continue;
             }
