@@ -34,13 +34,15 @@ class Reached(Exception):
     """Ends a run."""
 
 
-def until_close(problem: Problem, is_close: IsClose, solve: Callable[[Any], object]) -> int | None:
+def until_close(
+    problem: Problem, is_close: IsClose, solve: Callable[[Any], object], unit: float
+) -> int | None:
     """Return the products that `solve` takes to reach a code that is close, if it does."""
     counted = problem.operator()
 
     def forward(code: Any) -> Any:
         fit = counted.matvec(code)
-        if is_close(code):
+        if is_close(unit * code):
             raise Reached
         return fit
 
@@ -94,12 +96,14 @@ def compare_operators() -> None:
             assert excess > -EXCESS / 100, "a code is better than our exact one"
             return excess <= EXCESS
 
+        # Our solver shows the operator codes of the signal at unit norm.
+        norm = float(np.linalg.norm(problem.signal))
         solvers = [
-            partial(ours, problem, lam=problem.lam),
-            partial(ours, problem, residual=bound),
-            partial(by_spgl1, problem, bound),
+            (partial(ours, problem, lam=problem.lam), norm),
+            (partial(ours, problem, residual=bound), norm),
+            (partial(by_spgl1, problem, bound), 1.0),
         ]
-        counts = [until_close(problem, is_close, solve) for solve in solvers]
+        counts = [until_close(problem, is_close, solve, unit) for solve, unit in solvers]
         cells = " | ".join(str(n or "never") for n in [*counts, by_fista(problem, is_close)])
         operator, start = problem.operator(), perf_counter()
         ours(problem, operator, lam=problem.lam, tol=1e-6)

@@ -55,7 +55,7 @@ def contests(page: Any) -> Iterator[Contest]:
     centred = page.patches - page.means
 
     def denoise() -> Any:
-        atoms = sparsid.learn_dictionary(centred, 128, residual=page.bound)
+        atoms = sparsid.learn_dictionary(centred, 128, residual=page.bound, max_batches=500)
         return sparsid.Dictionary(atoms).omp(centred, residual=page.bound).coef @ atoms
 
     def denoise_by_scikit_learn() -> Any:
