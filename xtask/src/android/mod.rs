@@ -128,7 +128,9 @@ impl Android {
             ensure!(!UNWANTED.contains(&name), "{LIBRARY} depends on `{name}`");
         }
         let megabytes = size as f64 / 1e6;
-        let limit = if self.gabor_only { 4.0 } else { 8.0 };
+        // On x86-64 each kernel comes in several instruction sets, with or without the networks.
+        let is_small = self.gabor_only && abi.machine != elf::abi::EM_X86_64;
+        let limit = if is_small { 4.0 } else { 8.0 };
         let fits = self.any_network || megabytes <= limit;
         ensure!(fits, "{LIBRARY} has {megabytes:.2} MB, and the limit is {limit}");
         println!("  size       {megabytes:.2} MB, with no image codec and no command line");
