@@ -21,6 +21,7 @@ const PEER_SUITES: &[(&str, Runner)] = &[
     ("sweep", Runner::Script("sweep.py")),
     ("learning", Runner::Script("learning.py")),
     ("threads", Runner::Script("threads.py")),
+    ("memory", Runner::Script("memory.py")),
     ("sensing", Runner::Script("sensing.py")),
     ("recognition", Runner::Program("recognition_peers")),
     ("photos", Runner::Program("photo_peers")),
