@@ -34,8 +34,7 @@ pub struct Fit {
     pub code: Code<f64>,
     /// b.
     pub intercept: f64,
-    /// The objective is at most this far above its minimum. It is NaN if rounding hides the
-    /// penalty, as it does at an `alpha` of 0: then no gap can be measured.
+    /// The objective is at most this far above its minimum. It is NaN if rounding hides it.
     pub duality_gap: f64,
 }
 

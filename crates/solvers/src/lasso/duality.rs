@@ -58,8 +58,7 @@ impl Homotopy {
         let noise = T::epsilon() + iterate.noise(operator);
         let is_blurred = noise > problem.allowed_gap * iterate.lambda * problem.smallest_weight;
         // Refining takes a factor of the support, which can cost more than the solve did.
-        let is_penalised = iterate.lambda > T::ZERO || problem.ridge > 0.0;
-        if is_blurred && is_penalised && gap > problem.allowed_gap.sqrt() * objective {
+        if is_blurred && gap > problem.allowed_gap.sqrt() * objective {
             let rounding = T::of(tol::EXACT) * noise * iterate.residual_norm;
             gap = gap.min(refined_gap(operator, &problem, &iterate) + rounding);
         }
