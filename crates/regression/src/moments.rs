@@ -244,12 +244,11 @@ mod tests {
         let means = Vec::from_iter((0..39).map(|j| sum(&|i| entry(i, j).into()) / sum(&|_| 1.0)));
         let centred = |i, j| f64::from(entry(i, j)) - means[j];
 
-        let mut levels = vec![Arch::Scalar, Arch::new()];
+        let levels = [Arch::Scalar, Arch::new()].into_iter();
         #[cfg(target_arch = "x86_64")]
-        levels.extend(pulp::x86::V3::try_new().map(Arch::V3));
-        for (level, features) in levels
-            .into_iter()
-            .flat_map(|level| [(level, by_columns.as_ref()), (level, by_rows.transpose())])
+        let levels = levels.chain(pulp::x86::V3::try_new().map(Arch::V3));
+        for (level, features) in
+            levels.flat_map(|level| [(level, by_columns.as_ref()), (level, by_rows.transpose())])
         {
             let columns = Columns { features, targets: targets.as_ref(), are_centred: true };
             let piece = Piece { columns, rows: &rows, weights: &weights, cancel: &|| false };
