@@ -51,7 +51,9 @@ def test_scikit_learn_s_own_tests_pass(tmp_path):
     )
     assert run.returncode == 0, run.stdout + run.stderr
     assert re.search(r"\d+ passed", run.stdout), run.stdout
-    assert all(re.search(f"XFAIL .*::{name}", run.stdout) for name in INTERNALS), run.stdout
+    # scikit-learn expects some failures of its own, so ours are counted by their reasons.
+    for name, reason in INTERNALS.items():
+        assert re.findall(rf"XFAIL \S*::(\w+).* - {reason}", run.stdout) == [name], run.stdout
 
 
 @pytest.hookimpl(wrapper=True)
